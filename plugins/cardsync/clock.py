@@ -1,0 +1,26 @@
+"""Time as an argument, so that a test can pass a night in a millisecond."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+# A minute's rate-limit window plus jitter is slept through. A longer wait frees the worker instead.
+LONGEST_SLEEP = 65.0
+
+
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+    def sleep(self, seconds: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class SystemClock:
+    offset: timedelta = timedelta(0)
+
+    def now(self) -> datetime:
+        return datetime.now(UTC) + self.offset
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
