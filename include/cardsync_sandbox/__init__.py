@@ -1,1 +1,6 @@
-"""A local stand-in for the three vendors."""
+"""A local HTTP server that stands in for Snapcaster, CatchBack and PS, and enforces their contracts."""
+
+from cardsync_sandbox.faults import Fault
+from cardsync_sandbox.sandbox import Sandbox
+
+__all__ = ["Fault", "Sandbox"]

@@ -1,0 +1,81 @@
+"""What can be made to go wrong, and which request it happens to."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from cardsync_sandbox.wire import Request
+
+# These wait for a reply that they can spoil, so they combine with a fault of another kind.
+REPLY_KINDS = frozenset({"strip_retry_after", "empty_page"})
+REQUEST_KINDS = frozenset(
+    {"drop_before", "drop_after", "hang", "trickle", "status", "status_after", "html", "huge"}
+    | {"redirect", "delay", "in_progress", "pass"}
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Spoil `times` matching requests (None: all of them) after letting `skip` go by.
+
+    `path` is a substring. `seconds` is the Retry-After of a refusal, or how long a hang or a trickle
+    lasts. `body` and `headers` replace the reply's own. `then` runs just before the reply is sent.
+    """
+
+    kind: str
+    method: str | None = None
+    path: str | None = None
+    times: int | None = 1
+    skip: int = 0
+    status: int | None = None
+    code: str | None = None
+    seconds: float | None = None
+    body: Any = None
+    headers: Mapping[str, str] | None = None
+    then: Callable[[], object] | None = None
+
+    def __post_init__(self) -> None:
+        kinds = REQUEST_KINDS | REPLY_KINDS
+        if self.kind not in kinds:
+            raise ValueError(f"No fault is called {self.kind!r}; the kinds are {', '.join(sorted(kinds))}")
+
+    def matches(self, request: Request) -> bool:
+        if self.kind == "in_progress" and self.method is None and not request.key:
+            return False
+        return (self.method or request.method).upper() == request.method and (self.path or "") in request.path
+
+
+@dataclass(eq=False)
+class _Armed:
+    fault: Fault
+    seen: int = 0
+    fired: int = 0
+
+
+class FaultQueue:
+    """Every fault counts its own matching requests. When several are due, the oldest fires."""
+
+    def __init__(self) -> None:
+        self._armed: list[_Armed] = []
+
+    def __len__(self) -> int:
+        return len(self._armed)
+
+    def add(self, fault: Fault) -> None:
+        if fault.times != 0:
+            self._armed.append(_Armed(fault))
+
+    def clear(self) -> None:
+        self._armed.clear()
+
+    def take(self, request: Request, kinds: Collection[str]) -> Fault | None:
+        matching = [each for each in self._armed if each.fault.kind in kinds and each.fault.matches(request)]
+        for each in matching:
+            each.seen += 1
+        due = next((each for each in matching if each.seen > each.fault.skip), None)
+        if due is None:
+            return None
+        due.fired += 1
+        if due.fired == due.fault.times:
+            self._armed.remove(due)
+        return due.fault

@@ -1,0 +1,1 @@
+"""Snapcaster: listings guarded by `asOf`, and orders with keyed commands."""
