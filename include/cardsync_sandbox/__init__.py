@@ -2,5 +2,6 @@
 
 from cardsync_sandbox.faults import Fault
 from cardsync_sandbox.sandbox import Sandbox
+from cardsync_sandbox.standalone import serve
 
-__all__ = ["Fault", "Sandbox"]
+__all__ = ["Fault", "Sandbox", "serve"]

@@ -1,7 +1,9 @@
 """What can be made to go wrong, and which request it happens to."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
 from cardsync_sandbox.wire import Request
@@ -45,6 +47,15 @@ class Fault:
         return (self.method or request.method).upper() == request.method and (self.path or "") in request.path
 
 
+RECOVERABLE = (
+    Fault("drop_before"),
+    Fault("drop_after"),
+    Fault("status", status=503),
+    Fault("status", status=429),
+    Fault("status_after", status=502),
+)
+
+
 @dataclass(eq=False)
 class _Armed:
     fault: Fault
@@ -57,6 +68,8 @@ class FaultQueue:
 
     def __init__(self) -> None:
         self._armed: list[_Armed] = []
+        self._dice: Random | None = None
+        self._calm = 0
 
     def __len__(self) -> int:
         return len(self._armed)
@@ -67,6 +80,21 @@ class FaultQueue:
 
     def clear(self) -> None:
         self._armed.clear()
+        self._dice = None
+
+    def sprinkle(self, seed: int = 0) -> None:
+        """From now on spoil about one request in five, and never two running."""
+        self._dice = Random(seed)
+        self._calm = self._dice.randint(1, 7)
+
+    def by_chance(self) -> Fault | None:
+        if self._dice is None:
+            return None
+        self._calm -= 1
+        if self._calm >= 0:
+            return None
+        self._calm = self._dice.randint(1, 7)
+        return self._dice.choice(RECOVERABLE)
 
     def take(self, request: Request, kinds: Collection[str]) -> Fault | None:
         matching = [each for each in self._armed if each.fault.kind in kinds and each.fault.matches(request)]
@@ -79,3 +107,20 @@ class FaultQueue:
         if due.fired == due.fault.times:
             self._armed.remove(due)
         return due.fault
+
+
+class Mishaps(deque[str]):
+    """Outcomes, particular to a vendor, that its next keyed operations will have."""
+
+    def __init__(self, *kinds: str) -> None:
+        super().__init__()
+        self._kinds = kinds
+
+    def plan(self, kind: str) -> None:
+        if kind.lower() not in self._kinds:
+            raise ValueError(f"No failure is called {kind!r}; the kinds are {', '.join(self._kinds)}")
+        self.append(kind.lower())
+
+    def take(self, *kinds: str) -> str | None:
+        """The next one, provided that it is among `kinds` if any are given."""
+        return self.popleft() if self and self[0] in (kinds or self._kinds) else None

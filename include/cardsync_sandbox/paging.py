@@ -3,7 +3,7 @@
 import hmac
 from base64 import b64decode, b64encode
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -11,7 +11,7 @@ from math import inf
 
 import msgspec
 
-from cardsync_sandbox.wire import Json
+from cardsync_sandbox.wire import Json, Moment
 
 Place = tuple[float, str]
 
@@ -30,6 +30,21 @@ class Table(dict[str, Json]):
 
     def put(self, row_id: str, row: Json, at: datetime) -> None:
         self._place(row_id, row, at.timestamp())
+
+    def put_as_is(self, row_id: str, row: Json, time_field: str, now: datetime) -> None:
+        """For a row that may be malformed: one whose time can't be read is placed at `now`."""
+        try:
+            at = msgspec.convert(row.get(time_field), Moment)
+        except msgspec.ValidationError:
+            at = now
+        self.put(row_id, row, at)
+
+    def only(self, row_ids: Iterable[str]) -> "Table":
+        table = Table()
+        for row_id in row_ids:
+            if row_id in self:
+                table._place(row_id, self[row_id], self._times[row_id])
+        return table
 
     def _place(self, row_id: str, row: Json, time: float) -> None:
         super().__setitem__(row_id, row)

@@ -5,25 +5,37 @@ from datetime import UTC, datetime
 from threading import RLock
 from typing import Any, Self
 
+from cardsync_sandbox import control
+from cardsync_sandbox.catchback.api import CatchBack
+from cardsync_sandbox.ps.api import PS
 from cardsync_sandbox.server import Server
 from cardsync_sandbox.snapcaster.api import Snapcaster
 from cardsync_sandbox.vendor import API_KEY, Vendor
 from cardsync_sandbox.wire import Now, Reply, Request
 
-VENDORS: dict[str, type[Vendor]] = {"snapcaster": Snapcaster}
+VENDORS: dict[str, type[Vendor]] = {"snapcaster": Snapcaster, "catchback": CatchBack, "ps": PS}
 
 
 class Sandbox:
     """Serves while its `with` block runs. An error inside the server is raised when the block ends."""
 
-    def __init__(self, port: int = 0, host: str = "127.0.0.1", now: Now = lambda: datetime.now(UTC)) -> None:
+    def __init__(
+        self,
+        port: int = 0,
+        host: str = "127.0.0.1",
+        now: Now = lambda: datetime.now(UTC),
+        faults: bool = False,
+    ) -> None:
         self.now = now
+        self._faults = faults
         self._server = Server(host, port, self._now, self._answer)
         self.port: int = self._server.server_address[1]
         self.url = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{self.port}"
         self._lock = RLock()
         self._accounts: dict[tuple[str, str], Vendor] = {}
         self.snapcaster: Snapcaster = self.add("snapcaster", "")
+        self.catchback: CatchBack = self.add("catchback", "")
+        self.ps: PS = self.add("ps", "")
 
     def __enter__(self) -> Self:
         self._server.start()
@@ -49,12 +61,16 @@ class Sandbox:
         with self._lock:
             if (vendor, name) not in self._accounts:
                 self._accounts[vendor, name] = VENDORS[vendor](self.url, self._now, name)
+                if self._faults:
+                    self._accounts[vendor, name].faults.sprinkle()
             return self._accounts[vendor, name]
 
     def _now(self) -> datetime:
         return self.now()
 
     def _answer(self, request: Request) -> Reply:
+        if request.path.startswith(control.PREFIX):
+            return control.answer(request, VENDORS, self.add)
         for vendor, kind in VENDORS.items():
             if request.path.startswith(kind.prefix + "/"):
                 account = self._account(vendor, request)

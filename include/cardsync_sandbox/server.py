@@ -1,5 +1,6 @@
 """The socket side: read a request, and send its reply well or badly."""
 
+import logging
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,8 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from cardsync_sandbox.wire import Now, Reply, Request
+
+log = logging.getLogger(__name__)
 
 HUGE_BYTES = 1 << 30
 MAX_REQUEST_BYTES = 32 << 20
@@ -104,6 +107,7 @@ class Connection(BaseHTTPRequestHandler):
         try:
             reply = self.server.answer(Request(self.command, url.path, query, self.headers, body))
         except Exception as error:
+            log.exception("The sandbox failed on %s %s", self.command, url.path)
             self.server.errors.append(error)
             reply = Reply(500, {"message": f"The sandbox itself failed: {error!r}"})
         self._send(reply)

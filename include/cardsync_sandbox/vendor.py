@@ -46,9 +46,10 @@ class Vendor(ABC):
     prefix: ClassVar[str]
     codes: ClassVar[Mapping[int, str]]
     """The code that goes with a status when a refusal names none."""
-    limits: ClassVar[tuple[str, ...]]
+    limits: ClassVar[Mapping[str, Any]]
+    records: ClassVar[tuple[str, ...]]
     actions: ClassVar[tuple[str, ...]]
-    """The attributes that the control API may set, and the methods that it may call."""
+    """What the control API may set (with each attribute's type), read and call."""
 
     def __init__(self, origin: str, now: Now, name: str = "") -> None:
         self.url = origin + self.prefix
@@ -57,6 +58,7 @@ class Vendor(ABC):
         self.api_key = f"{API_KEY}-{name}" if name else API_KEY
         self.page_limit: int | None = None
         self.requests: list[Request] = []
+        self.request_count = 0
         self.lock = RLock()
         self.faults = FaultQueue()
         self._fired: list[Fault] = []
@@ -110,7 +112,7 @@ class Vendor(ABC):
             request.correlation_id = self.new_uuid()
             self.record(request)
             fired = self._fired = []
-            fault = self._strike(request, *REQUEST_KINDS)
+            fault = self._strike(request, *REQUEST_KINDS) or self.faults.by_chance()
             reply = self._spoil(request, fault) if fault else self.apply(request)
             headers = {"X-Correlation-ID": request.correlation_id, **self.standing_headers(), **reply.headers}
             if "Retry-After" in headers and self._strike(request, "strip_retry_after"):
@@ -130,6 +132,7 @@ class Vendor(ABC):
 
     def record(self, request: Request) -> None:
         self.requests.append(request)
+        self.request_count += 1
 
     def standing_headers(self) -> dict[str, str]:
         return {}
@@ -178,9 +181,9 @@ class Vendor(ABC):
     def bad_cursor(self, message: str) -> Refusal:
         return Refusal(400, None, message)
 
-    def new_id(self, prefix: str) -> str:
+    def new_id(self, prefix: str, digits: int = 0) -> str:
         self._serials[prefix] = self._serials.get(prefix, 0) + 1
-        return f"{prefix}{self._serials[prefix]}"
+        return f"{prefix}{str(self._serials[prefix]).zfill(digits)}"
 
     def new_uuid(self) -> str:
         return str(uuid5(NAMESPACE_URL, self.new_id(f"{self.prefix}/{self.name}/")))
@@ -192,15 +195,13 @@ class Vendor(ABC):
         return fault
 
     def _spoil(self, request: Request, fault: Fault) -> Reply:
-        applied: dict[str, Any] = {
-            "drop_after": "drop",
-            "hang": "hang",
-            "trickle": "trickle",
-            "pass": "whole",
-        }
         match fault.kind:
-            case kind if kind in applied:
-                return replace(self.apply(request), delivery=applied[kind], seconds=fault.seconds)
+            case "pass":
+                return self.apply(request)
+            case "drop_after":
+                return replace(self.apply(request), delivery="drop")
+            case "hang" | "trickle" as delivery:
+                return replace(self.apply(request), delivery=delivery, seconds=fault.seconds)
             case "status" | "status_after":
                 if fault.kind == "status_after":
                     self.apply(request)

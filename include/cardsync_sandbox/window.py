@@ -10,12 +10,15 @@ class Window:
         self.used = 0
         self.closes_at = 0.0
 
+    def roll(self, now: datetime, seconds: float) -> None:
+        if now.timestamp() >= self.closes_at:
+            self.used, self.closes_at = 0, now.timestamp() + seconds
+
     def admit(self, now: datetime, limit: int | None, seconds: float) -> float:
         """Count a request and return 0, or return how long it must wait."""
         if limit is None:
             return 0
-        if now.timestamp() >= self.closes_at:
-            self.used, self.closes_at = 0, now.timestamp() + seconds
+        self.roll(now, seconds)
         if self.used >= limit:
             return self.closes_at - now.timestamp()
         self.used += 1

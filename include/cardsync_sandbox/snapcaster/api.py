@@ -78,7 +78,8 @@ class Snapcaster(Store):
         413: "PAYLOAD_TOO_LARGE",
         429: "RATE_LIMITED",
     }
-    limits = ("batch_limit", "page_limit", "writes_per_minute")
+    limits: ClassVar = {"batch_limit": Count, "page_limit": Count | None, "writes_per_minute": Count | None}
+    records = ("listings", "orders", "refunds")
     actions = ("sell", "ship", "cancel", "refund", "put_order", "list_by_hand")
 
     def __init__(self, origin: str, now: Now, name: str = "") -> None:

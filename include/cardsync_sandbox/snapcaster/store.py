@@ -7,7 +7,7 @@ from typing import Any
 from cardsync_sandbox.paging import Table
 from cardsync_sandbox.snapcaster.shelf import Listing, Shelf
 from cardsync_sandbox.vendor import Vendor, locked
-from cardsync_sandbox.wire import Json, Moment, Now, Refusal, parse, stamp
+from cardsync_sandbox.wire import Json, Now, Refusal, parse, stamp
 
 BUYER = {"name": "BUYER-NAME-PLACEHOLDER", "address": "BUYER-ADDRESS-PLACEHOLDER"}
 UNLISTED_PRICE_CENTS = 100
@@ -33,7 +33,7 @@ class Store(Vendor):
         }
 
     @locked
-    def list_by_hand(self, sku: str, **fields: Any) -> None:
+    def list_by_hand(self, /, sku: str, **fields: Any) -> None:
         """Edit or add a listing as the dashboard would. `fields` have their wire names."""
         fields = {"priceCents" if name == "price_cents" else name: value for name, value in fields.items()}
         listing = self.listings.get(sku, {"sku": sku, "priceCents": UNLISTED_PRICE_CENTS, "quantity": 1})
@@ -47,7 +47,7 @@ class Store(Vendor):
         price_cents: int | None = None,
         force: bool = False,
     ) -> str:
-        lines = []
+        lines: list[Json] = []
         for sku, quantity in units.items():
             listing = self.listings.get(sku, {"quantity": 0, "priceCents": UNLISTED_PRICE_CENTS})
             if not (force or 0 < quantity <= listing["quantity"]):
@@ -76,12 +76,8 @@ class Store(Vendor):
 
     @locked
     def put_order(self, order: Json) -> None:
-        """Store an order as it is. One without a readable `updatedAt` is listed as of now."""
-        try:
-            at: datetime = parse(order.get("updatedAt"), Moment)  # type: ignore[arg-type]
-        except Refusal:
-            at = self.now()
-        self.orders.put(str(order.get("id") or self.new_id("nameless-")), order, at)
+        order_id = str(order.get("id") or self.new_id("nameless-"))
+        self.orders.put_as_is(order_id, order, "updatedAt", self.now())
 
     @locked
     def ship(self, order_id: str, carrier: str | None = None, tracking_number: str | None = None) -> Json:
