@@ -12,12 +12,14 @@ from cardsync_sandbox.vendor import API_KEY
 
 HOST = "127.0.0.1"
 PORT = 8787
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 TICK_SECONDS = 0.25
 
 
 def serve(host: str = HOST, port: int = PORT, faults: bool = False) -> None:
     """Serve until Ctrl-C or SIGTERM. Call it from the main thread. A taken port is an OSError."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT is set too, because a shell starts its background jobs with it ignored.
+    previous = {each: signal.signal(each, signal.default_int_handler) for each in STOP_SIGNALS}
     try:
         with suppress(KeyboardInterrupt), Sandbox(port, host, faults=faults) as box:
             lines = {vendor: box.url + kind.prefix for vendor, kind in VENDORS.items()}
@@ -27,7 +29,8 @@ def serve(host: str = HOST, port: int = PORT, faults: bool = False) -> None:
                 _tend(box)
                 sleep(TICK_SECONDS)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for each, handler in previous.items():
+            signal.signal(each, handler)
 
 
 def _tend(box: Sandbox) -> None:
