@@ -1,0 +1,80 @@
+"""The commands and their options. Each imports what it needs when it runs, so that start-up stays short."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from cardsync.errors import CardsyncError, TemporaryError
+
+# A traceback with local variables could show an API key.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="NAME=HEADER", help='The header of a column, as in price="Price Each".'),
+]
+FormatName = Annotated[
+    str | None,
+    typer.Option(
+        "--format", help="native, tcgplayer, shopify or cardmarket. By default, told from the header."
+    ),
+]
+Sheet = Annotated[str | None, typer.Option(help="The worksheet to read.")]
+DecimalMark = Annotated[str | None, typer.Option(help="'.' or ',', for a file whose prices don't show it.")]
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Ends the command with the message alone, since it was written for a person."""
+    try:
+        yield
+    except (CardsyncError, TemporaryError) as error:
+        typer.echo(error, err=True)
+        raise typer.Exit(1) from None
+
+
+@app.callback()
+def cardsync() -> None:
+    """Keep a card store's listings equal to its stock."""
+
+
+@app.command()
+def read(
+    file: Annotated[str, typer.Argument(help="An export, or a glob whose newest match is read.")],
+    column: Columns = None,
+    format_name: FormatName = None,
+    sheet: Sheet = None,
+    decimal_mark: DecimalMark = None,
+) -> None:
+    """Print the in-stock rows of an export as CSV. Rejected rows go to standard error."""
+    from cardsync.cli.read import print_stock, source_of
+
+    with plain_errors():
+        print_stock(source_of(file, column, format_name, sheet, decimal_mark))
+
+
+@app.command()
+def diff(
+    old: Annotated[str, typer.Argument(help="The earlier export.")],
+    new: Annotated[str, typer.Argument(help="The later export.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print only the counts, as JSON.")] = False,
+    limit: Annotated[int, typer.Option(min=0, help="The most rows to show of each kind of change.")] = 50,
+    column: Columns = None,
+    format_name: FormatName = None,
+    sheet: Sheet = None,
+    decimal_mark: DecimalMark = None,
+) -> None:
+    """Show which listings would be added, changed and removed between two exports."""
+    from cardsync.cli.diff import compare, print_counts, print_table
+    from cardsync.cli.read import source_of
+
+    with plain_errors():
+        comparison = compare(
+            *(source_of(file, column, format_name, sheet, decimal_mark) for file in (old, new))
+        )
+    if as_json:
+        print_counts(comparison)
+    else:
+        print_table(comparison, limit)

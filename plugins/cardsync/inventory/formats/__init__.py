@@ -1,0 +1,1 @@
+"""The exports that cardsync knows. Each module declares one."""

@@ -1,0 +1,155 @@
+"""Finds a source's file or runs its query, and says when its contents were true."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from cardsync.clock import Clock
+from cardsync.errors import CardsyncError, TemporaryError
+from cardsync.inventory.dates import taken_at
+from cardsync.inventory.tables import limits
+from cardsync.inventory.tables.files import file_table
+from cardsync.inventory.tables.table import Table
+from cardsync.settings.inventory import Source
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+_WILDCARD = re.compile(r"[*?\[]")
+_UNFINISHED = re.compile(r"^[.~]|\.(tmp|part|partial|filepart|crdownload)$", re.IGNORECASE)
+
+
+class Connections(Protocol):
+    def engine(self, connection_id: str) -> "Engine": ...
+
+    def path(self, url: str, connection_id: str | None) -> Any:
+        """A UPath, such as Airflow's ObjectStoragePath."""
+
+
+@dataclass(frozen=True)
+class Extract:
+    table: Table
+    origin: str
+    taken_at: datetime
+
+
+@dataclass(frozen=True)
+class _Version:
+    size: int
+    modified: datetime
+    identity: object
+
+
+@contextmanager
+def extract(
+    source: Source,
+    known: Collection[str],
+    connections: Connections | None,
+    clock: Clock,
+    zone: tzinfo,
+    *,
+    exact: bool = False,
+) -> Iterator[Extract]:
+    """The source as a table, whose header is the row with the most `known` keys.
+
+    An error raised inside the block is given the source's name.
+    """
+    if source.path is None:
+        from cardsync.inventory.tables.query import query_table
+
+        engine = _needed(connections, "A query").engine(source.connection or "")
+        before = clock.now()
+        with _named("The query"):
+            yield Extract(query_table(engine, source.sql or ""), "query", before)
+        return
+    with _reachable(source.path):
+        files = {file: _version(file) for file in _matches(source.path, source.connection, connections)}
+        if not files:
+            raise CardsyncError(f"There is no file at {source.path}")
+        times = {file: taken_at(file.name, version.modified, zone) for file, version in files.items()}
+        file = max(files, key=lambda file: (times[file], files[file].modified, file.name))
+        with _named(file.name), _unchanged(file, files[file]):
+            limits.check_size(files[file].size)
+            with _on_disk(file) as path, file_table(path, source.sheet, known, exact=exact) as table:
+                yield Extract(table, file.name, times[file])
+
+
+def _needed(connections: Connections | None, what: str) -> Connections:
+    if connections is None:
+        raise CardsyncError(f"{what} needs an Airflow connection, so only a DAG can read it")
+    return connections
+
+
+def _matches(location: str, connection: str | None, connections: Connections | None) -> list[Any]:
+    if "://" in location:
+        wildcard = _WILDCARD.search(location)
+        cut = location.rfind("/", 0, wildcard.start()) + 1 if wildcard else len(location)
+        folder, pattern = _needed(connections, "A URL").path(location[:cut], connection), location[cut:]
+        folder.fs.invalidate_cache()
+    else:
+        # What exists is taken literally, so that brackets in a folder's name are not a pattern.
+        path = Path(location).expanduser()
+        folder = next(part for part in (path, *path.parents) if part.exists())
+        pattern = "" if folder == path else str(path.relative_to(folder))
+    if not pattern:
+        return [folder] if folder.is_file() else []
+    return [file for file in folder.glob(pattern) if file.is_file() and not _UNFINISHED.search(file.name)]
+
+
+def _version(file: Any) -> _Version:
+    if not hasattr(file, "fs"):
+        stat = file.stat()
+        return _Version(stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC), stat.st_ino)
+    # Object stores disagree on what `stat` calls the time, and some leave it at zero.
+    modified = file.fs.modified(file.path)
+    info = file.fs.info(file.path)
+    aware = modified if modified.tzinfo else modified.replace(tzinfo=UTC)
+    return _Version(info["size"], aware.astimezone(UTC), info.get("ETag") or info.get("etag"))
+
+
+@contextmanager
+def _on_disk(file: Any) -> Iterator[Path]:
+    if not hasattr(file, "fs"):
+        yield file
+        return
+    with tempfile.TemporaryDirectory(prefix="cardsync-") as folder:
+        copy = Path(folder, "export" + "".join(file.suffixes[-2:]))
+        with file.open("rb") as remote, copy.open("wb") as local:
+            shutil.copyfileobj(remote, local, limits.MIB)
+        yield copy
+
+
+@contextmanager
+def _unchanged(file: Any, before: _Version) -> Iterator[None]:
+    # Also after an error: a file that is half written looks damaged, and will be whole on the next try.
+    try:
+        yield
+    finally:
+        if hasattr(file, "fs"):
+            file.fs.invalidate_cache()
+        if not file.exists() or _version(file) != before:
+            raise TemporaryError("it changed while it was being read")
+
+
+@contextmanager
+def _reachable(location: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise CardsyncError(f"There is no permission to read {location}: {error}") from None
+    except OSError as error:
+        raise TemporaryError(f"{location} can't be read just now: {error}") from None
+
+
+@contextmanager
+def _named(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except (CardsyncError, TemporaryError) as error:
+        raise type(error)(f"{origin} can't be used: {error}") from None

@@ -1,0 +1,198 @@
+"""CSV and its relatives, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from cardsync.errors import CardsyncError
+from cardsync.inventory.tables import limits
+from cardsync.inventory.tables.table import Body, Ragged, Table, key
+from cardsync.inventory.text import TEXT
+
+DELIMITERS = ",;\t|"
+_TOP_ROWS = 30
+_TOP_BYTES = 128 * 1024
+_BATCH = 10_000
+
+# The csv module's own limit is too low for a product description, and can only be set for the process.
+csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_ROW))
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    known: int
+    delimiter: str
+    last_line: int
+    sample: list[list[str]]
+
+
+def find_header(data: bytes, known: Collection[str], delimiters: str = DELIMITERS) -> Header:
+    """The row, and the delimiter, that give the most known names. Titles and `sep=` lines lie above it."""
+    top = data[:_TOP_BYTES].decode(errors="ignore")
+    if re.match(r"\s*<(!doctype|html|head|body|\?xml|!--|h1|div|table|meta|title|br|p>)", top, re.IGNORECASE):
+        raise CardsyncError("it is an HTML or XML page, not an export; the download probably failed")
+    found = []
+    for delimiter in delimiters:
+        reader = csv.reader(io.StringIO(top, newline=""), delimiter=delimiter, skipinitialspace=True)
+        filled = ((reader.line_num, row) for row in reader if "".join(row).strip())
+        rows = list(islice(filled, _TOP_ROWS))
+        for place, (line, row) in enumerate(rows):
+            hits = len({key(name[:100]) for name in row[: limits.MOST_COLUMNS]}.intersection(known))
+            found.append(Header(row, hits, delimiter, line, [row for _, row in rows[place + 1 :]]))
+    if not found:
+        raise CardsyncError("it is empty")
+    # With no known name anywhere, the first of the widest rows is the best header to show in a message.
+    return max(found, key=lambda h: (h.known, -h.last_line if h.known else 0, len(h.names)))
+
+
+def delimited_table(data: bytes, header: Header, *, typed: bool = False, exact: bool = False) -> Table:
+    """`data` is UTF-8. Unless `exact`, the rows may all end in more or fewer empty cells than the header."""
+    limits.check_shape(columns=len(header.names))
+    if "\0" in "".join(header.names):
+        raise CardsyncError("it is not CSV, Excel or Parquet, or is UTF-16 without a byte-order mark")
+    width = len(header.names) if exact else _width(header)
+    start = next(islice(re.finditer(rb"\r\n?|\n|\Z", data), header.last_line - 1, None)).end()
+    # Reading takes the bytes out of this list, so that they are freed as soon as they are parsed.
+    unread = [data]
+
+    def read(places: Sequence[int]) -> Body:
+        rows = _Rows(unread.pop(), start, header.last_line + 1, header.delimiter, width)
+        return rows.one_to_a_line(places) or rows.one_by_one(places)
+
+    return Table(header.names[:width], read, None if typed else header.delimiter)
+
+
+def _width(header: Header) -> int:
+    widths = {len(row) for row in header.sample[:-1] or header.sample}
+    if len(widths) != 1:
+        return len(header.names)
+    width = widths.pop()
+    shared = min(width, len(header.names))
+    surplus = "".join(cell for row in (header.names, *header.sample) for cell in row[shared:])
+    return len(header.names) if surplus.strip() or width > limits.MOST_COLUMNS else width
+
+
+def count_lines(data: bytes | memoryview, line_end: bytes) -> int:
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[start : start + limits.MIB] for start in range(0, len(codes), limits.MIB))
+    return sum(int(np.count_nonzero(block == line_end[0])) for block in blocks)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    data: bytes
+    start: int
+    first_line: int
+    delimiter: str
+    width: int
+
+    def one_to_a_line(self, places: Sequence[int]) -> Body | None:
+        """Arrow's parser, which can't say where a row began. None unless each line is one whole row."""
+        body = memoryview(self.data)[self.start :]
+        last_line = self.data[-limits.LONGEST_ROW :].rstrip(b"\r\n").rpartition(b"\n")[2]
+        if last_line.count(b'"') % 2:
+            return None
+        names = [str(place) for place in range(self.width)]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(body),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=4 * limits.LONGEST_ROW),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, TEXT),
+                    include_columns=[names[place] for place in places],
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        lines = count_lines(body, b"\n") + (not self.data.endswith(b"\n"))
+        if table.num_rows != lines or self._spaces_before_quotes():
+            return None
+        return Body(table.columns, np.arange(self.first_line, self.first_line + lines))
+
+    def _spaces_before_quotes(self) -> bool:
+        """Arrow would take the quotes of `a, "b"` for part of the value."""
+        first_quote = self.data.find(b'"', self.start)
+        return first_quote > 0 and self.data.find(b' "', first_quote - 1) > 0
+
+    def one_by_one(self, places: Sequence[int]) -> Body:
+        """Python's parser, which gives the same cells and can name the line of each."""
+        chunks: list[list[pa.Array]] = [[] for _ in places]
+        lines = [np.empty(0, np.int64)]
+        ragged: list[Ragged] = []
+        rows = self._whole_rows(places, ragged)
+        while batch := list(islice(rows, _BATCH)):
+            numbers, *columns = zip(*batch, strict=True)
+            lines.append(np.array(numbers, np.int64))
+            for column, cells in zip(chunks, columns, strict=True):
+                column.append(pa.array(cells, TEXT))
+        return Body([pa.chunked_array(column, TEXT) for column in chunks], np.concatenate(lines), ragged)
+
+    def _whole_rows(self, places: Sequence[int], ragged: list[Ragged]) -> Iterator[tuple[int | str, ...]]:
+        for line, row, source in self._parsed():
+            unended = not source[-1].endswith(("\n", "\r"))
+            open_quote = bool(row) and row[-1].endswith(("\n", "\r")) and self._broken(source)
+            if len(source) > 1 and self._swallows_rows(row, source):
+                raise CardsyncError(f"line {line} opens a quote that is not closed, or the file is cut short")
+            if open_quote or (unended and '"' in source[-1] and self._broken(source)):
+                ragged.append(Ragged(line, row, "the row ends inside a quote: the file looks cut short"))
+            elif len(row) == self.width:
+                yield line, *map(row.__getitem__, places)
+            elif "".join(row).strip():
+                problem = f"the row has {len(row)} cells, but the header has {self.width}"
+                cut = ": the file looks cut short" if unended and len(row) < self.width else ""
+                ragged.append(Ragged(line, row, problem + cut))
+                if len(ragged) > limits.MOST_RAGGED_ROWS:
+                    raise CardsyncError(
+                        f"more than {limits.MOST_RAGGED_ROWS:,} rows don't fit the header; "
+                        f"on line {ragged[0].line}, {ragged[0].problem}"
+                    )
+
+    def _parsed(self) -> Iterator[tuple[int, list[str], list[str]]]:
+        """Each row with the number of its first line, and the lines that it was read from."""
+        stream = io.BytesIO(self.data)
+        stream.seek(self.start)
+        file = io.TextIOWrapper(stream, "utf-8", newline="")
+        line = self.first_line
+        source: list[str] = []
+
+        def lines() -> Iterator[str]:
+            while content := file.readline(limits.LONGEST_ROW):
+                if len(content) == limits.LONGEST_ROW:
+                    raise csv.Error
+                source.append(content)
+                yield content
+
+        try:
+            for row in csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True):
+                yield line, row, source
+                line += len(source)
+                source.clear()
+        except csv.Error:
+            raise CardsyncError(
+                f"line {line} is longer than the limit of 1 MiB, or opens a quote that is not closed"
+            ) from None
+
+    def _swallows_rows(self, row: list[str], source: list[str]) -> bool:
+        """Whether a row of several lines is really several rows, which a stray quote has joined."""
+        all_full = all(line.count(self.delimiter) >= self.width - 1 for line in (source[0], source[-1]))
+        return len(row) != self.width or all_full or self._broken(source)
+
+    def _broken(self, source: list[str]) -> bool:
+        with suppress(csv.Error):
+            next(csv.reader(source, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+            return False
+        # On one line, text after a closing quote is harmless. Only a quote left open is not.
+        return len(source) > 1 or source[0].count('"') % 2 == 1

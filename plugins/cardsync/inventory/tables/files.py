@@ -1,0 +1,60 @@
+"""Tells what kind of file it is from its first bytes, since names often lie."""
+
+import gzip
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+from bs4.dammit import UnicodeDammit
+
+from cardsync.errors import CardsyncError
+from cardsync.inventory.tables import limits
+from cardsync.inventory.tables.delimited import count_lines, delimited_table, find_header
+from cardsync.inventory.tables.table import Table
+from cardsync.inventory.tables.typed import json_table, parquet_table
+from cardsync.inventory.tables.workbook import workbook_table
+
+_GZIP = b"\x1f\x8b"
+_PARQUET = b"PAR1"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def file_table(path: Path, sheet: str | None, known: Collection[str], *, exact: bool) -> Iterator[Table]:
+    try:
+        yield _table(path, sheet, known, exact)
+    except (EOFError, OSError, UnicodeError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+        raise CardsyncError(f"it is damaged, cut short or can't be opened ({error})") from None
+
+
+def _table(path: Path, sheet: str | None, known: Collection[str], exact: bool) -> Table:
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic == _PARQUET:
+        return parquet_table(path)
+    if magic in _WORKBOOKS:
+        return workbook_table(path, sheet, known)
+    is_json = ".json" in path.name.lower().removesuffix(".gz")[-5:]
+    data = _utf8(path, magic.startswith(_GZIP), limits.MOST_JSON_BYTES if is_json else limits.MOST_BYTES)
+    if not data:
+        raise CardsyncError("it is empty")
+    return json_table(data) if is_json else delimited_table(data, find_header(data, known), exact=exact)
+
+
+def _utf8(path: Path, packed: bool, most_bytes: int) -> bytes:
+    on_disk = path.stat().st_size
+    with gzip.open(path) if packed else path.open("rb") as file:
+        # A first pass that keeps nothing, so that a file past a limit never takes up memory.
+        size = lines = 0
+        while block := file.read(limits.MIB):
+            size += len(block)
+            lines += count_lines(block, b"\n") or count_lines(block, b"\r")
+            limits.check_size(size, most_bytes)
+            limits.check_unpacked(size, on_disk)
+            limits.check_shape(rows=lines - 1)
+        file.seek(0)
+        decoded = UnicodeDammit(file.read(size), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    return (decoded or "").encode()

@@ -1,0 +1,40 @@
+"""The rows of a SQL query."""
+
+import pyarrow as pa
+from sqlalchemy import Engine
+from sqlalchemy.exc import DBAPIError
+
+from cardsync.errors import CardsyncError, TemporaryError
+from cardsync.inventory.tables import limits
+from cardsync.inventory.tables.table import Table
+from cardsync.inventory.tables.typed import as_text, table_of
+from cardsync.inventory.text import TEXT
+
+_BATCH = 10_000
+
+
+def query_table(engine: Engine, sql: str) -> Table:
+    """Runs the query as written, in a transaction that is never committed."""
+    try:
+        connection = engine.connect()
+    except DBAPIError as error:
+        raise TemporaryError(f"the database can't be reached: {error.orig}") from None
+    try:
+        with connection:
+            result = connection.execution_options(no_parameters=True, yield_per=_BATCH).exec_driver_sql(sql)
+            if not result.returns_rows:
+                raise CardsyncError("it is not a query that returns rows")
+            header = list(result.keys())
+            chunks: list[list[pa.Array]] = [[] for _ in header]
+            rows = size = 0
+            for batch in result.partitions(_BATCH):
+                for column, values in zip(chunks, zip(*batch, strict=True), strict=True):
+                    column.append(as_text(values))
+                    size += column[-1].nbytes
+                rows += len(batch)
+                limits.check_shape(rows, len(header))
+                limits.check_size(size)
+    except DBAPIError as error:
+        passing = error.connection_invalidated or "lock" in str(error.orig).partition(":")[0].split('"')[0]
+        raise (TemporaryError if passing else CardsyncError)(f"it failed: {error.orig}") from None
+    return table_of(header, [pa.chunked_array(column, TEXT) for column in chunks])

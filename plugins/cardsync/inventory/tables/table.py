@@ -1,0 +1,45 @@
+"""What every kind of source is turned into: a header, and cells of text on request."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from cardsync.inventory.text import Numbers, Text
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """A row whose cells can't be matched to the header."""
+
+    line: int
+    cells: list[str]
+    problem: str
+
+
+@dataclass(frozen=True)
+class Body:
+    columns: list[Text]
+    lines: Numbers
+    ragged: list[Ragged] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    read: Callable[[Sequence[int]], Body]
+    """Gives the columns at these places in the header. It can be called once."""
+    delimiter: str | None = None
+    """None where the source stores numbers as numbers, which are then written with a decimal point."""
+
+
+def snake_case(header: str) -> str:
+    """`Order ID`, `orderId` and `order-id` are all `order_id`."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", header) if not unicodedata.combining(c))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", letters).replace("#", " number ")
+    return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def key(name: str) -> str:
+    """What is left of a name without case, accents, spaces and punctuation."""
+    return snake_case(name).replace("_", "")

@@ -1,0 +1,69 @@
+"""What differs between two sets of listings."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cardsync.inventory.columns import CARD
+from cardsync.inventory.text import Flags, Numbers, Text, flags, from_frame, repeated, text, to_frame
+
+_AMOUNTS = ("price_cents", "quantity")
+
+
+def diff(old: pd.DataFrame, new: pd.DataFrame, resend: Flags | None = None) -> pd.DataFrame:
+    """One row for each listing that is `added`, `changed` or `removed`.
+
+    Both frames have the LISTING columns and unique SKUs. The result has `sku`, `change`, the other LISTING
+    columns, and each of those again as `old_<column>`. A removal keeps its card and price, with quantity 0.
+    A row of `old` with quantity 0 is known to be absent. One flagged in `resend` always comes out.
+    """
+    resend = np.zeros(len(old), dtype=bool) if resend is None else np.asarray(resend, dtype=bool)
+    live = old["quantity"].to_numpy(np.int64) > 0
+    match = pc.index_in(from_frame(new["sku"]), from_frame(old["sku"])).fill_null(-1).to_numpy()
+    kept = np.zeros(len(old) + 1, dtype=bool)
+    kept[match] = True
+    removed = np.flatnonzero(~kept[:-1] & (live | resend))
+
+    # The place -1 finds the False at the end.
+    was_live = np.append(live, False)[match]
+    differs = ~was_live
+    if was_live.any():
+        partners = np.maximum(match, 0)
+        differs |= resend[partners] | _differences(old, new, partners)
+    added, changed = np.flatnonzero(~was_live), np.flatnonzero(was_live & differs)
+
+    written, replaced = np.concatenate([added, changed]), np.concatenate([match[changed], removed])
+    counts = [len(added), len(changed), len(removed)]
+    now: dict[str, Text | Numbers] = {}
+    before: dict[str, Text | Numbers] = {}
+    for name in ("sku", *CARD):
+        was = from_frame(old[name]).take(replaced)
+        now[name] = _stacked(from_frame(new[name]).take(written), was[len(changed) :])
+        before[f"old_{name}"] = _stacked(repeated("", len(added)), was)
+    for name in _AMOUNTS:
+        was = old[name].to_numpy(np.int64)[replaced]
+        now[name] = np.concatenate([new[name].to_numpy(np.int64)[written], was[len(changed) :]])
+        before[f"old_{name}"] = np.concatenate([np.zeros(len(added), np.int64), was])
+    now["quantity"][len(written) :] = 0
+    del before["old_sku"]
+    change = text(["added", "changed", "removed"]).take(np.repeat(np.arange(3), counts))
+    return to_frame({"sku": now.pop("sku"), "change": change, **now, **before})
+
+
+def _differences(old: pd.DataFrame, new: pd.DataFrame, partners: Numbers) -> Flags:
+    def in_text(was: Text, now: Text) -> Flags:
+        was = was.take(partners)
+        unequal = pc.not_equal(was, now)
+        return flags(pc.coalesce(unequal, pc.xor(was.is_null(), now.is_null())))
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        found = list(pool.map(in_text, *([from_frame(side[name]) for name in CARD] for side in (old, new))))
+    found += [old[name].to_numpy(np.int64)[partners] != new[name].to_numpy(np.int64) for name in _AMOUNTS]
+    return np.asarray(np.logical_or.reduce(found))
+
+
+def _stacked(top: Text, bottom: Text) -> Text:
+    return pa.chunked_array([*top.chunks, *bottom.chunks], top.type)
