@@ -55,13 +55,9 @@ def print_table(comparison: Comparison, limit: int) -> None:
     if not shown.empty:
         table = Table(box=None, pad_edge=False)
         for heading in ("change", "sku", "card", "price", "quantity", "also"):
-            table.add_column(
-                heading, overflow="fold", justify="right" if heading in ("price", "quantity") else "left"
-            )
+            table.add_column(heading, overflow="fold", justify="right" if heading in ("price", "quantity") else "left")
         for row in shown.fillna("").to_dict("records"):
-            table.add_row(
-                *(cell.encode(console.encoding, "replace").decode(console.encoding) for cell in _cells(row))
-            )
+            table.add_row(*(cell.encode(console.encoding, "replace").decode(console.encoding) for cell in _cells(row)))
         console.print(table, "")
     if hidden := len(comparison.changes) - len(shown):
         console.print(f"{hidden:,} more not shown; raise --limit to see them.")

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs when it runs, so that start-up stays short."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -17,9 +18,7 @@ Columns = Annotated[
 ]
 FormatName = Annotated[
     str | None,
-    typer.Option(
-        "--format", help="native, tcgplayer, shopify or cardmarket. By default, told from the header."
-    ),
+    typer.Option("--format", help="native, tcgplayer, shopify or cardmarket. By default, told from the header."),
 ]
 Sheet = Annotated[str | None, typer.Option(help="The worksheet to read.")]
 DecimalMark = Annotated[str | None, typer.Option(help="'.' or ',', for a file whose prices don't show it.")]
@@ -67,13 +66,13 @@ def diff(
     decimal_mark: DecimalMark = None,
 ) -> None:
     """Show which listings would be added, changed and removed between two exports."""
+    # Arrow's own allocator is slow to give memory back, which adds a tenth to the peak of a large diff.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from cardsync.cli.diff import compare, print_counts, print_table
     from cardsync.cli.read import source_of
 
     with plain_errors():
-        comparison = compare(
-            *(source_of(file, column, format_name, sheet, decimal_mark) for file in (old, new))
-        )
+        comparison = compare(*(source_of(file, column, format_name, sheet, decimal_mark) for file in (old, new)))
     if as_json:
         print_counts(comparison)
     else:

@@ -45,9 +45,7 @@ def print_stock(source: InventorySource) -> None:
     rows = inventory.rows[inventory.rows["quantity"] > 0].sort_values("sku")
     codes, cents = pd.factorize(rows["price_cents"])
     prices = pd.array([format_cents(price) for price in cents.tolist()], dtype="str").take(codes)
-    sys.stdout.buffer.write(
-        exact_csv(rows.assign(price_cents=prices).rename(columns={"price_cents": "price"}))
-    )
+    sys.stdout.buffer.write(exact_csv(rows.assign(price_cents=prices).rename(columns={"price_cents": "price"})))
 
 
 def print_rejected(inventory: Inventory) -> None:

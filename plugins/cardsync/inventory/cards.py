@@ -37,9 +37,7 @@ def describe(cells: Cells, layout: Format, usual_game: str | None) -> Cards:
 
     languages = Distinct(cells["language"])
     codes = [vocabulary.language(tidy_cell(value), layout.languages) for value in languages.values]
-    implied = [
-        c.language or layout.plain_language * is_card for c, is_card in zip(packed, graded, strict=True)
-    ]
+    implied = [c.language or layout.plain_language * is_card for c, is_card in zip(packed, graded, strict=True)]
 
     columns = {
         "game": Distinct(cells["game"]).text(lambda v: vocabulary.game(tidy_cell(v) or usual_game or "")),

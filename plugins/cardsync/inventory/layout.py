@@ -44,9 +44,7 @@ def lay_out(header: list[str], source: InventorySource) -> Layout:
     chosen = FORMATS[source.format] if source.format else _recognise(keys)
     places: dict[str, int] = {role: _mapped(role, name, header) for role, name in source.columns.items()}
     for role, names in chosen.headers.items():
-        found = [
-            p for name in names for p, k in enumerate(keys) if k == key(name) and p not in places.values()
-        ]
+        found = [p for name in names for p, k in enumerate(keys) if k == key(name) and p not in places.values()]
         if found and role not in places:
             rivals = [place for place in found if keys[place] == keys[found[0]]]
             if role in _ESSENTIAL and keys[found[0]] != key(names[0]):
@@ -89,7 +87,7 @@ def _mapped(role: str, name: str, header: list[str]) -> int:
 def _check_complete(places: dict[str, int], header: list[str], *, mapped: bool) -> None:
     missing = [role for role in ("price", "quantity") if role not in places]
     printing = "name" in places and ("set" in places or "number" in places)
-    # Ids are built only for a mapped file. Otherwise an export that lost its SKUs would replace every listing.
+    # Only a mapped file gets built ids, or an export that lost its SKUs would replace every listing.
     if "sku" not in places and not (printing and (mapped or missing)):
         missing.insert(0, "sku")
     if not missing:

@@ -29,7 +29,7 @@ def _rate(inventory: Inventory, pricing: Pricing, marketplace: str) -> Fraction:
     if inventory.currency and pricing.currency and inventory.currency != pricing.currency:
         raise CardsyncError(
             f"The prices in {inventory.origin} are in {inventory.currency}, but `pricing.currency` is "
-            f"{pricing.currency}. Remove it; to list the same figures, set `pricing.exchange_rate: 1`."
+            f"{pricing.currency}. Remove it; to list the same figures, set the exchange rate to 1."
         )
     currency = inventory.currency or pricing.currency or marketplace
     if currency != marketplace and pricing.exchange_rate is None:

@@ -9,6 +9,7 @@ from cardsync.clock import Clock, SystemClock
 from cardsync.inventory.layout import known_keys, lay_out
 from cardsync.inventory.rows import read_rows
 from cardsync.inventory.sources import Connections, extract
+from cardsync.inventory.text import release_memory
 from cardsync.settings.inventory import InventorySource
 
 _SYSTEM_CLOCK = SystemClock()
@@ -38,6 +39,5 @@ def read_inventory(
     with extract(source, known_keys(source), connections, clock, zone) as found:
         layout = lay_out(found.table.header, source)
         rows = read_rows(found.table, layout, source)
-    return Inventory(
-        rows.accepted, rows.rejected, rows.currency, found.taken_at, found.origin, layout.format.name
-    )
+    release_memory()
+    return Inventory(rows.accepted, rows.rejected, rows.currency, found.taken_at, found.origin, layout.format.name)

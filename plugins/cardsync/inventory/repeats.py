@@ -23,16 +23,17 @@ class Stock:
         return Stock(texts, self.cents[rows], self.units[rows])
 
 
-def merge_repeats(stock: Stock, skus: Distinct, on_sale: Flags, rejections: Rejections) -> Stock:
-    """One row for each usable SKU."""
-    codes, count = skus.codes, len(skus.dictionary)
+def merge_repeats(stock: Stock, on_sale: Flags, rejections: Rejections, *, distinct: bool) -> Stock:
+    """One row for each usable SKU. `distinct` says that no SKU is repeated."""
     if len(spoiled := rejections.skus):
         # Part of a SKU's stock is not its stock.
-        shares = flags(pc.is_in(skus.dictionary, spoiled))[codes]
+        shares = flags(pc.is_in(stock.texts["sku"], spoiled))
         rejections.add(shares, stock.texts["sku"], "another row with this SKU was rejected")
-    if count == len(codes):
+    if distinct:
         return stock.only(rejections.usable)
 
+    skus = Distinct(stock.texts["sku"])
+    codes, count = skus.codes, len(skus.dictionary)
     rows = np.flatnonzero(rejections.usable)
     leaders = np.zeros(count, np.int64)
     for candidates in rows[::-1], rows[stock.units[rows] > 0][::-1]:

@@ -14,16 +14,17 @@ from cardsync.errors import CardsyncError
 from cardsync.inventory import numbers, vocabulary
 from cardsync.inventory.cards import built_skus, describe
 from cardsync.inventory.formats.format import Cells
+from cardsync.inventory.keys import surely_distinct
 from cardsync.inventory.layout import Layout
 from cardsync.inventory.rejections import Rejections
 from cardsync.inventory.repeats import Stock, merge_repeats
 from cardsync.inventory.tables.table import Table, key
-from cardsync.inventory.text import Distinct, Flags, Text, blank, flags, tidy, to_frame
+from cardsync.inventory.text import Distinct, Flags, Text, blank, flags, holds, release_memory, tidy, to_frame
 from cardsync.money import CURRENCIES
 from cardsync.settings.inventory import InventorySource
 
 _NOT_ON_SALE = {"draft", "archived", "inactive", "disabled", "notforsale"}
-_TOTALS = re.compile(r"(grand|sub|sous)?(totals?|totaux)|sum|somme")
+_TOTALS = re.compile(r"(grand|sub|sous)?(totals?|totaux)")
 _ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+$"
 _PLAYSET = 4
 
@@ -38,6 +39,7 @@ class Rows:
 def read_rows(table: Table, layout: Layout, source: InventorySource) -> Rows:
     places = sorted(set(layout.places.values()))
     body = table.read(places)
+    release_memory()
     # Arrow's kernels release the interpreter's lock, so columns are worked on side by side.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         body.columns[:] = pool.map(tidy, _drain(body.columns))
@@ -51,7 +53,7 @@ def read_rows(table: Table, layout: Layout, source: InventorySource) -> Rows:
         prices = numbers.read_prices(amounts, notation)
         quantities = numbers.read_quantities(Distinct(cells["quantity"]), notation)
         skus = cells["sku"] if "sku" in layout.places else built_skus(described.result())
-        identities = Distinct(skus)
+        distinct = surely_distinct(skus)
         cards = described.result()
 
     on_sale = _on_sale(cells)
@@ -68,14 +70,10 @@ def read_rows(table: Table, layout: Layout, source: InventorySource) -> Rows:
     # What is wrong with a row that has no stock doesn't matter: its listing is removed either way.
     _reject_unreadable(rejections, prices, cells["price"], in_stock)
     rejections.add(in_stock & (cents == 0), cells["price"], "it is in stock, but its price is zero")
-    rejections.add(
-        in_stock & cards.unknown_condition, cells["condition"], "the condition is not a known grade"
-    )
+    rejections.add(in_stock & cards.unknown_condition, cells["condition"], "the condition is not a known grade")
     rejections.add(in_stock & cards.unknown_language, cells["language"], "the language is not a known one")
 
-    stock = merge_repeats(
-        Stock({"sku": skus, **cards.columns}, cents, units), identities, on_sale, rejections
-    )
+    stock = merge_repeats(Stock({"sku": skus, **cards.columns}, cents, units), on_sale, rejections, distinct=distinct)
     accepted = to_frame({**stock.texts, "price_cents": stock.cents, "quantity": stock.units})
     return Rows(accepted, rejections.frame(), _currency(cells, prices, layout, in_stock))
 
@@ -108,9 +106,7 @@ def _on_sale(cells: Cells) -> Flags:
     if "status" in cells:
         on_sale &= ~Distinct(cells["status"]).flags(lambda status: key(status) in _NOT_ON_SALE)
     if "proxy" in cells:
-        on_sale &= ~Distinct(cells["proxy"]).flags(
-            lambda flag: vocabulary.is_yes(flag) or key(flag) == "proxy"
-        )
+        on_sale &= ~Distinct(cells["proxy"]).flags(lambda flag: vocabulary.is_yes(flag) or key(flag) == "proxy")
     return on_sale
 
 
@@ -121,7 +117,7 @@ def _reject_ids(rejections: Rejections, cells: Cells, skus: Text, *, built: bool
         totals[row] = bool(_TOTALS.fullmatch(key(labels[row].as_py())))
     rejections.add(totals, labels, "it is a row of totals", sku_known=False)
     rejections.add(blank(skus), cells["name"], f"the {'name' if built else 'SKU'} is blank")
-    if pc.any(pc.match_substring(skus, "+")).as_py():
+    if holds(skus, "+"):
         rounded = flags(pc.match_substring_regex(skus, _ROUNDED_ID))
         reason = "a spreadsheet has rounded the SKU as a number; format its column as text"
         rejections.add(rounded, skus, reason, sku_known=False)

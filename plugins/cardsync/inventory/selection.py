@@ -15,7 +15,7 @@ from cardsync.settings.inventory import Selection
 
 
 def offered(rows: pd.DataFrame, selection: Selection, held: Mapping[str, int]) -> pd.DataFrame:
-    """The LISTING columns of what passes the filters: stock, less units held and the buffer, up to the cap."""
+    """The LISTING columns of what passes the filters: stock less held units and buffer, up to the cap."""
     quantity = rows["quantity"].to_numpy() - selection.buffer
     if held:
         places = pc.index_in(from_frame(rows["sku"]), pa.array(list(held), TEXT)).fill_null(len(held))

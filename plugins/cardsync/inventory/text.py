@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,12 @@ TEXT = pa.large_string()
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
 _SPACE = re.compile(r"[^\S ]+")
+
+
+def release_memory() -> None:
+    """Arrow's allocator and the system's each keep what they have freed, where the other can't use it."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
 
 
 def text(values: Sequence[str | None]) -> Text:
@@ -51,37 +58,65 @@ def joined(columns: Sequence[Text], separator: str) -> Text:
 
 
 def tidy_cell(value: str) -> str:
-    return unicodedata.normalize("NFC", _SPACE.sub(" ", _INVISIBLE.sub("", value))).strip()
+    if not value.isprintable():
+        value = _SPACE.sub(" ", _INVISIBLE.sub("", value))
+    return unicodedata.normalize("NFC", value).strip()
 
 
 def tidy(column: Text) -> Text:
-    """`tidy_cell` for a whole column. Only cells beyond printable ASCII need Python."""
-    return pa.chunked_array([_tidy_chunk(chunk) for chunk in column.chunks], TEXT)
+    """`tidy_cell` for a whole column. Most need nothing, and only cells beyond ASCII need Python."""
+    chunks = [pc.ascii_trim(c, " ") if _padded(c) else c for c in column.chunks if len(c)]
+    column = pa.chunked_array(chunks, TEXT)
+    contents = (raw(chunk)[1] for chunk in chunks)
+    if all(ord(" ") <= data.min() and data.max() <= ord("~") for data in contents if len(data)):
+        return column
+    unusual = pc.invert(pc.ascii_is_printable(column))
+    cells = Distinct(column.filter(unusual))
+    tidied = [tidy_cell(value) for value in cells.values]
+    return column if tidied == cells.values else replaced(column, flags(unusual), cells.spread(tidied))
 
 
-def _tidy_chunk(chunk: pa.Array) -> pa.Array:
-    chunk = pc.ascii_trim(chunk, " ")
-    unusual = pc.invert(pc.ascii_is_printable(chunk))
-    if not unusual.true_count:
-        return chunk
-    cells = Distinct(pa.chunked_array([chunk.filter(unusual)])).text(tidy_cell)
-    return pc.replace_with_mask(chunk, unusual, cells.chunk(0))
+def replaced(column: Text, rows: Flags, cells: Text) -> Text:
+    """`column`, with `cells` in the flagged rows."""
+    return pa.chunked_array([pc.replace_with_mask(column.combine_chunks(), rows, cells.combine_chunks())])
+
+
+def holds(column: Text, character: str) -> bool:
+    """Whether any cell has this ASCII character. Far quicker than asking cell by cell."""
+    return any((raw(chunk)[1] == ord(character)).any() for chunk in column.chunks if len(chunk))
+
+
+def raw(chunk: pa.Array) -> tuple[Numbers, NDArray[np.uint8]]:
+    """A chunk's offsets, and the bytes of all its cells end to end, without a copy."""
+    _, offset_buffer, data = chunk.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(chunk) + 1, chunk.offset * 8)
+    return offsets, np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def _padded(chunk: pa.Array) -> bool:
+    offsets, data = raw(chunk)
+    spaces = data == ord(" ")
+    edges = (offsets[:-1] - offsets[0], offsets[1:] - offsets[0] - 1)
+    return bool(spaces.any()) and any(spaces.take(edge, mode="clip").any() for edge in edges)
 
 
 class Distinct:
     """A column as its distinct values, so that Python sees each once however many rows repeat it."""
 
     def __init__(self, column: Text) -> None:
+        self._column = column
         encoded = column.dictionary_encode().combine_chunks()
         self.dictionary: pa.Array = encoded.dictionary
         self.codes: NDArray[np.int32] = encoded.indices.to_numpy()
 
-    @property
+    @cached_property
     def values(self) -> list[str]:
         return list(self.dictionary.to_pylist())
 
     def spread(self, results: Sequence[str]) -> Text:
         """One result for each distinct value, as one for each row."""
+        if results == self.values:
+            return self._column
         return pa.chunked_array([pa.array(results, TEXT).take(self.codes)])
 
     def text(self, read: Callable[[str], str]) -> Text:
@@ -98,10 +133,7 @@ def combine(read: Callable[..., str], *columns: Text) -> Text:
 
 def to_frame(columns: Mapping[str, Text | NDArray[Any]]) -> pd.DataFrame:
     return pd.DataFrame(
-        {
-            name: cells if isinstance(cells, np.ndarray) else _strings(cells)
-            for name, cells in columns.items()
-        },
+        {name: cells if isinstance(cells, np.ndarray) else _strings(cells) for name, cells in columns.items()},
         copy=False,
     )
 
@@ -112,7 +144,7 @@ def from_frame(column: "pd.Series[Any]") -> Text:
 
 
 def _strings(column: Text) -> Any:
-    gaps = pc.equal(pc.binary_length(column), 0)
-    if pc.any(gaps).as_py():
-        column = pc.if_else(gaps, pa.scalar(None, TEXT), column)
+    lengths = pc.binary_length(column)
+    if pc.min(lengths).as_py() == 0:
+        column = pc.if_else(pc.equal(lengths, 0), pa.scalar(None, TEXT), column)
     return pd.array(column, dtype="str")

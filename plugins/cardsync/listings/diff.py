@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cardsync.inventory.columns import CARD
-from cardsync.inventory.text import Flags, Numbers, Text, flags, from_frame, repeated, text, to_frame
+from cardsync.inventory.keys import places_in, unequal
+from cardsync.inventory.text import Flags, Numbers, Text, from_frame, repeated, text, to_frame
 
 _AMOUNTS = ("price_cents", "quantity")
 
@@ -22,7 +22,7 @@ def diff(old: pd.DataFrame, new: pd.DataFrame, resend: Flags | None = None) -> p
     """
     resend = np.zeros(len(old), dtype=bool) if resend is None else np.asarray(resend, dtype=bool)
     live = old["quantity"].to_numpy(np.int64) > 0
-    match = pc.index_in(from_frame(new["sku"]), from_frame(old["sku"])).fill_null(-1).to_numpy()
+    match = places_in(from_frame(new["sku"]), from_frame(old["sku"]))
     kept = np.zeros(len(old) + 1, dtype=bool)
     kept[match] = True
     removed = np.flatnonzero(~kept[:-1] & (live | resend))
@@ -54,14 +54,14 @@ def diff(old: pd.DataFrame, new: pd.DataFrame, resend: Flags | None = None) -> p
 
 
 def _differences(old: pd.DataFrame, new: pd.DataFrame, partners: Numbers) -> Flags:
-    def in_text(was: Text, now: Text) -> Flags:
-        was = was.take(partners)
-        unequal = pc.not_equal(was, now)
-        return flags(pc.coalesce(unequal, pc.xor(was.is_null(), now.is_null())))
+    def in_column(name: str) -> Flags:
+        if name in _AMOUNTS:
+            return np.asarray(new[name].to_numpy(np.int64) != old[name].to_numpy(np.int64)[partners])
+        return unequal(from_frame(new[name]), from_frame(old[name]), partners)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        found = list(pool.map(in_text, *([from_frame(side[name]) for name in CARD] for side in (old, new))))
-    found += [old[name].to_numpy(np.int64)[partners] != new[name].to_numpy(np.int64) for name in _AMOUNTS]
+        found = list(pool.map(in_column, (*CARD, *_AMOUNTS)))
+
     return np.asarray(np.logical_or.reduce(found))
 
 

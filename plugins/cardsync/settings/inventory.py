@@ -11,22 +11,14 @@ Currency = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=T
 Amount = Annotated[Decimal, Field(ge=0, le=10_000_000, decimal_places=2)]
 Condition = Literal["nm", "lp", "mp", "hp", "dmg", "sealed"]
 FormatName = Literal["native", "tcgplayer", "shopify", "cardmarket"]
-Column = Literal[
-    "sku", "game", "name", "set", "number", "condition", "finish", "language", "price", "quantity"
-]
+Column = Literal["sku", "game", "name", "set", "number", "condition", "finish", "language", "price", "quantity"]
 
 
 class Source(Section):
-    path: Location | None = Field(
-        None, description="A file, a glob (the newest match is read) or an object-store URL."
-    )
+    path: Location | None = Field(None, description="A file, a glob (the newest match is read) or an object-store URL.")
     sql: str | None = Field(None, description="A query to run instead of reading a file.")
-    connection: str | None = Field(
-        None, description="The Airflow connection of the database or of the object store."
-    )
-    sheet: str | None = Field(
-        None, description="The worksheet to read, when more than one in a workbook has data."
-    )
+    connection: str | None = Field(None, description="The Airflow connection of the database or of the object store.")
+    sheet: str | None = Field(None, description="The worksheet to read, when more than one in a workbook has data.")
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -54,20 +46,18 @@ class InventorySource(Source):
 class Pricing(Section):
     currency: Currency | None = Field(
         None,
-        description="The currency of the source's prices. By default the export's own, or else the marketplace's.",
+        description="The currency of the source's prices. By default the export's, or the marketplace's.",
     )
     exchange_rate: Decimal | None = Field(
         None,
         gt=0,
         le=10_000,
-        description="What one unit of the source's currency costs in the marketplace's. Needed when they differ.",
+        description="One unit of the source's currency in the marketplace's. Needed when they differ.",
     )
     markup_percent: Decimal = Field(
         Decimal(0), gt=-100, le=1000, description="Added to every price: 5 is 5% more, -5 is 5% less."
     )
-    floor: Amount = Field(
-        Decimal("0.01"), gt=0, description="The lowest price, in the marketplace's currency."
-    )
+    floor: Amount = Field(Decimal("0.01"), gt=0, description="The lowest price, in the marketplace's currency.")
     round_to: Amount = Field(Decimal("0.01"), gt=0, description="Prices are multiples of this, such as 0.25.")
     rounding: Literal["nearest", "up", "down"] = Field(
         "nearest", description="Which multiple of `round_to` is taken. With `nearest`, a half goes up."

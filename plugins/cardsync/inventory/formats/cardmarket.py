@@ -8,9 +8,7 @@ _NUMBERED_LANGUAGES = ("en", "fr", "de", "es", "it", "zhs", "ja", "pt", "ru", "k
 
 
 def _adapt(cells: Cells) -> None:
-    cells["status"] = Distinct(cells["on_sale"]).text(
-        lambda flag: "inactive" if vocabulary.is_no(flag) else ""
-    )
+    cells["status"] = Distinct(cells["on_sale"]).text(lambda flag: "inactive" if vocabulary.is_no(flag) else "")
 
 
 CARDMARKET = Format(

@@ -73,11 +73,7 @@ def _condition(*options: str) -> str:
 
 def _finish(*options: str) -> str:
     return next(
-        (
-            option
-            for option in options
-            if vocabulary.finish(option) in ("foil", "nonfoil") and len(option) > 3
-        ),
+        (option for option in options if vocabulary.finish(option) in ("foil", "nonfoil") and len(option) > 3),
         "",
     )
 

@@ -6,22 +6,19 @@ import pyarrow.compute as pc
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells, Format
 from cardsync.inventory.tables.table import key
-from cardsync.inventory.text import TEXT, Distinct, blank, combine, either
+from cardsync.inventory.text import TEXT, blank, combine, either, replaced
 
 
-def _language(title: str) -> str:
+def _language(title: str, product: str) -> str:
     """A listing with a photo may state its language only in its title: `GERMAN Dark Hole`."""
-    first, *rest = title.split() or [""]
-    for word in (first, *(word for word in rest if word.isupper() or word.startswith(("(", "[")))):
-        if len(key(word)) > 3 and (code := vocabulary.language(word)):
-            return code
-    return ""
+    # The card's own name doesn't count, or `Phyrexian Arena` would be in Phyrexian.
+    words = (word for word in title.split() if len(key(word)) > 3 and key(word) not in key(product))
+    return next(filter(None, map(vocabulary.language, words)), "")
 
 
 def _name(title: str, product: str) -> str:
     """Whatever a title says beyond the language, such as `MISPRINT`, must reach the buyer."""
-    first, _, rest = title.partition(" ")
-    if key(rest if _language(first) else title) in key(product):
+    if key("".join(word for word in title.split() if not _language(word, product))) in key(product):
         return product
     return title if key(product) in key(title) else f"{product} ({title})"
 
@@ -29,10 +26,10 @@ def _name(title: str, product: str) -> str:
 def _adapt(cells: Cells) -> None:
     titled = ~blank(cells["title"])
     if titled.any():
-        names = combine(_name, cells["title"].filter(titled), cells["name"].filter(titled))
-        everyone = cells["name"].combine_chunks()
-        cells["name"] = pa.chunked_array([pc.replace_with_mask(everyone, titled, names.combine_chunks())])
-        cells["language"] = either(cells["language"], Distinct(cells["title"]).text(_language))
+        stated = cells["title"].filter(titled), cells["name"].filter(titled)
+        languages = either(cells["language"].filter(titled), combine(_language, *stated))
+        cells["language"] = replaced(cells["language"], titled, languages)
+        cells["name"] = replaced(cells["name"], titled, combine(_name, *stated))
     # An export can include the catalogue's cards that the seller never stocked, with both cells blank.
     never_stocked = blank(cells["quantity"]) & blank(cells["price"])
     if never_stocked.any():

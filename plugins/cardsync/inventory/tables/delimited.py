@@ -10,12 +10,13 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from cardsync.errors import CardsyncError
 from cardsync.inventory.tables import limits
 from cardsync.inventory.tables.table import Body, Ragged, Table, key
-from cardsync.inventory.text import TEXT
+from cardsync.inventory.text import TEXT, Text, holds
 
 DELIMITERS = ",;\t|"
 _TOP_ROWS = 30
@@ -87,6 +88,11 @@ def count_lines(data: bytes | memoryview, line_end: bytes) -> int:
     return sum(int(np.count_nonzero(block == line_end[0])) for block in blocks)
 
 
+def _quoted_after_a_space(column: Text) -> bool:
+    """Arrow takes the quotes of `a, "b"` for part of the value."""
+    return holds(column, '"') and bool(pc.any(pc.match_substring_regex(column, '^ +"')).as_py())
+
+
 @dataclass(frozen=True)
 class _Rows:
     data: bytes
@@ -105,10 +111,8 @@ class _Rows:
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(body),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=4 * limits.LONGEST_ROW),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=False
-                ),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=limits.LONGEST_ROW),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
                     column_types=dict.fromkeys(names, TEXT),
@@ -118,14 +122,9 @@ class _Rows:
         except pa.ArrowInvalid:
             return None
         lines = count_lines(body, b"\n") + (not self.data.endswith(b"\n"))
-        if table.num_rows != lines or self._spaces_before_quotes():
+        if table.num_rows != lines or any(map(_quoted_after_a_space, table.columns)):
             return None
         return Body(table.columns, np.arange(self.first_line, self.first_line + lines))
-
-    def _spaces_before_quotes(self) -> bool:
-        """Arrow would take the quotes of `a, "b"` for part of the value."""
-        first_quote = self.data.find(b'"', self.start)
-        return first_quote > 0 and self.data.find(b' "', first_quote - 1) > 0
 
     def one_by_one(self, places: Sequence[int]) -> Body:
         """Python's parser, which gives the same cells and can name the line of each."""

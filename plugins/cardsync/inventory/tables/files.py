@@ -56,5 +56,6 @@ def _utf8(path: Path, packed: bool, most_bytes: int) -> bytes:
             limits.check_unpacked(size, on_disk)
             limits.check_shape(rows=lines - 1)
         file.seek(0)
-        decoded = UnicodeDammit(file.read(size), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    return (decoded or "").encode()
+        decoded = UnicodeDammit(file.read(size), user_encodings=["utf-8", "cp1252"])
+    # `markup` is the bytes without their byte-order mark.
+    return decoded.markup if decoded.original_encoding == "utf-8" else (decoded.unicode_markup or "").encode()

@@ -35,6 +35,6 @@ def query_table(engine: Engine, sql: str) -> Table:
                 limits.check_shape(rows, len(header))
                 limits.check_size(size)
     except DBAPIError as error:
-        passing = error.connection_invalidated or "lock" in str(error.orig).partition(":")[0].split('"')[0]
+        passing = error.connection_invalidated or "database is locked" in str(error.orig)
         raise (TemporaryError if passing else CardsyncError)(f"it failed: {error.orig}") from None
     return table_of(header, [pa.chunked_array(column, TEXT) for column in chunks])

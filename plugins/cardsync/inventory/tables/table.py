@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from cardsync.inventory.text import Numbers, Text
 
@@ -35,11 +36,12 @@ class Table:
 
 def snake_case(header: str) -> str:
     """`Order ID`, `orderId` and `order-id` are all `order_id`."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", header) if not unicodedata.combining(c))
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", header))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", letters).replace("#", " number ")
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """What is left of a name without case, accents, spaces and punctuation."""
     return snake_case(name).replace("_", "")

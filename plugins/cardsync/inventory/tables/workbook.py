@@ -26,9 +26,7 @@ def workbook_table(path: Path, sheet: str | None, known: Collection[str]) -> Tab
         raise CardsyncError("it is empty")
     likely = [name for name, header in headers.items() if header.known > 1]
     if len(likely) > 1:
-        raise CardsyncError(
-            f"the sheets {', '.join(map(repr, likely))} all hold a table; name one with `sheet`"
-        )
+        raise CardsyncError(f"the sheets {', '.join(map(repr, likely))} all hold a table; name one with `sheet`")
     name = max(headers, key=lambda name: headers[name].known)
     return delimited_table(sheets[name], headers[name], typed=True)
 

@@ -44,9 +44,7 @@ def main(path: str, memory: str, seconds: str, sheet: str) -> None:
     except MemoryError:
         os.abort()
     except CalamineError as error:
-        sys.exit(
-            f"it is not a workbook that can be read ({error}); unpack an archive or remove a password first"
-        )
+        sys.exit(f"it is not a workbook that can be read ({error}); unpack an archive or remove a password first")
 
 
 if __name__ == "__main__":
