@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
+from cardsync.errors import Later
+
 # A minute's rate-limit window plus jitter is slept through. A longer wait frees the worker instead.
 LONGEST_SLEEP = 65.0
 
@@ -24,3 +26,10 @@ class SystemClock:
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
+
+
+def wait(clock: Clock, seconds: float, reason: str) -> None:
+    """Sleep, or raise Later when that would hold a worker for too long."""
+    if seconds > LONGEST_SLEEP:
+        raise Later(clock.now() + timedelta(seconds=seconds), reason)
+    clock.sleep(max(seconds, 0))

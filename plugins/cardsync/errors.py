@@ -1,4 +1,4 @@
-"""The three ways in which a job stops early. Each message is written for the person on call."""
+"""The ways in which a job stops early. Each message is written for the person on call."""
 
 from datetime import datetime
 
@@ -9,6 +9,10 @@ class CardsyncError(Exception):
 
 class TemporaryError(CardsyncError):
     """Trying again may work, so Airflow's retries apply."""
+
+
+class GuardTripped(CardsyncError):
+    """A plan was too drastic to send without a person's word."""
 
 
 class Later(Exception):

@@ -1,0 +1,112 @@
+"""One account: which vendor it is at, where its data comes from, and its limits."""
+
+from datetime import date, timedelta
+from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator, model_validator
+
+from cardsync.settings.api import Api
+from cardsync.settings.inventory import InventorySource, Pricing, Selection, Source
+from cardsync.settings.section import Section
+
+NIGHTLY = "0 2 * * *"
+
+VendorName = Literal["snapcaster", "catchback", "ps"]
+StockDrops = Literal["when_seen", "on_shipping", "on_order"]
+
+
+class Guard(Section):
+    percent: float = Field(10, ge=0, le=100, description="Share of live listings that a run may put at risk.")
+    listings: int = Field(20, ge=0, description="This many listings at risk never stop a run.")
+
+
+class Listings(Section):
+    max_age_hours: float = Field(48, gt=0, description="An older snapshot fails the run.")
+    audit_days: float = Field(7, gt=0, description="How often a run reads the live listings.")
+    remove_unknown: bool = Field(False, description="Also remove listings that never were in the inventory.")
+    stock_drops: StockDrops = Field("when_seen", description="When the till books a marketplace sale.")
+    trial: int | None = Field(None, gt=0, description="Sync only this many SKUs, and read them back.")
+
+
+class Orders(Section):
+    records: Source | None = Field(None, description="The store's own orders, to compare with the vendor's.")
+    ship_within_days: float = Field(3, gt=0, description="An order unshipped for longer is a finding.")
+    book_within_days: float = Field(1, ge=0, description="So is a shipped sale that stock ignores for longer.")
+    review_days: int = Field(30, gt=0, description="How long a finished order is still checked.")
+    history_from: date | None = Field(None, description="Where the first read starts. By default, all history.")
+
+    @property
+    def review(self) -> timedelta:
+        return timedelta(days=self.review_days)
+
+
+class Catalog(Section):
+    categories: tuple[str, ...] = Field(("pokemon",), min_length=1, description="CatchBack catalogs to read.")
+
+
+class Webhook(Section):
+    id: str = Field(description="The id of the subscription at PS.")
+
+
+class Notifier(Section):
+    use: str = Field(description="The import path of an Airflow notifier.")
+    arguments: dict[str, Any] = Field({}, description="Its arguments, with {{ subject }} and {{ body }}.")
+
+
+class Alerts(Section):
+    email: tuple[str, ...] = Field((), description="Addresses to write to.")
+    smtp_connection: str = Field("smtp_default", description="The Airflow connection that sends the email.")
+    notifiers: tuple[Notifier, ...] = Field((), description="Any other Airflow notifiers.")
+    stale_hours: float = Field(30, gt=0, description="Alert after this long without a good run.")
+
+    @field_validator("email", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value
+
+
+_ONLY_AT: dict[str, VendorName] = {
+    "inventory": "snapcaster",
+    "pricing": "snapcaster",
+    "selection": "snapcaster",
+    "listings": "snapcaster",
+    "guard": "snapcaster",
+    "catalog": "catchback",
+    "webhook": "ps",
+}
+
+
+class Account(Section):
+    vendor: VendorName = Field(description="`snapcaster`, `catchback` or `ps`.")
+    connection: str = Field(description="The Airflow connection with the base URL and the API key.")
+    schedule: str | None = Field(NIGHTLY, description="A cron line, or null for manual runs only.")
+    timezone: ZoneInfo = Field(ZoneInfo("UTC"), description="The zone of the schedule and of file names.")
+    inventory: InventorySource | None = Field(None, description="Where the stock comes from.")
+    pricing: Pricing = Field(default_factory=Pricing, description="How source prices become listed prices.")
+    selection: Selection = Field(default_factory=Selection, description="Which stock is listed.")
+    listings: Listings = Field(default_factory=Listings, description="How listings are synced.")
+    guard: Guard = Field(default_factory=Guard, description="When a plan is too drastic to send.")
+    orders: Orders = Field(default_factory=Orders, description="How orders are reconciled.")
+    commands: Source | None = Field(None, description="The file or query that supplies commands on schedule.")
+    catalog: Catalog = Field(default_factory=Catalog, description="What `sync_catalog` reads.")
+    webhook: Webhook | None = Field(None, description="The PS subscription that points at our receiver.")
+    alerts: Alerts = Field(default_factory=Alerts, description="Who hears when something needs a person.")
+    api: Api = Field(default_factory=Api, description="Overrides for what is assumed about the vendor.")
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, line: str | None) -> str | None:
+        """Airflow would refuse a bad one too, but along with every other account's DAG."""
+        from croniter import croniter
+
+        if line not in (None, NIGHTLY) and not croniter.is_valid(line):
+            raise ValueError("it must be a cron line, such as 0 2 * * *")
+        return line
+
+    @model_validator(mode="after")
+    def _sections_suit_the_vendor(self) -> Self:
+        for section in sorted(self.model_fields_set & _ONLY_AT.keys()):
+            if _ONLY_AT[section] != self.vendor:
+                raise ValueError(f"`{section}` is only for {_ONLY_AT[section]} accounts")
+        return self

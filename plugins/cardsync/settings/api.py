@@ -1,0 +1,18 @@
+"""Overrides for what cardsync assumes about a vendor's API. The defaults are in each vendor's wire.py."""
+
+from pydantic import Field
+
+from cardsync.settings.section import Section
+
+
+class Api(Section):
+    paths: dict[str, str] = Field({}, description="A call's name, and its real path or `METHOD /path`.")
+    fields: dict[str, str] = Field({}, description="An assumed `field` or `shape.field`, and its real name.")
+    statuses: dict[str, str] = Field({}, description="An assumed status, and the vendor's word for it.")
+    batch_size: int | None = Field(None, gt=0, description="Items in one write, and in one page of listings.")
+    page_size: int | None = Field(None, gt=0, description="Rows in one page of any other list.")
+    currency: str | None = Field(None, pattern="^[A-Z]{3}$", description="The marketplace's currency.")
+    auth_header: str = Field("Authorization", description="The header that carries the API key.")
+    auth_scheme: str | None = Field(None, description="The word before the key: `Bearer` in `Authorization`.")
+    timeout_seconds: float | None = Field(None, gt=0, description="The longest that one attempt may take.")
+    attempts: int = Field(5, gt=0, le=20, description="Attempts per request, the first included.")

@@ -1,0 +1,128 @@
+"""Reads the configuration file. One account's mistake is kept from the other accounts."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import Field, ValidationError
+
+from cardsync.errors import CardsyncError
+from cardsync.settings.account import Account, Alerts
+from cardsync.settings.section import Location, Section
+
+S = TypeVar("S", bound=Section)
+
+# The name becomes part of DAG ids, file paths and URLs.
+_ACCOUNT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
+
+
+class Storage(Section):
+    path: Location | None = Field(None, description="A folder or object-store URL for snapshots and plans.")
+    connection: str | None = Field(None, description="The Airflow connection for that URL.")
+    keep_days: int = Field(90, ge=3, description="How long snapshots, plans and attempt logs are kept.")
+
+
+class File(Section):
+    accounts: dict[str, Any] = Field(description="The accounts, by name.")
+    storage: Storage = Field(default_factory=Storage, description="Where files pass between tasks.")
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """Why an account could not be read."""
+
+    message: str
+    written: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    storage: Storage
+    accounts: dict[str, Account]
+    mistakes: dict[str, Mistake]
+
+    def account(self, name: str) -> Account:
+        if name in self.mistakes:
+            raise CardsyncError(self.mistakes[name].message)
+        if name not in self.accounts:
+            raise CardsyncError(f"{self.path} has no account named {name!r}.")
+        return self.accounts[name]
+
+    def alerts(self, name: str) -> Alerts:
+        """Even an account with a mistake elsewhere can say who should hear of it."""
+        if name in self.mistakes:
+            return _validate(Alerts, self.mistakes[name].written.get("alerts", {}), self.path, name, "alerts")
+        return self.account(name).alerts
+
+
+def airflow_home() -> Path:
+    return Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser()
+
+
+def config_path() -> Path:
+    """`CARDSYNC_CONFIG`, or else include/cardsync.yaml under the Airflow home or beside plugins/."""
+    if named := os.environ.get("CARDSYNC_CONFIG"):
+        return Path(named).expanduser().absolute()
+    places = [root / "include" / "cardsync.yaml" for root in (airflow_home(), Path(__file__).parents[3])]
+    return next(filter(Path.exists, places), places[0])
+
+
+def load_config(path: Path | None = None) -> Config:
+    path = path or config_path()
+    file = _validate(File, _parse(path), path)
+    accounts, mistakes = {}, {}
+    for name, written in file.accounts.items():
+        try:
+            if not _ACCOUNT_NAME.fullmatch(name):
+                raise CardsyncError(f"{path}: the account name {name!r} may hold only letters, digits, _ and -.")
+            accounts[name] = _validate(Account, written, path, "accounts", name)
+        except CardsyncError as mistake:
+            mistakes[name] = Mistake(str(mistake), written if isinstance(written, dict) else {})
+    return Config(path, file.storage, accounts, mistakes)
+
+
+def explain(error: ValidationError, *parents: str) -> str:
+    """Name each wrong key with its reason. Values are left out, since they may be private."""
+    reasons = {"extra_forbidden": "is not a known key", "missing": "is required"}
+    return "; ".join(
+        f"`{key}` {reason}" if key else reason
+        for problem in error.errors()
+        for key in [".".join(map(str, (*parents, *problem["loc"])))]
+        for reason in [reasons.get(problem["type"]) or f"is wrong: {problem['msg'].removeprefix('Value error, ')}"]
+    )
+
+
+def _validate(model: type[S], written: object, path: Path, *parents: str) -> S:
+    try:
+        return model.model_validate(written, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        raise CardsyncError(f"{path}: {explain(error, *parents)}.") from None
+
+
+class _Loader(yaml.CSafeLoader):
+    """Refuses a repeated key, which YAML would settle by silently dropping the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        if repeated := [key for key, count in keys.items() if count > 1]:
+            raise yaml.MarkedYAMLError(problem=f"`{repeated[0]}` appears twice", problem_mark=node.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _parse(path: Path) -> object:
+    from bs4 import UnicodeDammit
+
+    try:
+        text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+        return yaml.load(text or "", _Loader) or {}
+    except OSError as error:
+        raise CardsyncError(
+            f"The configuration file {path} can't be read ({error.strerror}). CARDSYNC_CONFIG names another."
+        ) from None
+    except yaml.YAMLError as error:
+        raise CardsyncError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None

@@ -1,0 +1,77 @@
+"""What goes to a vendor and what comes back."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from cardsync.errors import CardsyncError
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    query: Mapping[str, object] = field(default_factory=dict)
+    body: bytes | None = field(default=None, repr=False)
+    key: str | None = None
+    budget: str = "requests"
+    """The rate budget that this call draws on."""
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+@dataclass(frozen=True)
+class Reply:
+    call: Call
+    status: int
+    headers: Mapping[str, str] = field(repr=False)
+    content: bytes = field(repr=False)
+
+    @property
+    def correlation_id(self) -> str | None:
+        return self.headers.get("X-Correlation-ID")
+
+    def outline(self) -> str:
+        """Show what came. JSON is shown without its values, which may be buyers' names or secrets."""
+        try:
+            return _outline(json.loads(self.content))[:600]
+        except (ValueError, RecursionError):
+            if self.content.lstrip().startswith((b"{", b"[")):
+                return f"{len(self.content)} bytes of broken JSON"
+            return repr(self.content[:200].decode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """An error body, in the vendor's own shape."""
+
+    code: str | None
+    message: str
+    flag: str | None = None
+    """A marker in the body that changes what the status and code mean."""
+    wait: float | None = None
+    until: datetime | None = None
+
+
+class UnexpectedReply(CardsyncError):
+    def __init__(self, reply: Reply, problem: object) -> None:
+        super().__init__(
+            f"{reply.call} answered {reply.status} in a shape that cardsync doesn't expect: {problem}. "
+            f"It sent {reply.outline()} (X-Correlation-ID {reply.correlation_id}). "
+            "`cardsync check` compares the vendor's replies with what is assumed."
+        )
+
+
+def _outline(value: object) -> str:
+    match value:
+        case dict():
+            return "{" + ", ".join(f"{key}: {_outline(inner)}" for key, inner in value.items()) + "}"
+        case [first, *rest]:
+            return f"[{_outline(first)}{', ...' if rest else ''}]"
+        case str():
+            return "text"
+        case int() | float() if not isinstance(value, bool):
+            return "number"
+    return json.dumps(value)

@@ -1,0 +1,75 @@
+"""How long to wait before the next attempt."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from random import Random
+
+from cardsync.transport.messages import Complaint, Reply
+
+LONGEST_BACKOFF = 30
+# No documented limit lasts longer than a day, so a longer wait is a garbled one.
+LONGEST_WAIT = 25 * 3600
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What the X-RateLimit headers say is left."""
+
+    limit: int
+    remaining: int
+    resets_in: float
+
+
+def backoff(attempt: int, random: Random) -> float:
+    """A random wait of up to 2, 4, 8, 16 and then 30 seconds."""
+    return random.uniform(0, min(2**attempt, LONGEST_BACKOFF))
+
+
+def asked_wait(reply: Reply, complaint: Complaint | None, now: datetime) -> float | None:
+    """The seconds that the vendor asked for: in Retry-After, or else in the body."""
+    header = reply.headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
+        seconds = float(header)
+    elif until := _http_date(header) or (complaint and complaint.until):
+        seconds = (until - vendor_time(reply, now)).total_seconds()
+    elif complaint and complaint.wait is not None:
+        seconds = complaint.wait
+    else:
+        return None
+    return _bounded(seconds)
+
+
+def until_midnight(reply: Reply, now: datetime) -> float:
+    """Daily limits that state no reset are taken to end with the UTC day."""
+    now = vendor_time(reply, now)
+    return (now.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1) - now).total_seconds()
+
+
+def allowance(reply: Reply, now: datetime) -> Allowance | None:
+    stated = [reply.headers.get(f"X-RateLimit-{name}", "") for name in ("Limit", "Remaining", "Reset")]
+    if not all(re.fullmatch("[0-9]{1,15}", number) for number in stated):
+        return None
+    limit, remaining, reset_milliseconds = map(int, stated)
+    resets_in = reset_milliseconds / 1000 - vendor_time(reply, now).timestamp()
+    return Allowance(max(limit, 1), remaining, min(max(resets_in, 0), 61))
+
+
+def vendor_time(reply: Reply, now: datetime) -> datetime:
+    """The vendor's instants are measured against its own clock, in case ours is off."""
+    stated = _http_date(reply.headers.get("Date", ""))
+    # The header is cut to whole seconds, so where the two clocks agree ours is the finer one.
+    return now if stated is None or timedelta(0) <= now - stated < timedelta(seconds=1) else stated
+
+
+def _http_date(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _bounded(seconds: float) -> float:
+    return min(max(seconds, 0), LONGEST_WAIT)

@@ -1,0 +1,62 @@
+"""The one cursor walk."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from cardsync.transport.loop import Refusal
+from cardsync.transport.messages import Reply, UnexpectedReply
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_RESTARTS = 2
+_CURSOR_REFUSED = (400, 404, 410, 422)
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    rows: Sequence[T]
+    cursor: str | None
+    """Where the next page starts. None only where the vendor says that the list has ended."""
+    reply: Reply
+
+
+def walk(fetch: Callable[[str | None], Page[T]], cursor: str | None = None) -> Iterator[Page[T]]:
+    """Yield pages until the vendor says that the list has ended. A short or empty page means nothing.
+
+    A refused cursor starts the list again, so rows can repeat. The next page is fetched while the
+    caller works on this one.
+    """
+    seen = {hash(cursor)}
+    restarts = 0
+    with ThreadPoolExecutor(1) as background:
+        coming = background.submit(fetch, cursor)
+        while True:
+            try:
+                page = coming.result()
+            except Refusal as refusal:
+                restarts += 1
+                if cursor is None or refusal.status not in _CURSOR_REFUSED or restarts > _RESTARTS:
+                    raise
+                log.warning("%s Starting the list again.", refusal)
+                cursor, seen = None, set()
+                coming = background.submit(fetch, cursor)
+                continue
+            cursor = page.cursor
+            if cursor is None:
+                yield page
+                return
+            if hash(cursor) in seen:
+                raise UnexpectedReply(page.reply, "it repeats an earlier cursor, so the list would never end")
+            seen.add(hash(cursor))
+            coming = background.submit(fetch, cursor)
+            yield page
+
+
+def every_row(fetch: Callable[[str | None], Page[T]]) -> Iterator[T]:
+    for page in walk(fetch):
+        yield from page.rows
