@@ -1,0 +1,93 @@
+"""An account's rate budgets, kept in the ledger so that all its workers share them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from cardsync.clock import Clock
+from cardsync.ledger.database import Ledger
+from cardsync.ledger.statements import upsert
+from cardsync.ledger.tables import budgets
+
+# A request reaches the vendor a little after it is counted here.
+WINDOW_SECONDS = 61.0
+
+_STATE = sa.select(budgets.c.state).filter_by(account=sa.bindparam("account"), name=sa.bindparam("name"))
+
+
+def _seconds_until(moment: float, now: float) -> float:
+    """A sliver too thin for a clock to sleep through is no wait."""
+    return moment - now if moment - now > 0.001 else 0
+
+
+@dataclass
+class Budget:
+    """Times are Unix seconds. No minute holds more than the limit, wherever the vendor starts its minutes."""
+
+    paused_until: float = 0
+    sent: list[float] = field(default_factory=list)
+    limit: int | None = None
+    remaining: int = 0
+    """What the vendor last said was left, which also counts other programs on the account."""
+    resets_at: float = 0
+
+    def take(self, now: float, per_minute: int) -> float:
+        self.sent = [moment for moment in self.sent if moment > now - WINDOW_SECONDS]
+        limit = self.limit or per_minute
+        free_at = max(
+            self.paused_until,
+            self.sent[-limit] + WINDOW_SECONDS if len(self.sent) >= limit else 0,
+            self.resets_at if self.remaining <= 0 else 0,
+        )
+        if seconds := _seconds_until(free_at, now):
+            return seconds
+        self.sent.append(now)
+        self.remaining -= 1
+        return 0
+
+    def correct(self, sent_at: float, limit: int, remaining: int, resets_at: float) -> None:
+        remaining -= sum(moment > sent_at for moment in self.sent)
+        same_window = abs(resets_at - self.resets_at) < 2
+        if same_window or resets_at > self.resets_at:
+            self.remaining = min(self.remaining, remaining) if same_window else remaining
+            self.limit, self.resets_at = limit, resets_at
+
+
+@dataclass(frozen=True)
+class Budgets:
+    ledger: Ledger
+    account: str
+    clock: Clock
+
+    def take(self, budget: str, per_minute: int | None) -> float:
+        if per_minute is None:
+            with self.ledger.read() as db:
+                return _seconds_until(self._load(db, budget).paused_until, self._now())
+        with self._changing(budget) as state:
+            return state.take(self._now(), per_minute)
+
+    def pause(self, budget: str, seconds: float) -> None:
+        until = self._now() + seconds
+        with self._changing(budget) as state:
+            state.paused_until = max(state.paused_until, until)
+
+    def correct(self, budget: str, sent_at: datetime, limit: int, remaining: int, resets_in: float) -> None:
+        resets_at = self._now() + resets_in
+        with self._changing(budget) as state:
+            state.correct(sent_at.timestamp(), limit, remaining, resets_at)
+
+    def _now(self) -> float:
+        return self.clock.now().timestamp()
+
+    def _load(self, db: sa.Connection, name: str) -> Budget:
+        return Budget(**db.scalar(_STATE, {"account": self.account, "name": name}) or {})
+
+    @contextmanager
+    def _changing(self, name: str) -> Iterator[Budget]:
+        with self.ledger.write(self.account) as db:
+            state = self._load(db, name)
+            yield state
+            upsert(db, budgets, {"account": self.account, "name": name, "state": asdict(state)})

@@ -1,0 +1,96 @@
+"""Opens the ledger and hands out transactions."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
+
+from cardsync.clock import SystemClock
+from cardsync.errors import CardsyncError, TemporaryError
+from cardsync.ledger import schema
+
+
+class LedgerUnavailable(TemporaryError):
+    pass
+
+
+class Ledger:
+    def __init__(self, url: str | sa.URL) -> None:
+        """Connect lazily. `Ledger.open` also brings the tables up to date."""
+        self.url = sa.make_url(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            arguments: dict[str, object] = {"isolation_level": None, "timeout": 60}
+        elif self.url.get_backend_name() == "postgresql":
+            self.url = self.url.set(drivername="postgresql+psycopg")
+            arguments = {"connect_timeout": 10}
+        else:
+            raise CardsyncError(f"The ledger must be SQLite or Postgres, not {self.url.get_backend_name()}.")
+        self.engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True)
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+
+    @classmethod
+    def open(cls, url: str | sa.URL) -> "Ledger":
+        ledger = cls(url)
+        if ledger.is_sqlite:
+            Path(ledger.url.database or "").parent.mkdir(parents=True, exist_ok=True)
+        with ledger.read() as db:
+            current = schema.is_current(db)
+        if not current:
+            with ledger.write("(schema)") as db:
+                schema.upgrade(db)
+        return ledger
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as db:
+                yield db
+        except sa.exc.DatabaseError as error:
+            if type(error) not in (sa.exc.OperationalError, sa.exc.DatabaseError):
+                raise
+            reason = " ".join(str(error.orig).split())
+            raise LedgerUnavailable(f"The ledger at {self.url} can't be used: {reason}") from None
+
+    @contextmanager
+    def write(self, account: str) -> Iterator[sa.Connection]:
+        """A transaction that no other writer of this account overlaps, so what it reads stays true."""
+        with self.read() as db:
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                db.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('cardsync'), hashtext(%s))", (account,))
+            yield db
+            db.commit()
+
+    def clock(self) -> SystemClock:
+        """The database's time, so that workers whose clocks differ still agree on leases and budgets."""
+        if self.is_sqlite:
+            return SystemClock()
+        with self.read() as db:
+            theirs: datetime = db.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+        return SystemClock(offset=theirs - datetime.now(UTC))
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+# Switching a new file to WAL ignores the busy timeout, so two first tasks can collide here.
+@retry(
+    retry=retry_if_exception_message(match=".*locked"),
+    wait=wait_random(0, 0.1),
+    stop=stop_after_delay(30),
+    reraise=True,
+)
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    # A key must be on disk before it is sent, even if the power fails.
+    connection.execute("PRAGMA synchronous = FULL")
+    # A settled command's body, which may hold an address, is overwritten and not just unlinked.
+    connection.execute("PRAGMA secure_delete = FAST")
+    connection.execute("PRAGMA cache_size = -32000")

@@ -1,0 +1,83 @@
+"""Lets one run at a time push an account's listings or send its commands."""
+
+import logging
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from threading import Event, Thread
+
+import sqlalchemy as sa
+
+from cardsync.clock import Clock
+from cardsync.errors import Later, TemporaryError
+from cardsync.ledger.database import Ledger, LedgerUnavailable
+from cardsync.ledger.statements import upsert
+from cardsync.ledger.tables import leases
+
+log = logging.getLogger(__name__)
+
+# A killed run's lease lapses within the patience of the next run.
+LIFE = timedelta(seconds=40)
+PATIENCE = timedelta(seconds=50)
+HEARTBEAT_SECONDS = 8
+
+_mine = (leases.c.account == sa.bindparam("a"), leases.c.holder == sa.bindparam("h"))
+_RENEW = leases.update().where(*_mine)
+
+
+class LeaseLost(TemporaryError):
+    pass
+
+
+class Lease:
+    def __init__(self, ledger: Ledger, account: str, name: str, clock: Clock) -> None:
+        self._ledger, self._account, self._name, self._clock = ledger, account, name, clock
+        self._holder = uuid.uuid4().hex
+        self._ended = Event()
+
+    def __enter__(self) -> "Lease":
+        deadline = self._clock.now() + PATIENCE
+        while not self._take():
+            if self._clock.now() >= deadline:
+                raise Later(deadline + LIFE, f"Another run is working on {self._account}'s {self._name}")
+            self._clock.sleep(0.5)
+        self._renewed_at = self._clock.now()
+        Thread(target=self._keep_alive, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        with suppress(LedgerUnavailable), self._ledger.write(self._account) as db:
+            db.execute(leases.delete().where(*_mine), {"a": self._account, "h": self._holder})
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that commits only if the lease is still ours."""
+        with self._ledger.write(self._account) as db:
+            now = self._clock.now()
+            if not db.execute(_RENEW, {"a": self._account, "h": self._holder, "expires_at": now + LIFE}).rowcount:
+                raise LeaseLost(f"Another run took over {self._account}'s {self._name}, so this one stopped.")
+            yield db
+        self._renewed_at = now
+
+    def confirm(self) -> None:
+        """Raise LeaseLost unless the lease is ours. One renewed a moment ago can't have lapsed."""
+        if self._clock.now() - self._renewed_at > timedelta(seconds=1):
+            with self.write():
+                pass
+
+    def _take(self) -> bool:
+        key = {"account": self._account, "name": self._name}
+        with self._ledger.write(self._account) as db:
+            now = self._clock.now()
+            if db.scalar(sa.select(leases.c.holder).filter_by(**key).where(leases.c.expires_at > now)):
+                return False
+            upsert(db, leases, {**key, "holder": self._holder, "expires_at": now + LIFE})
+        return True
+
+    def _keep_alive(self) -> None:
+        # The holder meets the same error at its next write, where it can stop cleanly.
+        while not self._ended.wait(HEARTBEAT_SECONDS):
+            with suppress(TemporaryError):
+                self.confirm()

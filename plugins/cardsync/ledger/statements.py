@@ -1,0 +1,53 @@
+"""Statements that SQLite and Postgres spell differently."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from cardsync.ledger.columns import Time
+
+
+def upsert(db: sa.Connection, table: sa.Table, *rows: Mapping[str, Any]) -> None:
+    """Insert rows, or update the given columns of those that exist."""
+    if rows:
+        insert = _insert(db, table)
+        changes = {name: insert.excluded[name] for name in rows[0] if name not in table.primary_key.columns}
+        db.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes), rows)
+
+
+def insert_new(db: sa.Connection, table: sa.Table) -> sa.Insert:
+    """An insert that passes over the rows that exist."""
+    return _insert(db, table).on_conflict_do_nothing()
+
+
+def append(db: sa.Connection, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
+    """Insert whole rows, in column order, at the driver's own speed."""
+    names = ", ".join(table.columns.keys())
+    if db.dialect.name == "sqlite":
+        times = [place for place, column in enumerate(table.columns) if isinstance(column.type, Time)]
+        values = [_with_text_times(list(row), times) for row in rows] if times else list(rows)
+        if values:
+            marks = ", ".join("?" * len(table.columns))
+            db.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", values)
+    else:
+        driver: Any = db.connection.driver_connection
+        try:
+            with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        except driver.OperationalError as error:
+            raise sa.exc.OperationalError("COPY", None, error) from None
+
+
+def _with_text_times(row: list[Any], times: list[int]) -> tuple[Any, ...]:
+    for place in times:
+        if row[place] is not None:
+            row[place] = row[place].astimezone(UTC).isoformat(" ", "microseconds")[:26]
+    return tuple(row)
+
+
+def _insert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)

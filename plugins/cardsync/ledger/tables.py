@@ -1,0 +1,218 @@
+"""The ledger's tables. docs/tables.md describes them for people who query them."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from cardsync.ledger.columns import Count, Json, Serial, Text, Time
+
+metadata = sa.MetaData()
+
+
+def _table(name: str, *parts: Any, **options: Any) -> sa.Table:
+    return sa.Table(f"cardsync_{name}", metadata, *parts, **options)
+
+
+def _keys(*names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, Text, primary_key=True) for name in names]
+
+
+def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+def _optional(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name in names]
+
+
+# Accounts and their workers
+
+accounts = _table(
+    "accounts",
+    *_keys("account"),
+    *_required(Text, "vendor", "host", "key_digest"),
+    *_optional(Text, "vendor_account", "verified_run"),
+    *_required(Time, "bound_at"),
+    *_optional(Time, "orders_read_to", "catalog_read_at", "retired_at"),
+    *_required(Count, "adjusted_revision", "events_revision"),
+)
+
+leases = _table("leases", *_keys("account", "name"), *_required(Text, "holder"), *_required(Time, "expires_at"))
+
+budgets = _table("budgets", *_keys("account", "name"), *_required(Json, "state"))
+
+runs = _table(
+    "runs",
+    *_keys("account", "workflow", "run_id"),
+    *_required(Text, "state", "message"),
+    *_required(Time, "finished_at"),
+)
+
+alerts = _table("alerts", *_keys("account", "subject"), *_required(Time, "sent_at"))
+
+decisions = _table(
+    "decisions",
+    sa.Column("number", Serial, primary_key=True),
+    *_required(Text, "account", "decision", "subject", "decided_by"),
+    *_required(Time, "decided_at"),
+)
+
+# Listings
+
+snapshots = _table(
+    "snapshots",
+    *_keys("snapshot_id"),
+    *_required(Text, "account", "path", "origin", "format"),
+    *_optional(Text, "rejected_path"),
+    *_required(Time, "taken_at", "read_at"),
+    *_required(Count, "row_count", "in_stock", "rejected"),
+    *_required(sa.Boolean, "accepted"),
+)
+
+plans = _table(
+    "plans",
+    *_keys("plan_id"),
+    *_required(Text, "account", "run_id", "origin_id", "snapshot_id", "state"),
+    *_optional(Text, "path", "base_path", "reason", "orders_problem"),
+    *_required(sa.Boolean, "audit", "allow_mass_change"),
+    *_required(Time, "as_of", "made_at"),
+    *_optional(Time, "started_at", "finished_at"),
+    *_required(Count, "baseline_version", "since_revision", "orders_revision", "batch_size", "acknowledged"),
+    *_required(Count, "added", "changed", "removed", "listings", "held", "unknown"),
+    *_required(Json, "unknown_skus"),
+    sa.Index("cardsync_plans_by_time", "account", "made_at"),
+)
+
+unapplied = _table(
+    "unapplied",
+    *_keys("plan_id", "sku"),
+    *_required(Text, "account", "status", "reason"),
+)
+
+baselines = _table(
+    "baselines",
+    *_keys("account"),
+    *_required(Text, "path", "plan_id"),
+    *_required(sa.Boolean, "folded"),
+    *_required(Count, "version", "orders_revision"),
+    *_required(Time, "as_of", "snapshot_at", "snapshot_read_at", "first_snapshot_at", "first_sync_at", "audited_at"),
+)
+
+holds = _table(
+    "holds",
+    *_keys("account", "order_id", "sku"),
+    *_optional(Count, "stock_before"),
+    *_optional(Time, "moved_at", "released_at"),
+    sa.Index("cardsync_holds_open", "account", "released_at"),
+)
+
+# Orders
+
+orders = _table(
+    "orders",
+    *_keys("account", "order_id"),
+    *_required(Text, "status", "currency"),
+    *_required(Count, "total_cents", "refunded_cents"),
+    *_required(Time, "created_at", "updated_at"),
+    *_optional(Time, "shipped_at"),
+    *_optional(Text, "kind", "reference"),
+    *_required(Count, "revision"),
+    sa.Index("cardsync_orders_by_revision", "account", "revision"),
+    sa.Index(
+        "cardsync_orders_by_reference",
+        "account",
+        "reference",
+        sqlite_where=sa.text("reference IS NOT NULL"),
+        postgresql_where=sa.text("reference IS NOT NULL"),
+    ),
+)
+
+order_lines = _table(
+    "order_lines",
+    *_keys("account", "order_id"),
+    sa.Column("line", sa.Integer, primary_key=True, autoincrement=False),
+    *_required(Text, "sku"),
+    *_required(Count, "quantity", "price_cents"),
+    sqlite_with_rowid=False,
+)
+
+order_events = _table(
+    "order_events",
+    *_keys("account", "order_id", "event_id"),
+    *_required(Text, "type"),
+    *_required(Time, "created_at"),
+)
+
+walks = _table(
+    "walks",
+    *_keys("account", "name"),
+    *_optional(Time, "since", "until"),
+    *_required(Time, "started_at"),
+    *_required(Text, "cursor"),
+)
+
+findings = _table(
+    "findings",
+    *_keys("account", "kind", "subject", "sku"),
+    *_required(Text, "detail"),
+    *_required(Time, "opened_at"),
+    *_optional(Time, "closed_at", "dismissed_at"),
+    sa.Index("cardsync_findings_open", "account", "closed_at", "kind"),
+)
+
+adjustments = _table(
+    "adjustments",
+    *_keys("account", "order_id", "sku", "reason"),
+    *_required(Count, "change"),
+    *_required(Time, "happened_at"),
+    *_required(Text, "path"),
+    *_required(sa.Boolean, "written"),
+    sa.Index("cardsync_adjustments_unwritten", "account", "written"),
+)
+
+# Commands
+
+commands = _table(
+    "commands",
+    sa.Column("number", Serial, primary_key=True),
+    *_required(Text, "account", "command_id", "action", "key", "fingerprint", "state", "detail", "run_id"),
+    *_optional(Text, "order_id", "effect"),
+    *_optional(Json, "body", "request", "receipt"),
+    *_optional(Count, "amount_cents"),
+    *_required(Count, "generation"),
+    *_required(sa.Boolean, "key_free", "under_review", "vouched"),
+    *_required(Time, "created_at", "updated_at"),
+    *_optional(Time, "first_sent_at", "not_before"),
+    sa.UniqueConstraint("account", "command_id", name="cardsync_commands_by_id"),
+    sa.Index("cardsync_commands_by_state", "account", "state"),
+    sa.Index("cardsync_commands_by_order", "account", "order_id"),
+)
+
+attempts = _table(
+    "attempts",
+    sa.Column("number", Serial, primary_key=True),
+    *_required(Text, "account", "command_id", "key", "run_id"),
+    *_required(Time, "sent_at"),
+    *_optional(sa.Integer, "status"),
+    *_optional(Text, "code", "correlation_id", "detail"),
+    sa.Index("cardsync_attempts_by_command", "account", "command_id"),
+)
+
+# Catalogs and webhooks
+
+catalog = _table(
+    "catalog",
+    *_keys("account", "kind", "item_id"),
+    *_required(Text, "name"),
+    *_optional(Count, "price_cents"),
+    *_required(Json, "details"),
+    *_required(Time, "read_at"),
+)
+
+webhook_events = _table(
+    "webhook_events",
+    *_keys("account", "event_id"),
+    *_optional(Text, "type", "order_id"),
+    *_required(Time, "received_at"),
+    *_optional(Time, "handled_at"),
+)
