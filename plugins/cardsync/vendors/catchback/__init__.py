@@ -1,0 +1,1 @@
+"""CatchBack's Partner API v1, where the store buys packs."""

@@ -1,0 +1,130 @@
+"""CatchBack's commands."""
+
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from cardsync.clock import wait
+from cardsync.errors import Later
+from cardsync.money import to_cents
+from cardsync.transport.loop import Attempt
+from cardsync.transport.messages import Call, Reply
+from cardsync.transport.waits import until_midnight, vendor_time
+from cardsync.vendors.action import (
+    Action,
+    Amount,
+    Effect,
+    FromJson,
+    Name,
+    NotAllowed,
+    OrderBook,
+    Receipt,
+    Row,
+    Sending,
+    Sighting,
+)
+from cardsync.vendors.catchback import wire
+from cardsync.vendors.client import Client
+from cardsync.vendors.orders import UNLISTED
+
+
+class BuyPacks(Action[Client]):
+    EFFECT = Effect.PLACED
+
+    pack_type: Name
+    quantity: int = Field(1, ge=1, le=10)
+    category: Name | None = None
+    risk_level: Name | None = None
+
+    def admit(self, client: Client) -> None:
+        reply = client.transport.send(client.contract.call("account"))
+        limits = client.contract.read(reply, wire.Account).limits
+        now = client.clock.now()
+        their_now = vendor_time(reply, now)
+        if limits.max_packs_per_day is not None and self.quantity > limits.max_packs_per_day:
+            raise NotAllowed(f"The account may buy only {limits.max_packs_per_day} packs a day.")
+        if limits.packs_left_today is not None and self.quantity > limits.packs_left_today:
+            left = limits.resets_at - their_now if limits.resets_at else timedelta(seconds=until_midnight(reply, now))
+            raise Later(now + left, f"Only {limits.packs_left_today} more packs may be bought today")
+        if limits.next_purchase_at:
+            wait(client.clock, (limits.next_purchase_at - their_now).total_seconds(), "Purchases are paced")
+
+    def call(self, client: Client) -> Call:
+        body = wire.Purchase(self.pack_type, self.quantity, self.category, self.risk_level)
+        return client.contract.call("buy_packs", body=body)
+
+    def receipt(self, client: Client, reply: Reply) -> Receipt:
+        checkout = client.contract.read(reply, wire.Checkout)
+        pulls = [{"pull_id": pull.pull_id, "card_id": (pull.item or {}).get("id")} for pull in checkout.pulls or ()]
+        pulls = pulls or [{"pull_id": pull_id, "card_id": None} for pull_id in checkout.pull_ids or ()]
+        return Receipt([str(checkout.id)], {"total_charged": checkout.total_charged, "pulls": pulls})
+
+    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
+        """A held order is listed as pending. One that failed, or was settled without delivery, isn't listed."""
+        orders = [order for order in book.named([sending.key]) if order.status not in ("failed", UNLISTED)]
+        if completed := [order.order_id for order in orders if order.status == "completed"]:
+            return Sighting("done", order_ids=completed)
+        if orders:
+            return Sighting("running", f"CatchBack is still settling the order {orders[0].order_id}.")
+        if reason := book.blind_spot(None):
+            return Sighting("unproven", reason)
+        return Sighting("absent")
+
+
+class SaleItem(Row):
+    card_id: Name
+    pull_id: Name
+    min_payout: Amount | None = None
+
+
+class SellBack(Action[Client]):
+    """A pull pays out once, so a resend is safe without a key."""
+
+    KEYED = False
+
+    items: Annotated[list[SaleItem], FromJson, Field(min_length=1, max_length=10)]
+
+    def call(self, client: Client) -> Call:
+        items = [
+            wire.SaleItem(item.card_id, item.pull_id, float(item.min_payout) if item.min_payout else None)
+            for item in self.items
+        ]
+        return client.contract.call("sell_back", body=wire.Sale(items))
+
+    def receipt(self, client: Client, reply: Reply) -> Receipt:
+        results = {str(result.card_id): result for result in client.contract.read(reply, wire.SaleResults).results}
+        outcomes = {item.card_id: "missing from the reply" for item in self.items}
+        for card_id in outcomes.keys() & results.keys():
+            outcomes[card_id] = results[card_id].error or client.contract.our_status(results[card_id].status)
+        unsold = [f"{card} ({why})" for card, why in outcomes.items() if why not in ("sold", "already_sold")]
+        return Receipt(facts=outcomes, failure=f"Not sold: {', '.join(unsold)}." if unsold else None)
+
+
+class ListCard(Action[Client]):
+    """A card can be listed once, so a resend is safe without a key."""
+
+    KEYED = False
+
+    card_id: Name
+    price: Amount
+
+    @property
+    def lane(self) -> str:
+        return f"card {self.card_id}"
+
+    @property
+    def amount_cents(self) -> int:
+        return to_cents(self.price)
+
+    def call(self, client: Client) -> Call:
+        return client.contract.call("list_card", body=wire.Offer(self.card_id, float(self.price)))
+
+    def receipt(self, client: Client, reply: Reply) -> Receipt:
+        return Receipt(facts={"listing_id": client.contract.read(reply, wire.Listed).listing_id})
+
+    def already_done(self, refusal: Attempt) -> bool:
+        return refusal.complaint is not None and "already listed" in refusal.complaint.message.lower()
+
+
+ACTIONS: dict[str, type[Action[Any]]] = {"buy_packs": BuyPacks, "sell_back": SellBack, "list_card": ListCard}

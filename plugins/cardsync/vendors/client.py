@@ -1,0 +1,147 @@
+"""What the jobs need from any vendor."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import msgspec
+
+from cardsync.clock import Clock
+from cardsync.settings.account import Catalog
+from cardsync.settings.api import Api
+from cardsync.transport.line import Endpoint, Line
+from cardsync.transport.loop import Pacer, Refusal, Transport
+from cardsync.transport.messages import Call, Complaint, Reply, UnexpectedReply
+from cardsync.transport.rules import Meaning, Rule, Rules
+from cardsync.transport.walk import Page
+from cardsync.vendors.contract import Contract, S, Shape
+from cardsync.vendors.orders import MalformedOrder, Order
+
+if TYPE_CHECKING:
+    from cardsync.vendors.action import Action
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class CatalogItem:
+    kind: str
+    item_id: str
+    name: str
+    price_cents: int | None
+    details: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class OrderEvent:
+    event_id: str
+    type: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A read that `cardsync check` compares with its assumed shape."""
+
+    name: str
+    shape: type[Shape]
+    query: Shape | None = None
+    rows: tuple[str, type[Shape]] | None = None
+    """For a page of undecoded rows: the attribute that holds them, and their shape."""
+
+
+class Client(ABC):
+    ASSUMED: ClassVar[Contract]
+    RULES: ClassVar[tuple[Rule, ...]]
+    ACTIONS: ClassVar[Mapping[str, type["Action[Any]"]]]
+    ORDER: ClassVar[type[Shape]]
+    ORDER_LINE: ClassVar[type[Shape] | None] = None
+    CREATED: ClassVar[type[Shape]]
+    """The least that a command's reply must hold: an `id`."""
+
+    REQUESTS_PER_MINUTE: ClassVar[int | None] = None
+    KEY_LIFE: ClassVar[timedelta | None] = None
+    """How long the vendor remembers a key. None is for ever."""
+    ORDER_WINDOW: ClassVar[timedelta | None] = None
+    """The longest span that one walk of the order list may cover."""
+    HISTORY_FROM: ClassVar[date | None] = None
+    """Where a first read starts, if the order list needs a start."""
+    LISTS_BY_CREATION: ClassVar[bool] = False
+    """The order list filters by creation time, so an order that changes doesn't come up again by itself."""
+    SELLS: ClassVar[bool] = False
+    """Orders here are the store's sales, which it must ship."""
+
+    def __init__(self, endpoint: Endpoint, api: Api, clock: Clock, pacer: Pacer | None = None) -> None:
+        self.endpoint = endpoint
+        self.contract = self.ASSUMED.overridden_by(api)
+        self.clock = clock
+        line = Line(endpoint, api.auth_header, api.auth_scheme, self.contract.timeout_seconds)
+        rules = Rules(self.RULES, partial(self.read_complaint, self.contract), self.REQUESTS_PER_MINUTE)
+        self.transport = Transport(line, rules, clock, api.attempts, pacer)
+
+    @staticmethod
+    @abstractmethod
+    def read_complaint(contract: Contract, reply: Reply) -> Complaint | None:
+        """The error in a reply, or None if the body isn't the vendor's own."""
+
+    @abstractmethod
+    def account_id(self) -> str | None:
+        """Who the API key belongs to, if the vendor tells."""
+
+    @abstractmethod
+    def probes(self) -> list[Probe]: ...
+
+    @abstractmethod
+    def orders(
+        self, since: datetime | None, until: datetime | None, cursor: str | None
+    ) -> Page[Order | MalformedOrder]: ...
+
+    @abstractmethod
+    def _as_order(self, wire: Any) -> Order: ...
+
+    def order(self, order_id: str) -> Order | MalformedOrder | None:
+        """The order as it is now, or None if the vendor has no such order."""
+        try:
+            reply = self.transport.send(self.contract.call("order", id=order_id))
+        except Refusal as refusal:
+            if refusal.status == 404 and refusal.attempt.meaning is not Meaning.BLOCKED:
+                return None
+            raise
+        order = self._read_order(reply.content)
+        if order.order_id != order_id:
+            raise UnexpectedReply(reply, f"it is not the order {order_id!r}")
+        return order
+
+    def order_events(self, order_id: str) -> Iterator[OrderEvent]:
+        return iter(())
+
+    def catalog(self, settings: Catalog) -> Iterator[CatalogItem]:
+        return iter(())
+
+    def fetch(self, call: Call, shape: type[S]) -> S:
+        return self.contract.read(self.transport.send(call), shape)
+
+    def close(self) -> None:
+        self.transport.line.close()
+
+    def _read_order(self, raw: bytes | msgspec.Raw) -> Order | MalformedOrder:
+        try:
+            order = self._as_order(self.contract.decoder(self.ORDER).decode(raw))
+            if b"\\u0000" in bytes(raw) and "\\x00" in repr(order):
+                raise ValueError("its text holds a NUL character")
+            if not 1970 < order.created_at.year < 9999 or not 1970 < order.updated_at.year < 9999:
+                raise ValueError("its times are out of range")
+        except (ValueError, RecursionError) as error:
+            id_field = self.contract.names(self.ORDER)["id"]
+            sku_field = self.contract.names(self.ORDER_LINE)["sku"] if self.ORDER_LINE else None
+            return MalformedOrder.salvage(bytes(raw), id_field, sku_field, str(error))
+        return order
+
+
+def page_of(reply: Reply, rows: list[T], *, has_more: bool, cursor: str | None) -> Page[T]:
+    if has_more and not cursor:
+        raise UnexpectedReply(reply, "it says that there is more, but gives no cursor")
+    return Page(rows, cursor if has_more else None, reply)

@@ -1,0 +1,62 @@
+"""An order, in the one form that every vendor's is turned into."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+NAMELESS = "(no id)"
+SHIPPED = ("shipped", "delivered")
+UNLISTED = "unlisted"
+"""Our status for a pending order that the vendor no longer lists."""
+
+
+class Order(NamedTuple):
+    """The columns of cardsync_orders, and then its lines. Nothing about the buyer is read."""
+
+    order_id: str
+    status: str
+    currency: str
+    total_cents: int
+    refunded_cents: int
+    created_at: datetime
+    updated_at: datetime
+    shipped_at: datetime | None
+    kind: str | None
+    reference: str | None
+    """Our own name for the order: '' if it has none, and None if the vendor doesn't say."""
+    lines: list[tuple[str, int, int]]
+    """The SKU, quantity and unit price in cents of each line."""
+
+
+@dataclass(frozen=True)
+class MalformedOrder:
+    order_id: str
+    skus: frozenset[str]
+    problem: str
+
+    @classmethod
+    def salvage(cls, raw: bytes, id_field: str, sku_field: str | None, problem: str) -> "MalformedOrder":
+        """Keep the id and the SKUs, wherever they can still be made out."""
+        try:
+            value = msgspec.json.decode(raw)
+        except (ValueError, RecursionError):
+            value = None
+        order_id = _text(value.get(id_field)) if isinstance(value, dict) else None
+        nameless = f"{NAMELESS} {hashlib.sha256(raw).hexdigest()[:12]}"
+        return cls(order_id or nameless, frozenset(_values_of(sku_field, value)), problem)
+
+
+def _text(value: object) -> str | None:
+    return str(value)[:500] if isinstance(value, str | int) else None
+
+
+def _values_of(name: str | None, value: object) -> list[str]:
+    if isinstance(value, list):
+        return [found for inner in value for found in _values_of(name, inner)]
+    if isinstance(value, dict):
+        own = _text(value.get(name))
+        return ([own] if own else []) + _values_of(name, list(value.values()))
+    return []

@@ -1,0 +1,1 @@
+"""PS, which takes paid orders for catalog products."""

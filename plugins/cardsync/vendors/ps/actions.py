@@ -1,0 +1,105 @@
+"""PS's commands. Each order carries the command's id, which is how it is found once the key is forgotten."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from cardsync.transport.messages import Call, Reply, UnexpectedReply
+from cardsync.vendors.action import (
+    Action,
+    Body,
+    Effect,
+    FromJson,
+    OrderAction,
+    OrderBook,
+    OrderCall,
+    Receipt,
+    Sending,
+    Sighting,
+)
+from cardsync.vendors.client import Client
+from cardsync.vendors.ps import wire
+
+
+def _unlabelled(body: dict[str, Any]) -> dict[str, Any]:
+    if "external_id" in body:
+        raise ValueError("leave out `external_id`, which is always the command's id")
+    return body
+
+
+OrderBody = Annotated[Body, Field(min_length=1), AfterValidator(_unlabelled)]
+
+
+def _labelled(client: Client, body: dict[str, Any], reference: str) -> dict[str, Any]:
+    return {**body, client.contract.names(wire.Order)["external_id"]: reference}
+
+
+def _find(references: Sequence[str], book: OrderBook, sending: Sending) -> Sighting:
+    orders = book.named(references)
+    standing = {order.reference: order.order_id for order in orders if order.status != "failed"}
+    if len(standing) == len(references):
+        return Sighting("done", order_ids=[standing[reference] for reference in references])
+    if standing:
+        return Sighting("unproven", f"Only {len(standing)} of its {len(references)} orders are in the order list.")
+    # After a reissue, a reversed order belongs to the earlier key.
+    if orders and sending.generation == 0:
+        return Sighting("reversed", f"The order {orders[0].order_id} was charged and then refunded.")
+    if reason := book.blind_spot(sending.first_sent_at):
+        return Sighting("unproven", reason)
+    return Sighting("absent")
+
+
+class PlaceOrder(Action[Client]):
+    EFFECT = Effect.PLACED
+
+    body: OrderBody
+
+    def call(self, client: Client) -> Call:
+        return client.contract.call("place_order", body=_labelled(client, self.body, self.id))
+
+    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
+        return _find([self.id], book, sending)
+
+
+class PlaceOrders(Action[Client]):
+    EFFECT = Effect.PLACED
+
+    orders: Annotated[list[OrderBody], FromJson, Field(min_length=1, max_length=50)]
+
+    @property
+    def references(self) -> list[str]:
+        return [f"{self.id}:{index}" for index in range(len(self.orders))]
+
+    def call(self, client: Client) -> Call:
+        orders = [_labelled(client, *pair) for pair in zip(self.orders, self.references, strict=True)]
+        return client.contract.call("place_orders", body=wire.Bulk(orders))
+
+    def receipt(self, client: Client, reply: Reply) -> Receipt:
+        created = client.contract.read(reply, wire.BulkCreated).data
+        if len(created) != len(self.orders):
+            raise UnexpectedReply(reply, f"it names {len(created)} orders for the {len(self.orders)} sent")
+        return Receipt([str(order.id) for order in created])
+
+    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
+        return _find(self.references, book, sending)
+
+
+class Cancel(OrderAction[Client]):
+    EFFECT = Effect.CANCELLED
+
+    reason: str | None = None
+
+    def call(self, client: Client) -> Call:
+        return client.contract.call("cancel", id=self.order_id, body=wire.Cancellation(self.reason))
+
+    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
+        return Sighting("done" if book.status(self.order_id) == "cancelled" else "absent")
+
+
+ACTIONS: dict[str, type[Action[Any]]] = {
+    "place_order": PlaceOrder,
+    "place_orders": PlaceOrders,
+    "cancel": Cancel,
+    "order_call": OrderCall[Client],
+}

@@ -1,0 +1,89 @@
+"""Calls to PS."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from cardsync.settings.account import Catalog
+from cardsync.transport.messages import UnexpectedReply
+from cardsync.transport.walk import Page, every_row
+from cardsync.vendors.client import CatalogItem, Client, OrderEvent, Probe, page_of
+from cardsync.vendors.contract import S, optional_timestamp
+from cardsync.vendors.orders import MalformedOrder, Order
+from cardsync.vendors.ps import actions, rules, wire
+
+
+class PS(Client):
+    ASSUMED = wire.CONTRACT
+    RULES = rules.RULES
+    ACTIONS = actions.ACTIONS
+    ORDER = wire.Order
+    ORDER_LINE = wire.Item
+    CREATED = wire.Created
+    REQUESTS_PER_MINUTE = 60
+    KEY_LIFE = timedelta(hours=24)
+
+    read_complaint = staticmethod(rules.read_complaint)
+
+    def account_id(self) -> None:
+        return None
+
+    def probes(self) -> list[Probe]:
+        return [
+            Probe("orders", wire.Page, wire.Query(limit=20), rows=("data", wire.Order)),
+            Probe("products", wire.Page, wire.Query(limit=20), rows=("data", wire.Product)),
+        ]
+
+    def orders(
+        self, since: datetime | None, until: datetime | None, cursor: str | None
+    ) -> Page[Order | MalformedOrder]:
+        filters = wire.Query(updated_since=optional_timestamp(since), updated_before=optional_timestamp(until))
+        page = self._page("orders", filters, cursor)
+        return Page([self._read_order(raw) for raw in page.rows], page.cursor, page.reply)
+
+    def order_events(self, order_id: str) -> Iterator[OrderEvent]:
+        for event in self._every("order_events", wire.OrderEvent, wire.Query(), order_id):
+            yield OrderEvent(str(event.id), event.type, event.created_at)
+
+    def catalog(self, settings: Catalog) -> Iterator[CatalogItem]:
+        for product in self._every("products", wire.Product, wire.Query()):
+            yield CatalogItem("product", str(product.sku), product.name, product.price_cents, {})
+
+    def deliveries(self, webhook_id: str) -> Iterator[wire.Delivery]:
+        """Every attempt to deliver an event to this subscription. A server may ignore the filter."""
+        attempts = self._every("deliveries", wire.Delivery, wire.Query(webhook_id=webhook_id))
+        return (attempt for attempt in attempts if str(attempt.webhook_id) == webhook_id)
+
+    def _page(self, name: str, filters: wire.Query, cursor: str | None, id: str | None = None) -> Page[msgspec.Raw]:
+        """A cursor is bound to its filters, so they go with every page."""
+        query = msgspec.structs.replace(filters, limit=self.contract.page_size, cursor=cursor)
+        reply = self.transport.send(self.contract.call(name, id=id, query=query))
+        page = self.contract.read(reply, wire.Page)
+        return page_of(reply, page.data, has_more=page.has_more, cursor=page.next_cursor)
+
+    def _every(self, name: str, shape: type[S], filters: wire.Query, id: str | None = None) -> Iterator[S]:
+        def fetch(cursor: str | None) -> Page[S]:
+            page = self._page(name, filters, cursor, id)
+            try:
+                return Page([self.contract.decoder(shape).decode(raw) for raw in page.rows], page.cursor, page.reply)
+            except msgspec.DecodeError as error:
+                raise UnexpectedReply(page.reply, error) from None
+
+        return every_row(fetch)
+
+    def _as_order(self, order: Any) -> Order:
+        return Order(
+            order_id=str(order.id),
+            status=self.contract.our_status(order.status),
+            currency=order.currency,
+            total_cents=order.total_cents,
+            refunded_cents=0,
+            created_at=order.created_at,
+            updated_at=order.updated_at,
+            shipped_at=None,
+            kind=None,
+            reference=None if order.external_id is msgspec.UNSET else order.external_id or "",
+            lines=[(str(item.sku), item.quantity, item.price_cents) for item in order.items],
+        )

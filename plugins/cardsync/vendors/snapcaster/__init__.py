@@ -1,0 +1,1 @@
+"""Snapcaster, the marketplace where the store lists its cards."""

@@ -1,0 +1,143 @@
+"""Calls to Snapcaster."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from cardsync.errors import CardsyncError
+from cardsync.transport.loop import NOBODY, Witness
+from cardsync.transport.messages import Call, Reply
+from cardsync.transport.walk import Page, walk
+from cardsync.vendors.client import Client, Probe, page_of
+from cardsync.vendors.contract import Shape, optional_timestamp, timestamp
+from cardsync.vendors.orders import SHIPPED, MalformedOrder, Order
+from cardsync.vendors.snapcaster import actions, rules, wire
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Listing writes have a rate limit of their own. Its size isn't published, so only a 429 slows them.
+WRITES = "listing writes"
+
+
+@dataclass(frozen=True)
+class Unapplied:
+    sku: str
+    status: str
+    reason: str
+
+
+class Snapcaster(Client):
+    ASSUMED = wire.CONTRACT
+    RULES = rules.RULES
+    ACTIONS = actions.ACTIONS
+    ORDER = wire.Order
+    ORDER_LINE = wire.Line
+    CREATED = wire.Created
+    SELLS = True
+
+    read_complaint = staticmethod(rules.read_complaint)
+
+    def account_id(self) -> str:
+        store = self.fetch(self.contract.call("store"), wire.Store)
+        if store.currency and store.currency.upper() != self.contract.currency:
+            raise CardsyncError(
+                f"This store sells in {store.currency}, but prices would be sent in {self.contract.currency}. "
+                f"Set `api.currency: {store.currency.upper()}`."
+            )
+        return str(store.id)
+
+    def probes(self) -> list[Probe]:
+        return [
+            Probe("store", wire.Store),
+            Probe("listings", wire.ListingPage, wire.Query(limit=20)),
+            Probe("orders", wire.OrderPage, wire.Query(limit=20), rows=("items", wire.Order)),
+        ]
+
+    def live_listings(self) -> Iterator[Page[wire.Listing]]:
+        def fetch(cursor: str | None) -> Page[wire.Listing]:
+            query = wire.Query(self.contract.batch_size, cursor)
+            reply = self.transport.send(self.contract.call("listings", query=query))
+            page = self.contract.read(reply, wire.ListingPage)
+            return page_of(reply, page.items, has_more=page.next_cursor is not None, cursor=page.next_cursor)
+
+        return walk(fetch)
+
+    def bulk(self, listings: "pa.Table", as_of: datetime, witness: Witness = NOBODY) -> list[Unapplied]:
+        """Write one batch of listings, and return those that were not applied."""
+        return self._write("bulk", wire.Listing, listings, as_of, witness)
+
+    def purge(self, listings: "pa.Table", as_of: datetime, witness: Witness = NOBODY) -> list[Unapplied]:
+        """Remove listings, each by name: a cut-off time alone could take every unchanged listing with it."""
+        return self._write("purge", wire.Removal, listings, as_of, witness)
+
+    def put_listing(self, listing: wire.Listing) -> str:
+        """Write one listing, and return `applied`, `stale` or `rejected`."""
+        if listing.as_of is None:
+            raise CardsyncError("A listing needs its `as_of`, which is what makes a resend safe.")
+        return self._write_one(self.contract.call("put_listing", body=listing))
+
+    def delete_listing(self, sku: str, as_of: datetime) -> str:
+        return self._write_one(self.contract.call("delete_listing", body=wire.Removal(sku, timestamp(as_of))))
+
+    def orders(
+        self, since: datetime | None, until: datetime | None, cursor: str | None
+    ) -> Page[Order | MalformedOrder]:
+        query = wire.Query(self.contract.page_size, cursor, optional_timestamp(since), optional_timestamp(until))
+        reply = self.transport.send(self.contract.call("orders", query=query))
+        page = self.contract.read(reply, wire.OrderPage)
+        orders = [self._read_order(raw) for raw in page.items]
+        return page_of(reply, orders, has_more=page.next_cursor is not None, cursor=page.next_cursor)
+
+    def _as_order(self, order: Any) -> Order:
+        status = self.contract.our_status(order.status)
+        return Order(
+            order_id=str(order.id),
+            status=status,
+            currency=order.currency,
+            total_cents=order.total_cents,
+            refunded_cents=order.refunded_cents,
+            created_at=order.created_at,
+            updated_at=order.updated_at,
+            shipped_at=order.shipped_at or (order.updated_at if status in SHIPPED else None),
+            kind=None,
+            reference=None,
+            lines=[(str(line.sku), line.quantity, line.price_cents) for line in order.lines],
+        )
+
+    def _write(
+        self, name: str, shape: type[Shape], listings: "pa.Table", as_of: datetime, witness: Witness
+    ) -> list[Unapplied]:
+        columns = {
+            field: repeat(timestamp(as_of)) if field == "as_of" else listings[field].to_numpy().tolist()
+            for field in shape.__struct_fields__
+        }
+        items = msgspec.json.encode(list(map(self.contract.adapted(shape), *columns.values())))
+        call = self.contract.call(name, body=wire.Batch(msgspec.Raw(items)))
+        reply = self.transport.send(replace(call, budget=WRITES), witness)
+        return self._unapplied(listings["sku"].to_numpy().tolist(), reply)
+
+    def _unapplied(self, skus: list[str], reply: Reply) -> list[Unapplied]:
+        """Only an item that the reply names as applied counts as applied."""
+        results = self.contract.read(reply, wire.Results).results
+        applied = self.contract.their_status("applied")
+        others = {str(result.sku): result for result in results if result.status != applied}
+        named = {str(result.sku) for result in results}
+        marked = f"(X-Correlation-ID {reply.correlation_id})"
+        unapplied = [
+            Unapplied(sku, "unanswered", f"missing from the reply {marked}") for sku in skus if sku not in named
+        ]
+        for sku in filter(others.__contains__, skus):
+            result = others[sku]
+            status = self.contract.our_status(result.status)
+            reason = f"{result.code or status} {result.message or ''}".strip()[:300]
+            if status != "applied":
+                unapplied.append(Unapplied(sku, "stale" if status == "stale" else "rejected", f"{reason} {marked}"))
+        return unapplied
+
+    def _write_one(self, call: Call) -> str:
+        return self.contract.our_status(self.fetch(replace(call, budget=WRITES), wire.Result).status)
