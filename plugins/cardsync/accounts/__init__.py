@@ -1,0 +1,1 @@
+"""An account at work, and the vendor-side account that its state belongs to."""

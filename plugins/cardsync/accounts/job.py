@@ -1,0 +1,56 @@
+"""Everything that one task needs to work on one account."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+
+from cardsync.clock import Clock
+from cardsync.inventory.sources import Connections
+from cardsync.ledger.database import Ledger
+from cardsync.ledger.files import Files
+from cardsync.ledger.leases import Lease
+from cardsync.settings.account import Account
+from cardsync.vendors.client import Client
+
+C = TypeVar("C", bound=Client, covariant=True)
+
+
+@dataclass(frozen=True)
+class Job(Generic[C]):
+    name: str
+    account: Account
+    client: C
+    ledger: Ledger
+    files: Files
+    clock: Clock
+    run_id: str
+    connections: Connections | None = None
+
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        return self.ledger.write(self.name)
+
+    def lease(self, name: str) -> Lease:
+        return Lease(self.ledger, self.name, name, self.clock)
+
+    def select(self, table: sa.Table, *columns: str) -> sa.Select[Any]:
+        """This account's rows of a table."""
+        return sa.select(*(table.c[columns] if columns else table.c)).where(table.c.account == self.name)
+
+    def update(self, table: sa.Table) -> sa.Update:
+        return table.update().where(table.c.account == self.name)
+
+    def delete(self, table: sa.Table) -> sa.Delete:
+        return table.delete().where(table.c.account == self.name)
+
+    def rows(self, query: sa.Executable) -> list[Any]:
+        with self.ledger.read() as db:
+            return list(db.execute(query))
+
+    def row(self, query: sa.Select[Any]) -> Any:
+        with self.ledger.read() as db:
+            return db.execute(query.limit(1)).first()
+
+    def values(self, query: sa.Executable) -> list[Any]:
+        return [row[0] for row in self.rows(query)]

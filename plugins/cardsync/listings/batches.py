@@ -1,0 +1,55 @@
+"""Writes rows in batches that the marketplace accepts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from cardsync.errors import CardsyncError
+from cardsync.transport.loop import Refusal
+from cardsync.transport.rules import Meaning
+from cardsync.vendors.snapcaster.client import Unapplied
+
+_TOO_LARGE = 413
+_ONE_ITEM_MAY_BE_BAD = (400, 422)
+# After this many refusals in a row and no success, the fault is in the format and not in the items.
+_PATIENCE = 20
+
+Write = Callable[[pa.Table], list[Unapplied]]
+
+
+@dataclass
+class Batcher:
+    size: int
+    _refused: int = 0
+    _accepted: bool = False
+
+    def send(self, write: Write, rows: pa.Table) -> Iterator[tuple[pa.Table, list[Unapplied]]]:
+        """Yield each part of `rows` as it is answered, in order, with its items that were not applied."""
+        try:
+            unapplied = write(rows)
+        except Refusal as refusal:
+            too_large = refusal.status == _TOO_LARGE
+            about_items = refusal.status in _ONE_ITEM_MAY_BE_BAD and refusal.attempt.meaning is Meaning.REFUSED
+            if not (too_large or about_items):
+                raise
+            if len(rows) == 1:
+                yield rows, [self._rejected(rows["sku"][0].as_py(), refusal)]
+                return
+            half = (len(rows) + 1) // 2
+            if too_large:
+                self.size = min(self.size, half)
+            start = 0
+            while start < len(rows):
+                part = rows.slice(start, min(half, self.size))
+                start += len(part)
+                yield from self.send(write, part)
+        else:
+            self._accepted = True
+            yield rows, unapplied
+
+    def _rejected(self, sku: str, refusal: Refusal) -> Unapplied:
+        self._refused += 1
+        if self._refused >= _PATIENCE and not self._accepted:
+            raise CardsyncError(f"The marketplace refuses every item, so check `api.fields`. {refusal}")
+        return Unapplied(sku, "rejected", str(refusal.attempt))

@@ -1,0 +1,36 @@
+"""A first, careful sync: a few listings only, which are then read back from the marketplace."""
+
+import pandas as pd
+
+from cardsync.accounts.job import Job
+from cardsync.errors import CardsyncError
+from cardsync.inventory.columns import LISTING
+from cardsync.inventory.selection import offered
+from cardsync.listings.diff import diff
+from cardsync.listings.live import read_live
+from cardsync.listings.skus import among
+from cardsync.settings.inventory import Selection
+from cardsync.vendors.snapcaster.client import Snapcaster
+
+
+def trial_skus(stock: pd.DataFrame, selection: Selection, size: int) -> list[str]:
+    return offered(stock, selection, {})["sku"].sort_values().head(size).tolist()
+
+
+def read_back(job: Job[Snapcaster], sent: pd.DataFrame) -> None:
+    """An `applied` proves little about an assumed format: the marketplace may have ignored a field."""
+    live = read_live(job).listings
+    wrong = diff(live[among(live["sku"], sent["sku"])], sent[sent["quantity"] > 0])
+    differences = [
+        f"{row['sku']} has {name} {row[f'old_{name}']!r}, not {row[name]!r}"
+        for row in wrong[wrong["change"] == "changed"].fillna("").to_dict("records")
+        for name in LISTING[1:]
+        if row[name] != row[f"old_{name}"]
+    ]
+    differences += [f"{sku} is not listed" for sku in wrong["sku"][wrong["change"] == "added"]]
+    differences += [f"{sku} is still listed" for sku in wrong["sku"][wrong["change"] == "removed"]]
+    if differences:
+        raise CardsyncError(
+            f"The trial's listings came back different: {'; '.join(differences[:10])}. "
+            "Mend `api.fields`, and run again with full_resync."
+        )

@@ -1,0 +1,1 @@
+"""Brings a vendor's orders into the ledger."""
