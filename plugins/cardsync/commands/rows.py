@@ -1,0 +1,76 @@
+"""Turns rows from a form, a file or a query into actions. A bad row is refused by itself."""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from cardsync.accounts.job import Job
+from cardsync.inventory.records import read_records
+from cardsync.settings.config import explain
+from cardsync.vendors.action import Action
+from cardsync.vendors.client import Client
+
+# Any other column is refused, since an `amount` on a cancellation or a misspelt `quantity` changes the meaning.
+_REMARKS = ("note", "notes", "comment", "comments")
+_SPELLINGS = {"fulfill": "fulfil"}
+
+
+@dataclass
+class Rows:
+    actions: list[Action[Any]] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)
+    """Why each bad row was refused, by a name that a person can find it under."""
+
+
+def read_rows(job: Job[Client], given: Sequence[object] | None) -> Rows:
+    """The given rows or, without any, those of the account's file or query."""
+    placed: list[tuple[str, object, str | None]]
+    if given or job.account.commands is None:
+        placed = [(f"row {number}", row, None) for number, row in enumerate(given or (), 1)]
+    else:
+        records = read_records(job.account.commands, connections=job.connections)
+        placed = [(f"line {record.line}", record.fields, record.problem) for record in records]
+
+    rows = Rows()
+    by_id: dict[str, dict[str, Action[Any]]] = defaultdict(dict)
+    for place, row, problem in placed:
+        try:
+            if problem:
+                raise ValueError(problem)
+            action = as_action(job.client, row)
+            by_id[action.id][fingerprint(action)] = action
+        except ValueError as error:
+            name = f"{place} ({str(row['id'])[:200]!r})" if isinstance(row, Mapping) and row.get("id") else place
+            rows.refused[name] = explain(error) if isinstance(error, ValidationError) else str(error)
+    for command_id, versions in by_id.items():
+        if len(versions) > 1:
+            rows.refused[repr(command_id)] = "the id is on several rows that differ, so none of them was taken"
+        else:
+            rows.actions.extend(versions.values())
+    return rows
+
+
+def as_action(client: Client, row: object) -> Action[Any]:
+    if not isinstance(row, Mapping):
+        raise ValueError("it is not an object with an `id` and an `action`")
+    fields = {name: value for name, value in row.items() if value not in (None, "") and name not in _REMARKS}
+    name = re.sub(r"[\s-]+", "_", str(fields.get("action", "")).strip().lower())
+    name = _SPELLINGS.get(name, name)
+    if name not in client.ACTIONS:
+        raise ValueError(f"`action` must be one of {', '.join(client.ACTIONS)}")
+    return client.ACTIONS[name].model_validate({**fields, "action": name})
+
+
+def body_of(action: Action[Any]) -> dict[str, Any]:
+    """Unset fields are left out, so that a field added in a later release changes no fingerprint."""
+    return action.model_dump(mode="json", exclude_defaults=True)
+
+
+def fingerprint(action: Action[Any]) -> str:
+    return hashlib.sha256(json.dumps(body_of(action), sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,130 @@
+"""The one command sender: under the account's lease, it takes every open command as far as it can go."""
+
+import logging
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cache, partial
+
+from cardsync.accounts.binding import bind
+from cardsync.accounts.job import Job
+from cardsync.commands.command import OPEN, State, entering, load_commands
+from cardsync.commands.delivery import Delivery, Overruled
+from cardsync.commands.rows import as_action
+from cardsync.errors import CardsyncError, Later, TemporaryError
+from cardsync.ledger.database import LedgerUnavailable
+from cardsync.ledger.leases import Lease
+from cardsync.ledger.tables import commands
+from cardsync.orders.book import Book
+from cardsync.orders.ingest import read_order
+from cardsync.transport.loop import GaveUp
+from cardsync.vendors.action import Receipt, Sending
+from cardsync.vendors.client import Client
+
+log = logging.getLogger(__name__)
+
+# When this many commands in a row get no answer, the vendor is down, and the rest are better left pending.
+_OUTAGE = 3
+
+
+def send_commands(job: Job[Client], only: Collection[str] | None = None) -> None:
+    """`only` limits the run to these ids, and to whatever must go before them."""
+    if not job.row(job.select(commands, "number").where(commands.c.state.in_(OPEN))):
+        return
+    with job.lease("commands") as lease:
+        deliveries = _open_deliveries(job, lease, only)
+        bind(job)
+        book = cache(partial(Book.up_to_date, job))
+        _work_through(job, deliveries, book)
+
+        # A key that stays in conflict belongs to a request that died, perhaps after making its order.
+        book.cache_clear()
+        for delivery in deliveries:
+            if delivery.command.in_doubt and delivery.attempted and job.client.KEY_LIFE:
+                with suppress(Overruled):
+                    _look_up(delivery, book())
+
+
+def _open_deliveries(job: Job[Client], lease: Lease, only: Collection[str] | None) -> list[Delivery]:
+    with lease.write() as db:
+        # We hold the lease, so whoever sent these is gone.
+        abandoned = entering(State.UNKNOWN, "A run stopped while sending it.", job.clock.now())
+        db.execute(job.update(commands).filter_by(state=State.IN_FLIGHT).values(abandoned))
+        waiting = load_commands(db, job.name, commands.c.state.in_(OPEN))
+    deliveries = [Delivery(job, lease, command, as_action(job.client, command.body)) for command in waiting]
+    if only is None:
+        return deliveries
+    last_in_lane = {each.action.lane: each.command.number for each in deliveries if each.action.id in only}
+    return [
+        each
+        for each in deliveries
+        if each.action.id in only or (each.action.lane and each.command.number < last_in_lane.get(each.action.lane, 0))
+    ]
+
+
+def _work_through(job: Job[Client], deliveries: list[Delivery], book: Callable[[], Book]) -> None:
+    blocked_lanes: set[str | None] = set()
+    unanswered = 0
+    for delivery in deliveries:
+        lane, was_new = delivery.action.lane, not delivery.command.detail
+        if lane and lane in blocked_lanes:
+            continue
+        try:
+            with suppress(Overruled):
+                _advance(job, delivery, book)
+            unanswered = 0
+        except GaveUp as error:
+            # Commands that went unanswered before don't count, or a few bad ones would stop the rest for ever.
+            unanswered += was_new
+            if unanswered == _OUTAGE:
+                raise TemporaryError(f"The vendor isn't answering, so the other commands wait. {error}") from None
+        if delivery.command.state in OPEN:
+            blocked_lanes.add(lane)
+        elif delivery.attempted and delivery.command.state == State.SUCCEEDED:
+            _read_the_order(job, delivery)
+
+
+def _advance(job: Job[Client], delivery: Delivery, book: Callable[[], Book]) -> None:
+    command = delivery.command
+    if command.not_before and command.not_before > job.clock.now():
+        return
+    forgets_keys = job.client.KEY_LIFE is not None
+    if (forgets_keys or command.under_review) and not _look_up(delivery, book()):
+        return
+    delivery.send()
+
+
+def _look_up(delivery: Delivery, book: Book) -> bool:
+    """Settle the command from the order list if that is possible, and return whether it may be sent."""
+    command = delivery.command
+    sending = Sending(command.key, command.generation, command.first_sent_at if command.in_doubt else None)
+    sighting = delivery.action.look_up(book, sending)
+    if sighting.verdict == "done":
+        delivery.conclude(Receipt(sighting.order_ids), "Found in the order list.")
+    elif sighting.verdict == "reversed":
+        delivery.enter(State.FAILED, f"{sighting.detail} Only a person may place it again.")
+    elif command.under_review and sighting.verdict == "absent":
+        detail = "The vendor closed its review without an order. Check that the balance is whole."
+        delivery.enter(State.FAILED, detail, key_free=True, under_review=False)
+    elif command.under_review:
+        delivery.enter(State.UNKNOWN, sighting.detail)
+    elif sighting.verdict == "absent":
+        if delivery.key_is_fading():
+            delivery.start_afresh()
+        return True
+    elif delivery.key_is_fading() or (sighting.verdict == "unproven" and not command.in_doubt and not command.vouched):
+        # Without a live key or the list's word, nothing rules out that it ran: even a restored ledger looks new.
+        delivery.enter(State.UNKNOWN, f"{sighting.detail} A person must check it at the vendor.")
+    else:
+        return True
+    return False
+
+
+def _read_the_order(job: Job[Client], delivery: Delivery) -> None:
+    """The reply may have been a replay, which isn't the order's present state."""
+    if delivery.command.order_id:
+        try:
+            read_order(job, delivery.command.order_id)
+        except LedgerUnavailable:
+            raise
+        except (CardsyncError, Later) as error:
+            log.warning("The order will be read by the next reconciliation instead. %s", error)

@@ -1,0 +1,1 @@
+"""Compares orders with the stock, the commands and the store's own records."""

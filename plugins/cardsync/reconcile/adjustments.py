@@ -1,0 +1,64 @@
+"""The CSVs from which the till books marketplace sales. Each sale and cancellation is in exactly one."""
+
+from datetime import datetime
+
+import pandas as pd
+import sqlalchemy as sa
+
+from cardsync.accounts.job import Job
+from cardsync.inventory.spreadsheet import safe_csv
+from cardsync.ledger.files import new_id
+from cardsync.ledger.statements import insert_new
+from cardsync.ledger.tables import accounts, adjustments, order_lines, orders
+from cardsync.listings.baseline import load_baseline
+from cardsync.listings.holds import ENDED_AT
+from cardsync.orders.store import WITH_LINES, revision
+from cardsync.vendors.client import Client
+from cardsync.vendors.contract import timestamp
+
+_COLUMNS = ("sku", "change", "reason", "order_id", "happened_at")
+
+
+def write_adjustments(job: Job[Client]) -> list[str]:
+    """Return the new files. Rows are given to a file in the ledger first, so a crash can't put one in two."""
+    if not job.client.SELLS:
+        return []
+    unwritten = adjustments.c.written == sa.false()
+    with job.lease("adjustments") as lease:
+        baseline = load_baseline(job)
+        with lease.write() as db:
+            _assign(job, db, baseline.first_snapshot_at if baseline else job.clock.now())
+        paths = job.values(job.select(adjustments, "path").where(unwritten).distinct())
+        for path in paths:
+            its_rows = unwritten, adjustments.c.path == path
+            query = job.select(adjustments, *_COLUMNS).where(*its_rows)
+            rows = job.rows(query.order_by(*adjustments.c["happened_at", "order_id", "change", "sku"]))
+            frame = pd.DataFrame(rows, columns=list(_COLUMNS))
+            job.files.write(path, safe_csv(frame.assign(happened_at=frame["happened_at"].map(timestamp))))
+            with lease.write() as db:
+                db.execute(job.update(adjustments).where(*its_rows).values(written=True))
+    return [job.files.url(path) for path in paths]
+
+
+def _assign(job: Job[Client], db: sa.Connection, first_snapshot_at: datetime) -> None:
+    account = db.execute(job.select(accounts)).one()
+    # What had shipped or ended before cardsync came is already in the till.
+    ours_to_book = ENDED_AT.is_(None) | (ENDED_AT >= min(account.bound_at, first_snapshot_at))
+    path = f"{job.name}/adjustments/{new_id(job.clock.now())}.csv"
+    units = sa.func.sum(order_lines.c.quantity)
+    # A refund alone restocks nothing: the card may never come back.
+    for reason, change, moment, condition in (
+        ("sale", -units, orders.c.created_at, sa.true()),
+        ("cancellation", units, orders.c.updated_at, orders.c.status == "cancelled"),
+    ):
+        each = (*order_lines.c["account", "order_id", "sku"], moment)
+        due = (
+            sa.select(*each, sa.literal(reason), change, sa.literal(path), sa.false())
+            .select_from(WITH_LINES)
+            .where(orders.c.account == job.name, orders.c.revision > account.adjusted_revision)
+            .where(ours_to_book, condition)
+            .group_by(*each)
+        )
+        names = ["account", "order_id", "sku", "happened_at", "reason", "change", "path", "written"]
+        db.execute(insert_new(db, adjustments).from_select(names, due))
+    db.execute(job.update(accounts).values(adjusted_revision=revision(db, job.name)))

@@ -1,0 +1,81 @@
+"""Findings where the store's own record of its orders and the vendor's disagree."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cardsync.accounts.job import Job
+from cardsync.errors import CardsyncError
+from cardsync.inventory.records import Record, read_records
+from cardsync.ledger.tables import orders
+from cardsync.money import format_cents, read_amount
+from cardsync.orders.findings import Finding, Kind
+from cardsync.orders.ingest import watermark
+from cardsync.vendors.client import Client
+from cardsync.vendors.orders import UNLISTED
+
+KINDS = (
+    Kind.MISSING_IN_STORE,
+    Kind.MISSING_AT_VENDOR,
+    Kind.AMOUNT_DIFFERS,
+    Kind.STATUS_DIFFERS,
+    Kind.UNREADABLE_RECORD,
+)
+
+_COLUMNS = ("order_id", "status", "currency", "total_cents", "created_at")
+_SAME_STATUS = {
+    "canceled": "cancelled",
+    "fulfilled": "shipped",
+    "delivered": "shipped",
+    "unfulfilled": "paid",
+}
+_NEVER_BOOKED = ("cancelled", "failed", "pending", UNLISTED)
+
+
+def find(job: Job[Client]) -> Iterator[Finding]:
+    source = job.account.orders.records
+    # Until all history has been read, any order could look missing.
+    if source is None or watermark(job) is None:
+        return
+    theirs = {row.order_id: row for row in job.rows(job.select(orders, *_COLUMNS))}
+    records = read_records(source, connections=job.connections)
+    if records and not any("order_id" in record.fields for record in records):
+        raise CardsyncError("The order records need an `order_id` column, and may have `status` and `total`.")
+    for record in records:
+        try:
+            yield from _compare(record, theirs)
+        except ValueError as error:
+            yield Finding(Kind.UNREADABLE_RECORD, f"line {record.line}", f"The record can't be read: {error}.")
+
+    # An export often covers recent months only, so orders from before its first are not missed.
+    ours = {record.fields.get("order_id") for record in records}
+    starts = [order.created_at for order_id, order in theirs.items() if order_id in ours]
+    since = min([job.clock.now() - job.account.orders.review, *starts])
+    for order in theirs.values():
+        if order.order_id not in ours and order.created_at >= since and order.status not in _NEVER_BOOKED:
+            detail = f"An order of {format_cents(order.total_cents)} {order.currency} isn't in the store's records."
+            yield Finding(Kind.MISSING_IN_STORE, order.order_id, detail)
+
+
+def _compare(record: Record, theirs: dict[str, Any]) -> Iterator[Finding]:
+    if record.problem or "order_id" not in record.fields:
+        raise ValueError(record.problem or "it has no order_id")
+    order_id = record.fields["order_id"]
+    order = theirs.get(order_id)
+    if order is None:
+        yield Finding(Kind.MISSING_AT_VENDOR, order_id, "The store's records have an order that the vendor hasn't.")
+        return
+    if (status := record.fields.get("status")) and _plain(status) != _plain(order.status):
+        yield Finding(Kind.STATUS_DIFFERS, order_id, f"The store says {status}, and the vendor {order.status}.")
+    if total := record.fields.get("total") or record.fields.get("amount"):
+        amount = read_amount(total)
+        currency = record.fields.get("currency", amount.currency or order.currency).upper()
+        if (amount.cents, currency) != (order.total_cents, order.currency.upper()):
+            detail = (
+                f"The store says {format_cents(amount.cents)} {currency}, "
+                f"and the vendor {format_cents(order.total_cents)} {order.currency}."
+            )
+            yield Finding(Kind.AMOUNT_DIFFERS, order_id, detail)
+
+
+def _plain(status: str) -> str:
+    return _SAME_STATUS.get(status.lower(), status.lower())

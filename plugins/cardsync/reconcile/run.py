@@ -1,0 +1,37 @@
+"""A reconciliation: read the orders, then review them."""
+
+import logging
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from cardsync.accounts.binding import bind
+from cardsync.accounts.job import Job
+from cardsync.ledger.tables import findings as findings_table
+from cardsync.orders import findings
+from cardsync.orders.ingest import read_interval, read_to_present
+from cardsync.reconcile import follow_ups, payments, records, sales
+from cardsync.vendors.client import Client
+
+log = logging.getLogger(__name__)
+
+
+def read_orders(job: Job[Client], since: datetime | None = None, until: datetime | None = None) -> dict[str, int]:
+    """Up to the present or, given either end, that interval only."""
+    bind(job)
+    if since or until:
+        counts = read_interval(job, since, until)
+    else:
+        counts = read_to_present(job)
+        follow_ups.read_flagged_orders(job)
+        follow_ups.read_order_events(job)
+    return {"read": counts["read"], "changed": counts["changed"]}
+
+
+def review(job: Job[Client]) -> dict[str, int]:
+    """Open and close findings, and count the open ones by kind."""
+    with job.lease("findings"):
+        for check in (sales, payments, records):
+            findings.replace(job, check.KINDS, check.find(job))
+    by_kind = job.select(findings_table, "kind").add_columns(sa.func.count()).where(findings.NEEDS_A_PERSON)
+    return dict(job.rows(by_kind.group_by(findings_table.c.kind)))

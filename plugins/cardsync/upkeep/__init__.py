@@ -1,0 +1,1 @@
+"""What is done between runs: people's decisions, alerts, checks and pruning."""

@@ -1,0 +1,34 @@
+"""An account's signing secrets. They live in one encrypted Airflow Variable, never in the ledger."""
+
+from datetime import datetime
+
+import msgspec
+
+from cardsync.errors import CardsyncError
+
+
+class Keyring(msgspec.Struct, frozen=True, omit_defaults=True):
+    secret: str = ""
+    previous_secret: str = ""
+    previous_until: datetime | None = None
+    rotation: str | None = None
+    """Set while a rotation is under way, when PS may be signing with a secret that we haven't stored yet."""
+
+    @classmethod
+    def parse(cls, stored: str | None) -> "Keyring":
+        """A person stores the bare secret. A rotation stores JSON."""
+        stored = (stored or "").strip()
+        try:
+            return msgspec.json.decode(stored, type=cls) if stored.startswith("{") else cls(stored)
+        except msgspec.DecodeError:
+            raise CardsyncError("The webhook secret's Variable is damaged. Set it to the bare secret.") from None
+
+    def dump(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    def valid_at(self, now: datetime) -> list[str]:
+        overlapping = self.previous_until is not None and now < self.previous_until
+        return [secret for secret in (self.secret, self.previous_secret if overlapping else "") if secret]
+
+    def __repr__(self) -> str:
+        return "Keyring(***)"

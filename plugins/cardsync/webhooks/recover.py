@@ -1,0 +1,45 @@
+"""Asks PS to deliver again the events that it logged and we never stored."""
+
+from cardsync.accounts.binding import bind
+from cardsync.accounts.job import Job
+from cardsync.errors import CardsyncError
+from cardsync.ledger.tables import webhook_events
+from cardsync.transport.loop import Refusal
+from cardsync.transport.rules import Meaning
+from cardsync.vendors.ps import wire
+from cardsync.vendors.ps.client import PS
+
+
+def webhook_id(job: Job[PS]) -> str:
+    if job.account.webhook is None:
+        raise CardsyncError(f"The account {job.name} names no subscription. Set `webhook.id`.")
+    return job.account.webhook.id
+
+
+def recover(job: Job[PS]) -> dict[str, int]:
+    """Count the events `logged` and `missing`. A row of the log is one attempt, so an event is asked for once."""
+    subscription = webhook_id(job)
+    bind(job)
+    recent = job.clock.now() - job.account.orders.review
+    logged = {str(row.event_id): str(row.id) for row in job.client.deliveries(subscription) if row.created_at > recent}
+    # The log's own `success` isn't trusted: a proxy may have answered 200, or the ledger been restored since.
+    stored = set(job.values(job.select(webhook_events, "event_id")))
+    missing = {event_id: delivery_id for event_id, delivery_id in logged.items() if event_id not in stored}
+    problems = [f"{event_id}: {problem}" for event_id, each in missing.items() if (problem := _redeliver(job, each))]
+    if problems:
+        raise CardsyncError(
+            f"{len(problems)} of {len(missing)} missing events still haven't arrived. Check the subscription's URL "
+            f"and the signing secret. {' '.join(problems[:5])}"
+        )
+    return {"logged": len(logged), "missing": len(missing)}
+
+
+def _redeliver(job: Job[PS], delivery_id: str) -> str | None:
+    try:
+        attempt = job.client.fetch(job.client.contract.call("redeliver", id=delivery_id), wire.Redelivery)
+    except Refusal as refusal:
+        if refusal.attempt.meaning is Meaning.UNAUTHORIZED:
+            raise
+        return str(refusal)
+    # An attempt that is only queued has no status yet.
+    return f"our receiver answered {attempt.status_code}." if attempt.status_code and not attempt.success else None

@@ -1,0 +1,72 @@
+"""Rotates the signing secret without losing a delivery, wherever the run is killed."""
+
+import uuid
+from dataclasses import replace
+from datetime import timedelta
+from typing import Protocol
+
+import msgspec
+
+from cardsync.accounts.binding import bind
+from cardsync.accounts.job import Job
+from cardsync.errors import CardsyncError
+from cardsync.transport.loop import Refusal
+from cardsync.vendors.ps import wire
+from cardsync.vendors.ps.client import PS
+from cardsync.webhooks.keyring import Keyring
+from cardsync.webhooks.recover import webhook_id
+
+LONGEST_GRACE_HOURS = 168
+# Long enough for a delivery that was signed just before the rotation to arrive.
+_IN_TRANSIT_SECONDS = 10
+
+
+class Vault(Protocol):
+    def load(self) -> Keyring: ...
+
+    def save(self, keyring: Keyring) -> None: ...
+
+
+def rotate(job: Job[PS], vault: Vault, grace_hours: int) -> None:
+    """With no grace, the old secret stops working at once, as after a leak."""
+    if not 0 <= grace_hours <= LONGEST_GRACE_HOURS:
+        raise CardsyncError(f"grace_hours must be from 0 to {LONGEST_GRACE_HOURS}.")
+    subscription, hours = webhook_id(job), max(grace_hours, 1)
+    bind(job)
+    with job.lease("webhook secret"):
+        before = vault.load()
+        # From here until the new secret is stored, the receiver asks PS to retry what it can't verify.
+        marked = msgspec.structs.replace(before, rotation=before.rotation or uuid.uuid4().hex)
+        _save(vault, marked)
+        call = job.client.contract.call("rotate_secret", id=subscription, body=wire.Rotation(hours))
+        try:
+            rotated = job.client.fetch(replace(call, key=f"rotate-{marked.rotation}-{hours}"), wire.Rotated)
+        except Refusal as refusal:
+            if refusal.attempt.number == 1:
+                _save(vault, before)
+            raise
+        until = rotated.previous_expires_at or job.clock.now() + timedelta(hours=hours)
+        _save(vault, Keyring(rotated.secret, before.secret, until))
+    if grace_hours == 0:
+        job.clock.sleep(_IN_TRANSIT_SECONDS)
+        close_overlap(job, vault)
+
+
+def close_overlap(job: Job[PS], vault: Vault) -> None:
+    subscription = webhook_id(job)
+    bind(job)
+    with job.lease("webhook secret"):
+        keyring = vault.load()
+        if keyring.rotation:
+            raise CardsyncError("The last rotation didn't finish, so the old secret is all we have. Rotate again.")
+        job.client.transport.send(job.client.contract.call("end_overlap", id=subscription))
+        _save(vault, Keyring(keyring.secret))
+
+
+def _save(vault: Vault, keyring: Keyring) -> None:
+    vault.save(keyring)
+    if vault.load() != keyring:
+        raise CardsyncError(
+            "The webhook secret's Variable comes from the environment or a secrets backend, where a new secret "
+            "can't be saved. Keep it in Airflow's own database instead."
+        )
