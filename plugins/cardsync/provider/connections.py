@@ -1,0 +1,68 @@
+"""Turns Airflow's Connections into endpoints, database engines and paths."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+import sqlalchemy as sa
+from airflow.sdk import Connection, ObjectStoragePath
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+from cardsync.errors import CardsyncError
+from cardsync.transport.line import Endpoint
+
+_POSTGRES_OPTIONS = ("sslmode", "sslrootcert", "sslcert", "sslkey", "options", "application_name")
+
+
+def find_connection(connection_id: str) -> Connection | None:
+    try:
+        connection: Connection = Connection.get(connection_id)
+    except AirflowNotFoundException:
+        return None
+    return connection
+
+
+def get_connection(connection_id: str) -> Connection:
+    if connection := find_connection(connection_id):
+        return connection
+    raise CardsyncError(f"Airflow has no connection named {connection_id!r}. Add it under Admin > Connections.")
+
+
+def endpoint(connection_id: str, vendor: str) -> Endpoint:
+    connection = get_connection(connection_id)
+    try:
+        if connection.conn_type not in (vendor, "generic", "http", "https", None):
+            raise CardsyncError(f"Its type is {connection.conn_type}, but the account's vendor is {vendor}.")
+        # A connection written as a URI has its port and path split off the host.
+        url = urlsplit((connection.host or "").strip())
+        port = f":{connection.port}" if connection.port and not url.port else ""
+        path = url.path or (f"/{connection.schema}" if connection.schema not in (None, "", "http", "https") else "")
+        base = url._replace(netloc=url.netloc + port, path=path).geturl().rstrip("/")
+        allow_http = str(connection.extra_dejson.get("allow_http")).lower() == "true"
+        return Endpoint(base, (connection.password or "").strip(), allow_http)
+    except (CardsyncError, ValueError) as error:
+        raise CardsyncError(f"The connection {connection_id!r} can't be used. {error}") from None
+
+
+def database_url(connection: Connection) -> sa.URL | None:
+    """SQLite and Postgres need no provider of their own."""
+    if connection.conn_type == "sqlite":
+        return sa.URL.create("sqlite", database=connection.host or connection.schema)
+    if connection.conn_type not in ("postgres", "postgresql"):
+        return None
+    options = {name: str(value) for name, value in connection.extra_dejson.items() if name in _POSTGRES_OPTIONS}
+    login = (connection.login, connection.password)
+    return sa.URL.create("postgresql+psycopg", *login, connection.host, connection.port, connection.schema, options)
+
+
+class AirflowConnections:
+    def engine(self, connection_id: str) -> sa.Engine:
+        connection = get_connection(connection_id)
+        if url := database_url(connection):
+            return sa.create_engine(url, poolclass=sa.NullPool)
+        engine: sa.Engine = connection.get_hook().get_sqlalchemy_engine()
+        return engine
+
+    def path(self, url: str, connection_id: str | None) -> Any:
+        if connection_id:
+            get_connection(connection_id)
+        return ObjectStoragePath(url, conn_id=connection_id)

@@ -1,0 +1,24 @@
+"""The DAGs. Each module wires one workflow, and its docstring is the runbook that the Airflow UI shows."""
+
+from importlib import import_module
+
+from airflow.sdk import DAG
+
+from cardsync.settings.config import load_config
+
+WORKFLOWS = (
+    "sync_listings",
+    "reconcile_orders",
+    "send_commands",
+    "sync_catalog",
+    "recover_webhooks",
+    "rotate_webhook_secret",
+    "maintenance",
+)
+
+
+def build_dags(*workflows: str) -> dict[str, DAG]:
+    """These workflows' DAGs for every configured account, by id. By default, all workflows."""
+    config = load_config()
+    modules = [import_module(f"{__name__}.{workflow}") for workflow in workflows or WORKFLOWS]
+    return {dag.dag_id: dag for module in modules for dag in module.dags(config)}

@@ -1,0 +1,33 @@
+"""Looks after every account: alerts when one has gone quiet, and prunes old files. Keep it unpaused.
+
+- `watch` sends the alert for no good run, and any alert that could not be delivered before.
+- `prune` removes snapshots, plans and attempt logs older than `storage.keep_days`. It never removes a key, a
+  command, an order or the current baseline.
+- `rebind` is for when a run says that an account was renamed or its connection leads elsewhere. **Adopt** keeps
+  the state, for the same store. **Reset** starts afresh, for another store, which is then sent every command in the
+  account's file. The old state stays in the ledger under another name.
+"""
+
+from collections.abc import Iterator
+
+from airflow.sdk import DAG, Param
+
+from cardsync.provider.dags.workflow import new_dag
+from cardsync.provider.operators.maintenance import PruneOperator, RebindOperator, WatchOperator
+from cardsync.settings.config import Config
+
+PARAMS = {
+    name: Param(None, type=["null", "string"], title=name.capitalize(), description=description)
+    for name, description in {
+        "adopt": "An account that was renamed, or whose store has a new address. Its state is kept.",
+        "reset": "An account whose connection now leads to another store. It starts afresh.",
+    }.items()
+}
+
+
+def dags(config: Config) -> Iterator[DAG]:
+    with new_dag("cardsync_maintenance", __doc__, "30 */3 * * *", params=PARAMS, tags=["cardsync"]) as dag:
+        RebindOperator(task_id="rebind")
+        WatchOperator(task_id="watch")
+        PruneOperator(task_id="prune")
+    yield dag

@@ -1,0 +1,49 @@
+"""Sends each command exactly once, from the trigger form or from the account's file or query.
+
+A command's `id` is what makes it one command: the same id is never sent twice, so a second refund needs its own.
+
+| If `report` says a command is | Then |
+|---|---|
+| refused | Its row is malformed, or its id was used for something else. It was not sent. Mend the row. |
+| failed | It had no effect, and is not resent. Dismiss or reissue it on the cardsync page. |
+| unknown | It may have had its effect. **Don't send it under a new id.** Run the DAG again, which asks with the same key. If that can't settle it, look at the vendor and settle it on the page. |
+| pending | The vendor could not be reached. The next run sends it. |
+
+A command over a daily limit is deferred, and `resume_later` queues a run for when the limit resets.
+"""
+
+from airflow.sdk import Param
+
+from cardsync.provider.dags.workflow import Workflow, switch
+from cardsync.provider.operators.commands import (
+    RecordCommandsOperator,
+    ReportCommandsOperator,
+    ResumeLaterOperator,
+    SendCommandsOperator,
+)
+from cardsync.settings.account import Account
+
+PARAMS = {
+    "dry_run": switch("Dry run", "Check the rows and log what would be sent. Nothing is recorded or sent."),
+    "commands": Param(
+        None,
+        type=["null", "array"],
+        items={"type": "object"},
+        title="Commands",
+        description=(
+            'A list such as [{"id": "rma-1041", "action": "refund", "order_id": "o-77", "amount": "5.00"}]. '
+            "Leave it empty to read the account's file or query."
+        ),
+    ),
+}
+
+
+def wire(name: str, account: Account) -> None:
+    record = RecordCommandsOperator(task_id="record", account=name)
+    # What earlier runs left in flight is finished even when tonight's file can't be read.
+    send = SendCommandsOperator(task_id="send", account=name, trigger_rule="all_done")
+    record >> send >> ReportCommandsOperator(task_id="report", account=name, recorded=record.output)
+    ResumeLaterOperator(task_id="resume_later", trigger_dag_id=send.dag_id, sent=send.output)
+
+
+dags = Workflow("send_commands", __doc__, ("snapcaster", "catchback", "ps"), wire, PARAMS).dags

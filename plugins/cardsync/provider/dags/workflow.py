@@ -1,0 +1,75 @@
+"""What the DAGs of all accounts have in common."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import pendulum
+from airflow.sdk import DAG, CronDataIntervalTimetable, Param
+
+from cardsync.errors import CardsyncError
+from cardsync.provider.operators.base import AccountOperator
+from cardsync.settings.account import NIGHTLY, Account
+from cardsync.settings.config import Config
+
+OUTAGE_RUNBOOK = Path(__file__).with_name("outage.md").read_text(encoding="utf-8")
+
+
+def new_dag(dag_id: str, runbook: str | None, cron: str | None, zone: str = "UTC", **options: Any) -> DAG:
+    return DAG(
+        dag_id,
+        description=(runbook or "").partition("\n")[0],
+        doc_md=runbook,
+        # A plain cron line would give a backfill an interval of no width.
+        schedule=CronDataIntervalTimetable(cron, zone) if cron else None,
+        start_date=datetime(2020, 1, 1, tzinfo=pendulum.timezone(zone)),
+        catchup=False,
+        max_active_runs=1,
+        # Each request is already tried five times. These retries are for lost workers and longer outages.
+        default_args={"owner": "cardsync", "retries": 2, "retry_delay": timedelta(seconds=30)},
+        **options,
+    )
+
+
+def switch(title: str, description: str) -> Param:
+    return Param(False, type="boolean", title=title, description=description)
+
+
+@dataclass(frozen=True)
+class Workflow:
+    name: str
+    runbook: str | None
+    vendors: tuple[str, ...]
+    wire: Callable[[str, Account], object]
+    params: Mapping[str, Param] = field(default_factory=dict)
+    is_scheduled: Callable[[Account], object] = lambda _: True
+
+    def dags(self, config: Config) -> Iterator[DAG]:
+        for name, account in config.accounts.items():
+            if account.vendor in self.vendors:
+                cron = account.schedule if self.is_scheduled(account) else None
+                with self._dag(name, cron, account.timezone.key) as dag:
+                    self.wire(name, account)
+                yield dag
+        # An account with a mistake keeps its DAGs, and their one task fails with the message.
+        for name, mistake in config.mistakes.items():
+            vendor = mistake.written.get("vendor")
+            if (vendor if vendor in ("catchback", "ps") else "snapcaster") in self.vendors:
+                with self._dag(re.sub(r"[^\w-]", "_", name)[:60], NIGHTLY, "UTC", mistake.message) as dag:
+                    SettingsOperator(task_id="check_settings", account=name)
+                yield dag
+
+    def _dag(self, account: str, cron: str | None, zone: str, mistake: str | None = None) -> DAG:
+        runbook = f"This account's settings are wrong.\n\n{mistake}" if mistake else self.runbook
+        options = {"params": dict(self.params), "tags": ["cardsync", account]}
+        return new_dag(f"{account}_{self.name}", f"{runbook}\n{OUTAGE_RUNBOOK}", cron, zone, **options)
+
+
+class SettingsOperator(AccountOperator):
+    """Opening the job is what fails. If the mistake was mended since the DAG was parsed, this says so."""
+
+    def work(self, job: object, context: object) -> None:
+        raise CardsyncError("The settings are right now. Run the DAG again once Airflow has parsed them.")

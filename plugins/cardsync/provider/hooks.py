@@ -1,0 +1,113 @@
+"""Hooks, for calling a vendor from your own tasks under its retry rules and the account's rate budget."""
+
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from airflow.sdk import BaseHook
+
+from cardsync.errors import CardsyncError, Later
+
+if TYPE_CHECKING:
+    from cardsync.accounts.job import Job
+    from cardsync.settings.account import Account
+
+
+class VendorHook(BaseHook):
+    """Name the account, or the connection that it uses."""
+
+    conn_name_attr = "conn_id"
+    conn_type: ClassVar[str]
+
+    def __init__(self, conn_id: str | None = None, *, account: str | None = None) -> None:
+        super().__init__()
+        self.conn_id, self.account = conn_id, account
+
+    @contextmanager
+    def job(self) -> Iterator["Job[Any]"]:
+        """The account's client is `job.client`."""
+        from cardsync.accounts.binding import bind
+        from cardsync.provider.runtime import open_job
+
+        name = self.account or next(iter(self._accounts()), None)
+        if name is None:
+            raise CardsyncError(f"No {self.conn_type} account in the configuration uses {self.conn_id!r}.")
+        with open_job(name, f"hook {uuid.uuid4().hex[:8]}") as job:
+            if job.account.vendor != self.conn_type:
+                raise CardsyncError(f"{name} is a {job.account.vendor} account, not a {self.conn_type} one.")
+            bind(job)
+            yield job
+
+    def send_command(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        """Send one command exactly once, however often this is called with its `id`, and return its receipt."""
+        from cardsync.commands.single import send_one
+
+        with self.job() as job:
+            return send_one(job, row)
+
+    def order_call(
+        self, id: str, order_id: str, path: str, body: Mapping[str, Any] | None = None, method: str = "POST"
+    ) -> dict[str, Any]:
+        """A keyed call for an order operation that has no command of its own. `path` follows the order's path."""
+        call = {"order_id": order_id, "method": method, "path": path, "body": body}
+        return self.send_command({"id": id, "action": "order_call", **call})
+
+    def test_connection(self) -> tuple[bool, str]:
+        """One read with one attempt. It needs no ledger, and no account yet."""
+        from cardsync.clock import SystemClock
+        from cardsync.provider.connections import endpoint
+        from cardsync.settings.api import Api
+        from cardsync.vendors.registry import CLIENTS
+
+        try:
+            vendor = endpoint(str(self.conn_id), self.conn_type)
+            apis = (account.api for account in self._accounts(any_connection=True).values())
+            api = next(apis, Api()).model_copy(update={"attempts": 1})
+            with closing(CLIENTS[self.conn_type](vendor, api, SystemClock())) as client:
+                probe = client.probes()[0]
+                client.fetch(client.contract.call(probe.name, query=probe.query), probe.shape)
+        except (CardsyncError, Later) as error:
+            return False, str(error)
+        return True, f"{vendor.url} accepts the API key."
+
+    def _accounts(self, *, any_connection: bool = False) -> dict[str, "Account"]:
+        """The Test button gives the connection a made-up id, so it can only go by the vendor."""
+        from cardsync.settings.config import config_path, load_config
+
+        accounts = load_config().accounts if config_path().exists() else {}
+        return {
+            name: account
+            for name, account in accounts.items()
+            if account.vendor == self.conn_type and (any_connection or account.connection == self.conn_id)
+        }
+
+
+class SnapcasterHook(VendorHook):
+    conn_type = "snapcaster"
+    default_conn_name = "snapcaster_default"
+    hook_name = "Snapcaster"
+
+    def put_listing(self, sku: str, *, price_cents: int, quantity: int, as_of: datetime, **card: str | None) -> str:
+        """Return `applied`, `stale` or `rejected`. To the nightly sync this is an edit by hand."""
+        from cardsync.vendors.snapcaster.wire import Listing
+
+        with self.job() as job:
+            return str(job.client.put_listing(Listing(sku, price_cents, quantity, as_of=as_of, **card)))
+
+    def delete_listing(self, sku: str, *, as_of: datetime) -> str:
+        with self.job() as job:
+            return str(job.client.delete_listing(sku, as_of))
+
+
+class CatchBackHook(VendorHook):
+    conn_type = "catchback"
+    default_conn_name = "catchback_default"
+    hook_name = "CatchBack"
+
+
+class PSHook(VendorHook):
+    conn_type = "ps"
+    default_conn_name = "ps_default"
+    hook_name = "PS"

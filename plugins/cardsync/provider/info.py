@@ -1,0 +1,38 @@
+"""What Airflow reads about this provider: its connection types and their forms."""
+
+from typing import Any
+
+_VENDORS = {
+    "snapcaster": ("Snapcaster", "https://.../api"),
+    "catchback": ("CatchBack", "https://.../api/partner/v1"),
+    "ps": ("PS", "https://... (without /v1)"),
+}
+
+
+def get_provider_info() -> dict[str, Any]:
+    return {
+        "package-name": "cardsync",
+        "name": "cardsync",
+        "description": "Syncs a card store's listings, reconciles its orders and sends its money commands.",
+        "connection-types": [_connection_type(kind, *form) for kind, form in _VENDORS.items()],
+    }
+
+
+def _connection_type(kind: str, title: str, example: str) -> dict[str, Any]:
+    return {
+        "connection-type": kind,
+        "hook-name": title,
+        "hook-class-name": f"cardsync.provider.hooks.{title}Hook",
+        "ui-field-behaviour": {
+            "hidden-fields": ["login", "port", "schema"],
+            "relabeling": {"host": "Base URL", "password": "API key"},
+            "placeholders": {"host": example},
+        },
+        "conn-fields": {
+            "allow_http": {
+                "label": "Allow plain http",
+                "description": "Beyond loopback, plain http shows the API key to the network.",
+                "schema": {"type": ["boolean", "null"], "default": False},
+            }
+        },
+    }

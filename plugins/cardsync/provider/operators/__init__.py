@@ -1,0 +1,1 @@
+"""The steps of the DAGs, as operators that also work in your own."""

@@ -1,0 +1,93 @@
+"""The steps of a listing sync. Each takes the one before it as `snapshot=` or `plan=`, by its `.output`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Context
+
+from cardsync.provider.operators.base import AccountOperator
+
+if TYPE_CHECKING:
+    from cardsync.accounts.job import Job
+
+_LOGGED_DETAILS = 1000
+
+
+class ExtractInventoryOperator(AccountOperator):
+    """Reads the inventory into a Parquet snapshot."""
+
+    def work(self, job: "Job[Any]", context: Context) -> dict[str, object]:
+        from cardsync.listings.snapshot import take_snapshot
+
+        snapshot = take_snapshot(job)
+        counts = {"in_stock": snapshot.in_stock, "rejected": snapshot.rejected}
+        return {"snapshot_id": snapshot.snapshot_id, "path": job.files.url(snapshot.path), **counts}
+
+
+class DiffListingsOperator(AccountOperator):
+    """Reads the orders and writes a plan. An option that isn't given comes from the run's parameter of that name."""
+
+    template_fields: Sequence[str] = (*AccountOperator.template_fields, "snapshot")
+
+    def __init__(
+        self,
+        *,
+        snapshot: Any,
+        dry_run: bool | None = None,
+        full_resync: bool | None = None,
+        allow_mass_change: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.snapshot = snapshot
+        self.options = {"dry_run": dry_run, "full_resync": full_resync, "allow_mass_change": allow_mass_change}
+
+    def work(self, job: "Job[Any]", context: Context) -> dict[str, object]:
+        from cardsync.listings.planning import Options, plan_sync
+
+        options = {name: self.flag(name, given, context) for name, given in self.options.items()}
+        plan = plan_sync(job, self.snapshot["snapshot_id"], Options(**options))
+        counts = {"added": plan.added, "changed": plan.changed, "removed": plan.removed}
+        return {"plan_id": plan.plan_id, "path": plan.path and job.files.url(plan.path), **counts}
+
+
+class PlanOperator(AccountOperator):
+    template_fields: Sequence[str] = (*AccountOperator.template_fields, "plan")
+
+    def __init__(self, *, plan: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.plan = plan
+
+
+class GuardPlanOperator(PlanOperator):
+    """Fails if the plan is too drastic. The push checks too, so leaving this step out lifts nothing."""
+
+    def work(self, job: "Job[Any]", context: Context) -> None:
+        from cardsync.listings.guard import enforce_guard
+        from cardsync.listings.plan import load_plan
+
+        enforce_guard(job, load_plan(job, self.plan["plan_id"]))
+
+
+class PushListingsOperator(PlanOperator):
+    """Sends the plan. A retry resumes at the first batch that wasn't acknowledged."""
+
+    def work(self, job: "Job[Any]", context: Context) -> None:
+        from cardsync.listings.push import push
+
+        push(job, self.plan["plan_id"])
+
+
+class ReportSyncOperator(PlanOperator):
+    """Logs what changed and names each item that was rejected."""
+
+    def work(self, job: "Job[Any]", context: Context) -> dict[str, object]:
+        from cardsync.listings.report import report
+
+        result = report(job, self.plan["plan_id"])
+        for line in result.details[:_LOGGED_DETAILS]:
+            self.log.warning("%s", line)
+        if len(result.details) > _LOGGED_DETAILS:
+            self.log.warning("The other %d are on the cardsync page.", len(result.details) - _LOGGED_DETAILS)
+        self.finish(job, context, result.headline, idle=not result.sent)
+        return {**result.counts, **result.paths}

@@ -1,0 +1,54 @@
+"""Operators that look after all accounts."""
+
+from collections import Counter
+from contextlib import closing
+from datetime import timedelta
+
+from airflow.sdk import BaseOperator, Context
+from airflow.sdk.exceptions import AirflowSkipException
+
+from cardsync.errors import CardsyncError, TemporaryError
+from cardsync.provider.operators.base import in_airflows_terms
+from cardsync.settings.config import load_config
+
+
+class PruneOperator(BaseOperator):
+    def execute(self, context: Context) -> dict[str, int]:
+        from cardsync.provider.runtime import open_files, open_ledger
+        from cardsync.upkeep.prune import prune
+
+        with in_airflows_terms(), closing(open_ledger()) as ledger:
+            config = load_config()
+            files, keep, now = open_files(config), timedelta(days=config.storage.keep_days), ledger.clock().now()
+            return dict(sum((prune(ledger, files, name, keep, now) for name in config.accounts), Counter[str]()))
+
+
+class WatchOperator(BaseOperator):
+    """Alerts about accounts that have gone quiet, and sends any alert that couldn't be delivered before."""
+
+    def execute(self, context: Context) -> None:
+        from cardsync.provider.notify import send_alerts
+        from cardsync.provider.runtime import open_ledger
+
+        with in_airflows_terms(), closing(open_ledger()) as ledger:
+            accounts = load_config().accounts
+            if unheard := [name for name in accounts if not send_alerts(ledger, name, accounts[name], context)]:
+                raise TemporaryError(f"Alerts for {', '.join(unheard)} could not be delivered. The log says why.")
+
+
+class RebindOperator(BaseOperator):
+    """Adopts or resets the state of the account that the run's `adopt` or `reset` names."""
+
+    def execute(self, context: Context) -> None:
+        adopted, afresh = context["params"].get("adopt"), context["params"].get("reset")
+        if not (adopted or afresh):
+            raise AirflowSkipException("No account is to be adopted or reset.")
+        from cardsync.accounts.binding import adopt, reset
+        from cardsync.provider.runtime import open_job
+
+        with in_airflows_terms():
+            if adopted and afresh:
+                raise CardsyncError("Give `adopt` or `reset`, not both.")
+            with open_job(str(adopted or afresh), context["run_id"]) as job:
+                config = load_config()
+                self.log.info("%s", adopt(job, {*config.accounts, *config.mistakes}) if adopted else reset(job))

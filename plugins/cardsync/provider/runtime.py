@@ -1,0 +1,75 @@
+"""Builds the ledger, the file store and an account's job from Airflow's configuration."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+from airflow.sdk import Variable, conf
+from airflow.sdk.log import mask_secret
+
+from cardsync.accounts.job import Job
+from cardsync.errors import CardsyncError
+from cardsync.ledger.budgets import Budgets
+from cardsync.ledger.database import Ledger
+from cardsync.ledger.files import Files
+from cardsync.provider.connections import AirflowConnections, database_url, endpoint, find_connection
+from cardsync.settings.config import Config, airflow_home, load_config
+from cardsync.vendors.registry import CLIENTS
+from cardsync.webhooks.keyring import Keyring
+
+LEDGER_CONNECTION = "cardsync_ledger"
+
+
+def ledger_url() -> sa.URL:
+    connection = find_connection(LEDGER_CONNECTION)
+    default = sa.URL.create("sqlite", database=str(airflow_home() / "cardsync" / "ledger.db"))
+    url = database_url(connection) if connection else default
+    if url is None or (url.drivername == "sqlite" and not url.database):
+        raise CardsyncError(f"The connection {LEDGER_CONNECTION} must be of type postgres, or name a SQLite file.")
+    if url.drivername == "sqlite":
+        _require_one_machine("a SQLite ledger", f"Add a Postgres connection named {LEDGER_CONNECTION}.")
+    return url
+
+
+def open_ledger() -> Ledger:
+    return Ledger.open(ledger_url())
+
+
+def open_files(config: Config) -> Files:
+    if config.storage.path is None:
+        _require_one_machine("snapshots in a local folder", "Set `storage.path` to a place that all workers share.")
+    location = config.storage.path or str(airflow_home() / "cardsync")
+    return Files(AirflowConnections().path(location, config.storage.connection))
+
+
+@contextmanager
+def open_job(name: str, run_id: str) -> Iterator[Job[Any]]:
+    config = load_config()
+    account = config.account(name)
+    vendor = endpoint(account.connection, account.vendor)
+    files = open_files(config)
+    with closing(open_ledger()) as ledger:
+        clock = ledger.clock()
+        with closing(CLIENTS[account.vendor](vendor, account.api, clock, Budgets(ledger, name, clock))) as client:
+            yield Job(name, account, client, ledger, files, clock, run_id, AirflowConnections())
+
+
+class VariableVault:
+    """Airflow encrypts Variables, and hides in its UI those with `secret` in the name."""
+
+    def __init__(self, account: str) -> None:
+        self.name = f"cardsync_{account}_webhook_secret"
+
+    def load(self) -> Keyring:
+        return Keyring.parse(Variable.get(self.name, default=None))
+
+    def save(self, keyring: Keyring) -> None:
+        mask_secret(keyring.secret)
+        Variable.set(self.name, keyring.dump())
+
+
+def _require_one_machine(what: str, remedy: str) -> None:
+    executors = [name.strip() for name in str(conf.get("core", "executor")).split(",")]
+    if spread := [name for name in executors if not name.endswith("LocalExecutor")]:
+        raise CardsyncError(f"{spread[0]} spreads tasks over machines, which can't share {what}. {remedy}")

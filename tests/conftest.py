@@ -1,0 +1,83 @@
+import ipaddress
+import os
+import socket
+import uuid
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import settings
+
+from cardsync_sandbox import Sandbox
+from tests.support.clock import FakeClock
+from tests.support.world import World
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    connect = socket.socket.connect
+
+    def checked(self, address):
+        if isinstance(address, tuple) and address[0] != "localhost":
+            assert ipaddress.ip_address(address[0]).is_loopback, f"a test tried to reach {address}"
+        return connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect", checked)
+
+
+@pytest.fixture
+def postgres_url():
+    """A new, empty database on the server that CARDSYNC_TEST_POSTGRES names."""
+    server = os.environ.get("CARDSYNC_TEST_POSTGRES")
+    if not server:
+        pytest.fail("CARDSYNC_TEST_POSTGRES names no server. `make test-services` starts one.")
+    url = sa.make_url(server).set(drivername="postgresql+psycopg")
+    name = f"test_{uuid.uuid4().hex[:12]}"
+    admin = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+    with admin.connect() as db:
+        db.exec_driver_sql(f"CREATE DATABASE {name}")
+    yield url.set(database=name).render_as_string(hide_password=False)
+    with admin.connect() as db:
+        db.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.services)])
+def ledger_url(request, tmp_path):
+    """Every test of the ledger, or of a job, runs on both databases."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return f"sqlite:///{tmp_path}/ledger.db"
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def box(clock):
+    with Sandbox(now=clock.now) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def world(box, clock, ledger_url, tmp_path):
+    with World(box, clock, ledger_url, tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def shop(world):
+    return world.account("shop", "snapcaster")
+
+
+@pytest.fixture
+def packs(world):
+    return world.account("packs", "catchback")
+
+
+@pytest.fixture
+def mats(world):
+    return world.account("mats", "ps")

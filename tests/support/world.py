@@ -1,0 +1,174 @@
+"""Runs the real jobs against the sandbox, step by step as the DAGs do, but without Airflow's start-up."""
+
+import csv
+import itertools
+import os
+from contextlib import closing, contextmanager
+
+from cardsync.accounts.job import Job
+from cardsync.commands.outcome import outcome
+from cardsync.commands.record import record
+from cardsync.commands.rows import read_rows
+from cardsync.commands.sender import send_commands
+from cardsync.ledger import tables
+from cardsync.ledger.budgets import Budgets
+from cardsync.ledger.database import Ledger
+from cardsync.ledger.files import Files
+from cardsync.listings.planning import Options, plan_sync
+from cardsync.listings.push import push
+from cardsync.listings.report import report
+from cardsync.listings.snapshot import take_snapshot
+from cardsync.orders.findings import OPEN
+from cardsync.reconcile.adjustments import write_adjustments
+from cardsync.reconcile.run import read_orders, review
+from cardsync.settings.account import Account
+from cardsync.transport.line import Endpoint
+from cardsync.upkeep.decisions import Decider
+from cardsync.vendors.registry import CLIENTS
+
+
+def cards(count, quantity=1, price="2.00"):
+    return {f"C{number:05}": (quantity, price) for number in range(count)}
+
+
+def write_export(path, stock, taken_at=None):
+    """`stock` maps a SKU to its quantity, or to its quantity and price."""
+    with path.open("w", newline="") as file:
+        rows = csv.writer(file)
+        rows.writerow(["sku", "name", "quantity", "price"])
+        for sku, entry in stock.items():
+            rows.writerow([sku, f"Card {sku}", *(entry if isinstance(entry, tuple) else (entry, "2.00"))])
+    if taken_at:
+        os.utime(path, (taken_at.timestamp(), taken_at.timestamp()))
+
+
+class World:
+    def __init__(self, box, clock, ledger_url, folder):
+        self.box, self.clock, self.folder = box, clock, folder
+        self.ledger = Ledger.open(ledger_url)
+        self.files = Files(folder / "files")
+        self.run_numbers = itertools.count(1)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.ledger.close()
+
+    def account(self, name, vendor, **settings):
+        return Seller(self, name, vendor, getattr(self.box, vendor), settings)
+
+    def backup(self):
+        with self.ledger.read() as db:
+            return {table: db.execute(table.select()).mappings().all() for table in tables.metadata.sorted_tables}
+
+    def restore(self, backup):
+        with self.ledger.write("(restore)") as db:
+            for table, rows in backup.items():
+                db.execute(table.delete())
+                if rows:
+                    db.execute(table.insert(), [dict(row) for row in rows])
+
+
+class Seller:
+    """One configured account. `vendor` is its side of the sandbox."""
+
+    def __init__(self, world, name, kind, vendor, settings):
+        self.world, self.name, self.kind, self.vendor, self.settings = world, name, kind, vendor, settings
+        self.clock, self.api_key, self.url = world.clock, vendor.api_key, vendor.url
+        self.export_path = world.folder / f"{name}.csv"
+        if kind == "snapcaster":
+            settings.setdefault("inventory", {"path": str(self.export_path)})
+
+    @property
+    def account(self):
+        return Account.model_validate({"vendor": self.kind, "connection": "unused", **self.settings})
+
+    @contextmanager
+    def job(self, run_id=None):
+        world, account = self.world, self.account
+        pacer = Budgets(world.ledger, self.name, self.clock)
+        with closing(CLIENTS[self.kind](Endpoint(self.url, self.api_key), account.api, self.clock, pacer)) as client:
+            run_id = run_id or f"run-{os.getpid()}-{next(world.run_numbers)}"
+            yield Job(self.name, account, client, world.ledger, world.files, self.clock, run_id)
+
+    # Listings
+
+    def export(self, stock):
+        self.clock.sleep(1)
+        write_export(self.export_path, stock, self.clock.now())
+        self.clock.sleep(1)
+
+    def plan(self, **options):
+        with self.job() as job:
+            return plan_sync(job, take_snapshot(job).snapshot_id, Options(**options))
+
+    def push(self, plan):
+        with self.job(plan.run_id) as job:
+            push(job, plan.plan_id)
+            return report(job, plan.plan_id)
+
+    def sync(self, **options):
+        return self.push(self.plan(**options))
+
+    def night(self, stock, **options):
+        """A day later: export this stock and sync it. `sent` then shows only this night's writes."""
+        self.clock.advance(days=1)
+        self.export(stock)
+        self.vendor.writes.clear()
+        return self.sync(**options)
+
+    @property
+    def listed(self):
+        return {sku: listing["quantity"] for sku, listing in self.vendor.listings.items()}
+
+    @property
+    def sent(self):
+        """Each write as its last path segment and its SKUs."""
+        return [(w.path.rpartition("/")[2], [item["sku"] for item in w.body["items"]]) for w in self.vendor.writes]
+
+    # Orders
+
+    def reconcile(self, since=None, until=None):
+        self.clock.sleep(1)
+        with self.job() as job:
+            read_orders(job, since, until)
+            review(job)
+            return write_adjustments(job)
+
+    def table(self, name, *conditions, **equal):
+        table = getattr(tables, name)
+        with self.world.ledger.read() as db:
+            return db.execute(table.select().filter_by(account=self.name, **equal).where(*conditions)).all()
+
+    @property
+    def orders(self):
+        return {order.order_id: order.status for order in self.table("orders")}
+
+    @property
+    def findings(self):
+        return {(finding.kind, finding.subject) for finding in self.table("findings", OPEN)}
+
+    # Commands
+
+    def send(self, *rows, dry_run=False):
+        with self.job() as job:
+            self.recorded = record(job, read_rows(job, rows), dry_run=dry_run)
+            if not dry_run:
+                send_commands(job)
+            return outcome(job)
+
+    def command(self, command_id):
+        [command] = self.table("commands", command_id=command_id)
+        return command
+
+    @property
+    def states(self):
+        return {command.command_id: command.state for command in self.table("commands")}
+
+    def posts(self, path=""):
+        return [request for request in self.vendor.requests if request.method != "GET" and path in request.path]
+
+    @property
+    def person(self):
+        return Decider(self.world.ledger, self.name, "on-call", self.clock)
