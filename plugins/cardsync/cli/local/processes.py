@@ -1,0 +1,108 @@
+"""Child processes that are watched while we wait for them, and that all end when we do."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+import psutil
+
+from cardsync.errors import CardsyncError
+
+T = TypeVar("T")
+
+LOOPBACK = "127.0.0.1"
+_GRACE_SECONDS = 15
+_POLL_SECONDS = 0.25
+_LOG_LINES = 25
+
+
+def claim_port(port: int = 0) -> int:
+    """This loopback port if it is free, or for 0 any free one."""
+    try:
+        with socket.create_server((LOOPBACK, port)) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        raise CardsyncError(f"Can't listen on {LOOPBACK}:{port}: {error}. Choose another with --port.") from None
+
+
+class Processes:
+    """Each child writes to `<name>.log` in the folder, so that nothing floods the terminal."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop(*self._running)
+
+    def log(self, name: str) -> Path:
+        return self.folder / f"{name}.log"
+
+    def start(self, name: str, *command: str | Path, environment: Mapping[str, str] | None = None) -> None:
+        with self.log(name).open("ab") as log:
+            # In a session of its own a child doesn't get the terminal's Ctrl-C, and is stopped by us alone.
+            self._running[name] = subprocess.Popen(
+                command,
+                env=environment,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def run(self, name: str, *command: str | Path, environment: Mapping[str, str] | None = None) -> None:
+        self.start(name, *command, environment=environment)
+        if self._running[name].wait():
+            self.check()
+        del self._running[name]
+
+    def check(self) -> None:
+        for name, child in self._running.items():
+            if child.poll() is not None:
+                ending = "\n".join(self.log(name).read_text(errors="replace").splitlines()[-_LOG_LINES:])
+                raise CardsyncError(f"{name} ended with status {child.returncode}. Its log ends:\n{ending}")
+
+    def wait_for(self, what: str, look: Callable[[], T | None], seconds: float = 300) -> T:
+        """The first true value of `look`. A child that dies meanwhile ends the wait at once."""
+        deadline = time.monotonic() + seconds
+        while not (found := look()):
+            self.check()
+            if time.monotonic() > deadline:
+                raise CardsyncError(f"Gave up waiting for {what} after {seconds:.0f} s.")
+            time.sleep(_POLL_SECONDS)
+        return found
+
+    def family(self, name: str) -> list[psutil.Process]:
+        """A child and its descendants. Airflow moves tasks into process groups of their own."""
+        with suppress(psutil.NoSuchProcess):
+            if self._running[name].poll() is None:
+                child = psutil.Process(self._running[name].pid)
+                return [child, *child.children(recursive=True)]
+        return []
+
+    def stop(self, *names: str, grace_seconds: float = _GRACE_SECONDS) -> None:
+        """Ask these children to end, and then kill whatever is left of them."""
+        members = [member for name in names for member in self.family(name)]
+        children = [self._running.pop(name) for name in names]
+        deadline = time.monotonic() + grace_seconds
+        try:
+            if grace_seconds:
+                for child in children:
+                    child.terminate()
+            for child in children:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(max(deadline - time.monotonic(), 0))
+        finally:
+            for member in members:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+            for child in children:
+                child.wait()

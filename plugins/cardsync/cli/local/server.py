@@ -1,0 +1,38 @@
+"""Starts Airflow's components one by one, since `airflow standalone` opens its log servers to the network."""
+
+from collections.abc import Mapping
+
+from cardsync.cli.local.home import Connection, Home
+from cardsync.cli.local.processes import LOOPBACK, Processes
+from cardsync.cli.local.rest import Rest
+
+_OPTIONS = {
+    "api-server": (),
+    "dag-processor": (),
+    "scheduler": ("--skip-serve-logs",),
+    "triggerer": ("--skip-serve-logs",),
+}
+
+
+def migrate(home: Home, processes: Processes) -> None:
+    processes.run("migration", *home.command("db", "migrate"), environment=home.environment)
+
+
+def start_airflow(
+    home: Home, processes: Processes, port: int, connections: Mapping[str, Connection], *, triggerer: bool = True
+) -> Rest:
+    """Return the admin's API once Airflow is healthy and has parsed the DAGs, which start paused."""
+    url = f"http://{LOOPBACK}:{port}"
+    home.configure({"api.port": str(port), "api.base_url": url, "core.execution_api_server_url": f"{url}/execution/"})
+    migrate(home, processes)
+    for component, options in _OPTIONS.items():
+        if triggerer or component != "triggerer":
+            processes.start(component, *home.command(component, *options), environment=home.environment)
+
+    rest = Rest(url)
+    processes.wait_for("Airflow to start", lambda: rest.is_healthy("metadatabase", "scheduler", "dag_processor"))
+    rest.log_in("admin", home.passwords["admin"])
+    for name, connection in connections.items():
+        rest.add_connection(name, connection)
+    processes.wait_for("the DAGs to be parsed", rest.dag_ids)
+    return rest
