@@ -1,0 +1,60 @@
+# Every target builds the virtual environment that it needs. It takes only Python 3.11 or later.
+
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+VENV ?= .venv
+ARGS ?=
+
+BIN := $(VENV)/bin
+# A file's tests stay together, since some share one running Airflow.
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+WITH_POSTGRES := $(BIN)/python -m tests.support.postgres
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command 'make requirements' pyproject.toml
+
+.PHONY: help demo up test test-services lint soak bench requirements
+
+help:
+	@awk -F ':.*## ' '/^[.a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV)/requirements.installed ## Run two nights of a sample store against the sandbox
+	@$(BIN)/cardsync demo
+
+up: $(VENV)/requirements.installed ## Start the Airflow UI with sample accounts, until Ctrl-C
+	@$(BIN)/cardsync up $(ARGS)
+
+test: $(VENV)/requirements-dev.installed ## Run the tests that need no server
+	$(PYTEST) -m "not services" $(ARGS)
+
+test-services: $(VENV)/requirements-services.installed ## Run the rest; needs Postgres, Redis and Chromium installed
+	$(WITH_POSTGRES) $(PYTEST) -m services $(ARGS)
+
+lint: $(VENV)/requirements-dev.installed ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+soak: $(VENV)/requirements-dev.installed ## Run many random nights with faults; needs Postgres installed
+	$(WITH_POSTGRES) $(BIN)/python -m tests.soak $(ARGS)
+
+bench: $(VENV)/requirements-dev.installed ## Run the benchmarks; needs Postgres installed
+	$(WITH_POSTGRES) $(BIN)/python -m benchmarks $(ARGS)
+
+.env: ## Generate the secrets that docker-compose.yaml needs
+	@umask 077 && $(PYTHON) docker/generate_env.py > $@.partial && mv $@.partial $@
+	@echo "Wrote $@. The login is admin, and its password is ADMIN_PASSWORD there."
+
+requirements: ## Pin the dependencies in pyproject.toml again; needs uv
+	$(COMPILE) --all-extras --group dev --group services --output-file requirements-services.txt
+	$(COMPILE) --group dev --constraints requirements-services.txt --output-file requirements-dev.txt
+	$(COMPILE) --constraints requirements-services.txt --output-file requirements.txt
+
+$(BIN)/pip:
+	$(if $(PYTHON),,$(error cardsync needs Python 3.11 or later. Name one with PYTHON=))
+	@$(PYTHON) -m venv $(VENV)
+
+$(VENV)/%.installed: %.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing $< into $(VENV), which takes a minute or two the first time."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --requirement $< --editable .
+	@touch $@
