@@ -1,14 +1,21 @@
-"""The link from a task to its run on the cardsync page."""
+"""Links from Airflow to the cardsync page."""
 
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import SplitResult, urlencode, urlsplit
 
 from airflow.sdk import BaseOperatorLink, conf
+
+
+def base_url() -> SplitResult:
+    return urlsplit(str(conf.get("api", "base_url", fallback="") or ""))
+
+
+def page_address(rest: str) -> str:
+    return f"{base_url().path.rstrip('/')}/cardsync/{rest}"
 
 
 class RunLink(BaseOperatorLink):
     name = "cardsync"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:
-        root = urlsplit(str(conf.get("api", "base_url", fallback="") or "")).path.rstrip("/")
-        return f"{root}/cardsync/run?{urlencode({'dag_id': ti_key.dag_id, 'run_id': ti_key.run_id})}"
+        return page_address(f"run?{urlencode({'dag_id': ti_key.dag_id, 'run_id': ti_key.run_id})}")

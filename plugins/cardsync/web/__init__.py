@@ -1,0 +1,1 @@
+"""The cardsync page. It reads the ledger and its files, records what people decide, and never calls a vendor."""

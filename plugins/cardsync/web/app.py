@@ -1,0 +1,37 @@
+"""Puts the page together."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from cardsync.errors import CardsyncError
+from cardsync.web.gate import gate
+from cardsync.web.render import render
+from cardsync.web.routes import accounts, commands, orders, runs
+from cardsync.web.site import Site
+
+
+def build_app(site: Site) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.site = site
+    app.middleware("http")(gate)
+    for subject in (accounts, runs, orders, commands):
+        app.include_router(subject.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (HTTPException, RequestValidationError, CardsyncError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        wrong = sorted({str(problem["loc"][-1]) for problem in error.errors()})
+        status, message = 400, f"Missing or not understood: {', '.join(wrong)}."
+    else:
+        status, message = 503, str(error)
+    return render(request, "problem", status=status, message=message)

@@ -1,0 +1,41 @@
+"""Every request passes here, so no address can be left open by mistake."""
+
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+from starlette.middleware.base import RequestResponseEndpoint
+
+from cardsync.web.render import render
+from cardsync.web.site import Site
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+async def gate(request: Request, proceed: RequestResponseEndpoint) -> Response:
+    site: Site = request.app.state.site
+    request.state.visitor = await site.identify(request)
+    if request.state.visitor is None:
+        response = render(request, "anonymous", status=401)
+    elif request.method not in ("GET", "HEAD") and not _comes_from_here(request, site):
+        response = render(request, "problem", status=403, message="That request didn't come from this page.")
+    else:
+        response = await proceed(request)
+    response.headers.update(_HEADERS)
+    # A static file has an ETag, and may be kept if the browser asks about it first.
+    response.headers["Cache-Control"] = "private, no-cache" if "etag" in response.headers else "no-store"
+    return response
+
+
+def _comes_from_here(request: Request, site: Site) -> bool:
+    """No page can forge these headers. Browsers send the first only over https or to loopback."""
+    if source := request.headers.get("Sec-Fetch-Site"):
+        return source == "same-origin"
+    origin = urlsplit(request.headers.get("Origin", "")).netloc
+    return bool(origin) and origin in (request.headers.get("Host"), site.public_host)

@@ -1,0 +1,72 @@
+"""Turns templates into responses. Every value is escaped, and every address is built here."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import pandas as pd
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cardsync.inventory.columns import CARD
+from cardsync.inventory.spreadsheet import safe_csv
+from cardsync.web import wording
+from cardsync.web.books import Books
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("cardsync.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(
+    money=wording.money,
+    counted=wording.counted,
+    ago=wording.ago,
+    local=datetime.astimezone,
+    grouped="{:,}".format,
+    segment=partial(quote, safe=""),
+)
+_TEMPLATES.globals.update(CARD=CARD, VENDORS={"snapcaster": "Snapcaster", "catchback": "CatchBack", "ps": "PS"})
+
+
+def address(request: Request, books: Books, view: str = "", /, **query: object) -> str:
+    """A path with no host, since a proxy may know this server by another."""
+    path = f"{request.scope['root_path']}/accounts/{quote(books.name)}{view and f'/{view}'}"
+    return path + _query(query)
+
+
+def render(request: Request, template: str, *, status: int = 200, **values: Any) -> Response:
+    root, asked = request.scope["root_path"], dict(request.query_params)
+    asked_again = {name: value for name, value in asked.items() if name not in ("page", "done")}
+    page = _TEMPLATES.get_template(f"{template}.html").render(
+        root=root,
+        airflow=root.rpartition("/")[0],
+        asked=asked,
+        to=partial(address, request),
+        but=lambda **changes: _query(asked_again | changes) or "?",
+        **values,
+    )
+    return HTMLResponse(page, status)
+
+
+def redirect(request: Request, books: Books, view: str, /, **query: object) -> Response:
+    return RedirectResponse(address(request, books, view, **query), 303)
+
+
+def download(name: str, frames: Iterable[pd.DataFrame]) -> Response:
+    def lines() -> Iterator[bytes]:
+        for number, frame in enumerate(frames):
+            yield safe_csv(frame).partition(b"\n")[2] if number else safe_csv(frame)
+
+    disposition = {"Content-Disposition": f'attachment; filename="{quote(name)}"'}
+    return StreamingResponse(lines(), media_type="text/csv", headers=disposition)
+
+
+def _query(values: dict[str, object]) -> str:
+    given = {name: value for name, value in values.items() if value not in (None, "")}
+    return f"?{urlencode(given)}" if given else ""

@@ -1,0 +1,1 @@
+"""The page's addresses, one module for each subject."""

@@ -1,0 +1,59 @@
+"""Picks rows out of a stored Parquet file a batch at a time, so a million rows never fill the API server's memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from cardsync.ledger.files import FileLost, Files
+
+Places = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+
+class Sheet:
+    def __init__(self, files: Files, name: str) -> None:
+        self._url, self._content = files.url(name), files.read(name)
+
+    def flags(self, columns: Sequence[str], test: Callable[[pa.RecordBatch], Any]) -> Flags:
+        """The result of a test for every row."""
+        results = [test(batch) for batch in self._batches(columns)]
+        return np.asarray(pa.chunked_array(results, pa.bool_()).fill_null(False), dtype=bool)
+
+    def containing(self, text: str, columns: Sequence[str]) -> Flags:
+        """The rows with this text in any of the columns, whatever its case."""
+
+        def has_it(batch: pa.RecordBatch) -> Any:
+            return reduce(pc.or_kleene, (pc.match_substring(cells, text, ignore_case=True) for cells in batch.columns))
+
+        return self.flags(columns, has_it)
+
+    def frames(self, places: Places, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
+        """The rows at these rising places, each with its `place`."""
+        start, batches = 0, self._batches(columns)
+        while len(places) and (batch := next(batches, None)) is not None:
+            here, places = np.split(places, [np.searchsorted(places, start + len(batch))])
+            if len(here):
+                yield batch.take(here - start).to_pandas().assign(place=here)
+            start += len(batch)
+
+    def find(self, sku: str, columns: Sequence[str] | None = None) -> pd.DataFrame | None:
+        places = np.flatnonzero(self.flags(["sku"], lambda batch: pc.equal(batch["sku"], sku)))
+        return next(self.frames(places, columns), None)
+
+    def _batches(self, columns: Sequence[str] | None) -> Iterator[pa.RecordBatch]:
+        try:
+            file = pq.ParquetFile(pa.BufferReader(self._content), page_checksum_verification=True)
+            yield from file.iter_batches(columns=columns)
+        except (pa.ArrowException, OSError) as error:
+            raise FileLost(f"{self._url} is damaged ({error}).") from None
+
+
+def records(frames: Iterator[pd.DataFrame]) -> list[Any]:
+    return [row for frame in frames for row in frame.to_dict("records")]
