@@ -11,7 +11,18 @@ import pyarrow.compute as pc
 from cardsync.inventory import vocabulary
 from cardsync.inventory.columns import CARD
 from cardsync.inventory.formats.format import Cells, Format
-from cardsync.inventory.text import TEXT, Distinct, Flags, Text, blank, either, joined, text, tidy_cell
+from cardsync.inventory.text import (
+    TEXT,
+    Distinct,
+    Flags,
+    Text,
+    blank,
+    either,
+    joined,
+    text,
+    tidy_cell,
+    without_point_zero,
+)
 
 _BLEMISHES = ("signed", "altered", "misprint")
 
@@ -43,7 +54,7 @@ def describe(cells: Cells, layout: Format, usual_game: str | None) -> Cards:
         "game": Distinct(cells["game"]).text(lambda v: vocabulary.game(tidy_cell(v) or usual_game or "")),
         "name": _with_blemishes(cells),
         "set": cells["set"],
-        "number": cells["number"],
+        "number": without_point_zero(cells["number"]),
         "condition": conditions.spread([condition.grade for condition in packed]),
         "finish": finish,
         "language": _or_packed(languages.spread([code or "" for code in codes]), conditions, implied),

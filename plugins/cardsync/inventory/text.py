@@ -33,6 +33,13 @@ def text(values: Sequence[str | None]) -> Text:
     return pa.chunked_array([pa.array(values, TEXT)])
 
 
+def gathered(batches: list[pa.Array]) -> Text:
+    """Many small batches as a column of one chunk. The list is emptied, to free them."""
+    column = pa.chunked_array([pa.chunked_array(batches, TEXT).combine_chunks()])
+    batches.clear()
+    return column
+
+
 def repeated(value: str, times: int) -> Text:
     return pa.chunked_array([pa.repeat(pa.scalar(value, TEXT), times)])
 
@@ -74,6 +81,11 @@ def tidy(column: Text) -> Text:
     cells = Distinct(column.filter(unusual))
     tidied = [tidy_cell(value) for value in cells.values]
     return column if tidied == cells.values else replaced(column, flags(unusual), cells.spread(tidied))
+
+
+def without_point_zero(column: Text) -> Text:
+    """`117.0` is 117 after a trip through a program that took the column for decimals."""
+    return pc.replace_substring_regex(column, r"^(\d+)\.0$", r"\1") if holds(column, ".") else column
 
 
 def replaced(column: Text, rows: Flags, cells: Text) -> Text:

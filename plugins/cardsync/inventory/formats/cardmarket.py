@@ -2,12 +2,13 @@
 
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells, Format
-from cardsync.inventory.text import Distinct
+from cardsync.inventory.text import Distinct, without_point_zero
 
 _NUMBERED_LANGUAGES = ("en", "fr", "de", "es", "it", "zhs", "ja", "pt", "ru", "ko", "zht")
 
 
 def _adapt(cells: Cells) -> None:
+    cells["sku"], cells["language"] = without_point_zero(cells["sku"]), without_point_zero(cells["language"])
     cells["status"] = Distinct(cells["on_sale"]).text(lambda flag: "inactive" if vocabulary.is_no(flag) else "")
 
 

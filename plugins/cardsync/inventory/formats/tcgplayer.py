@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells, Format
 from cardsync.inventory.tables.table import key
-from cardsync.inventory.text import TEXT, blank, combine, either, replaced
+from cardsync.inventory.text import TEXT, blank, combine, either, replaced, without_point_zero
 
 
 def _language(title: str, product: str) -> str:
@@ -24,6 +24,7 @@ def _name(title: str, product: str) -> str:
 
 
 def _adapt(cells: Cells) -> None:
+    cells["sku"] = without_point_zero(cells["sku"])
     titled = ~blank(cells["title"])
     if titled.any():
         stated = cells["title"].filter(titled), cells["name"].filter(titled)
@@ -31,7 +32,7 @@ def _adapt(cells: Cells) -> None:
         cells["language"] = replaced(cells["language"], titled, languages)
         cells["name"] = replaced(cells["name"], titled, combine(_name, *stated))
     # An export can include the catalogue's cards that the seller never stocked, with both cells blank.
-    never_stocked = blank(cells["quantity"]) & blank(cells["price"])
+    never_stocked = blank(cells["quantity"]) & blank(cells["price"]) & ~blank(cells["sku"])
     if never_stocked.any():
         cells["quantity"] = pc.if_else(never_stocked, pa.scalar("0", TEXT), cells["quantity"])
 

@@ -16,12 +16,14 @@ import pyarrow.csv
 from cardsync.errors import CardsyncError
 from cardsync.inventory.tables import limits
 from cardsync.inventory.tables.table import Body, Ragged, Table, key
-from cardsync.inventory.text import TEXT, Text, holds
+from cardsync.inventory.text import TEXT, Text, gathered, holds
 
 DELIMITERS = ",;\t|"
+CUT_SHORT = "the file looks cut short"
 _TOP_ROWS = 30
 _TOP_BYTES = 128 * 1024
-_BATCH = 10_000
+# Few enough rows that they are gone before the garbage collector comes to look at them.
+_BATCH = 500
 
 # The csv module's own limit is too low for a product description, and can only be set for the process.
 csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_ROW))
@@ -82,10 +84,18 @@ def _width(header: Header) -> int:
     return len(header.names) if surplus.strip() or width > limits.MOST_COLUMNS else width
 
 
-def count_lines(data: bytes | memoryview, line_end: bytes) -> int:
+def count_line_ends(data: bytes, start: int = 0) -> int:
+    """Each of LF, CRLF and a lone CR is one."""
     codes = np.frombuffer(data, np.uint8)
-    blocks = (codes[start : start + limits.MIB] for start in range(0, len(codes), limits.MIB))
-    return sum(int(np.count_nonzero(block == line_end[0])) for block in blocks)
+    ends = 0
+    for first in range(start, len(data), limits.MIB):
+        block, following = codes[first : first + limits.MIB], codes[first + 1 : first + 1 + limits.MIB]
+        ends += int(np.count_nonzero(block == ord("\n")))
+        if data.find(b"\r", first, first + limits.MIB) >= 0:
+            returns = block == ord("\r")
+            returns[: len(following)] &= following != ord("\n")
+            ends += int(np.count_nonzero(returns))
+    return ends
 
 
 def _quoted_after_a_space(column: Text) -> bool:
@@ -104,7 +114,7 @@ class _Rows:
     def one_to_a_line(self, places: Sequence[int]) -> Body | None:
         """Arrow's parser, which can't say where a row began. None unless each line is one whole row."""
         body = memoryview(self.data)[self.start :]
-        last_line = self.data[-limits.LONGEST_ROW :].rstrip(b"\r\n").rpartition(b"\n")[2]
+        last_line = self.data[-limits.LONGEST_ROW :].rstrip(b"\r\n").replace(b"\r", b"\n").rpartition(b"\n")[2]
         if last_line.count(b'"') % 2:
             return None
         names = [str(place) for place in range(self.width)]
@@ -121,7 +131,7 @@ class _Rows:
             )
         except pa.ArrowInvalid:
             return None
-        lines = count_lines(body, b"\n") + (not self.data.endswith(b"\n"))
+        lines = count_line_ends(self.data, self.start) + (not self.data.endswith((b"\n", b"\r")))
         if table.num_rows != lines or any(map(_quoted_after_a_space, table.columns)):
             return None
         return Body(table.columns, np.arange(self.first_line, self.first_line + lines))
@@ -131,33 +141,29 @@ class _Rows:
         chunks: list[list[pa.Array]] = [[] for _ in places]
         lines = [np.empty(0, np.int64)]
         ragged: list[Ragged] = []
-        rows = self._whole_rows(places, ragged)
+        rows = self._whole_rows(ragged)
         while batch := list(islice(rows, _BATCH)):
-            numbers, *columns = zip(*batch, strict=True)
+            *columns, numbers = zip(*batch, strict=True)
             lines.append(np.array(numbers, np.int64))
-            for column, cells in zip(chunks, columns, strict=True):
-                column.append(pa.array(cells, TEXT))
-        return Body([pa.chunked_array(column, TEXT) for column in chunks], np.concatenate(lines), ragged)
+            for column, place in zip(chunks, places, strict=True):
+                column.append(pa.array(columns[place], TEXT))
+        return Body([gathered(column) for column in chunks], np.concatenate(lines), ragged)
 
-    def _whole_rows(self, places: Sequence[int], ragged: list[Ragged]) -> Iterator[tuple[int | str, ...]]:
+    def _whole_rows(self, ragged: list[Ragged]) -> Iterator[tuple[str | int, ...]]:
+        """The cells of each row that fits the header, then its line. The others are added to `ragged`."""
         for line, row, source in self._parsed():
-            unended = not source[-1].endswith(("\n", "\r"))
-            open_quote = bool(row) and row[-1].endswith(("\n", "\r")) and self._broken(source)
             if len(source) > 1 and self._swallows_rows(row, source):
                 raise CardsyncError(f"line {line} opens a quote that is not closed, or the file is cut short")
-            if open_quote or (unended and '"' in source[-1] and self._broken(source)):
-                ragged.append(Ragged(line, row, "the row ends inside a quote: the file looks cut short"))
+            unended = source[-1][-1] not in "\r\n"
+            if (unended or (row and row[-1].endswith(("\n", "\r")))) and self._broken(source):
+                ragged.append(Ragged(line, row, f"the row ends inside a quote: {CUT_SHORT}"))
             elif len(row) == self.width:
-                yield line, *map(row.__getitem__, places)
+                yield *row, line
             elif "".join(row).strip():
-                problem = f"the row has {len(row)} cells, but the header has {self.width}"
-                cut = ": the file looks cut short" if unended and len(row) < self.width else ""
-                ragged.append(Ragged(line, row, problem + cut))
-                if len(ragged) > limits.MOST_RAGGED_ROWS:
-                    raise CardsyncError(
-                        f"more than {limits.MOST_RAGGED_ROWS:,} rows don't fit the header; "
-                        f"on line {ragged[0].line}, {ragged[0].problem}"
-                    )
+                problem = f"the header has {self.width} cells, but the row has {len(row)}"
+                cut = unended and len(row) < self.width
+                ragged.append(Ragged(line, row, f"{problem}: {CUT_SHORT}" if cut else problem))
+                limits.check_ragged(len(ragged), ragged[0].line)
 
     def _parsed(self) -> Iterator[tuple[int, list[str], list[str]]]:
         """Each row with the number of its first line, and the lines that it was read from."""

@@ -3,6 +3,7 @@
 import gzip
 import zipfile
 import zlib
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from bs4.dammit import UnicodeDammit
 
 from cardsync.errors import CardsyncError
 from cardsync.inventory.tables import limits
-from cardsync.inventory.tables.delimited import count_lines, delimited_table, find_header
+from cardsync.inventory.tables.delimited import count_line_ends, delimited_table, find_header
 from cardsync.inventory.tables.table import Table
 from cardsync.inventory.tables.typed import json_table, parquet_table
 from cardsync.inventory.tables.workbook import workbook_table
@@ -37,25 +38,31 @@ def _table(path: Path, sheet: str | None, known: Collection[str], exact: bool) -
         return parquet_table(path)
     if magic in _WORKBOOKS:
         return workbook_table(path, sheet, known)
-    is_json = ".json" in path.name.lower().removesuffix(".gz")[-5:]
-    data = _utf8(path, magic.startswith(_GZIP), limits.MOST_JSON_BYTES if is_json else limits.MOST_BYTES)
-    if not data:
-        raise CardsyncError("it is empty")
+    is_json = path.name.lower().removesuffix(".gz").endswith(".json")
+    with gzip.open(path) if magic.startswith(_GZIP) else path.open("rb") as file:
+        size = _measure(iter(lambda: file.read(limits.MIB), b""), path.stat().st_size, is_json)
+        file.seek(0)
+        data = _utf8(file.read(size))
     return json_table(data) if is_json else delimited_table(data, find_header(data, known), exact=exact)
 
 
-def _utf8(path: Path, packed: bool, most_bytes: int) -> bytes:
-    on_disk = path.stat().st_size
-    with gzip.open(path) if packed else path.open("rb") as file:
-        # A first pass that keeps nothing, so that a file past a limit never takes up memory.
-        size = lines = 0
-        while block := file.read(limits.MIB):
-            size += len(block)
-            lines += count_lines(block, b"\n") or count_lines(block, b"\r")
-            limits.check_size(size, most_bytes)
-            limits.check_unpacked(size, on_disk)
-            limits.check_shape(rows=lines - 1)
-        file.seek(0)
-        decoded = UnicodeDammit(file.read(size), user_encodings=["utf-8", "cp1252"])
+def _measure(blocks: Iterator[bytes], on_disk: int, is_json: bool) -> int:
+    """A first pass that keeps nothing, so that a file past a limit never takes up memory."""
+    size = lines = 0
+    for block in blocks:
+        ends = count_line_ends(block)
+        size, lines = size + len(block), lines + ends
+        limits.check_size(size, limits.MOST_JSON_BYTES if is_json else limits.MOST_BYTES)
+        limits.check_unpacked(size, on_disk)
+        limits.check_shape(rows=lines - 1)
+        if len(block) == limits.LONGEST_ROW and not ends and not is_json:
+            raise CardsyncError(f"line {lines + 1} is longer than the limit of 1 MiB")
+    return size
+
+
+def _utf8(data: bytes) -> bytes:
+    if data in (b"", BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE):
+        raise CardsyncError("it is empty")
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     # `markup` is the bytes without their byte-order mark.
     return decoded.markup if decoded.original_encoding == "utf-8" else (decoded.unicode_markup or "").encode()

@@ -31,3 +31,8 @@ def check_shape(rows: int = 0, columns: int = 0) -> None:
         raise CardsyncError(f"it has more than the limit of {MOST_ROWS:,} rows")
     if columns > MOST_COLUMNS:
         raise CardsyncError(f"it has more than the limit of {MOST_COLUMNS:,} columns")
+
+
+def check_ragged(rows: int, first_line: int) -> None:
+    if rows > MOST_RAGGED_ROWS:
+        raise CardsyncError(f"over {MOST_RAGGED_ROWS:,} rows don't fit the header, from line {first_line} on")

@@ -8,9 +8,10 @@ from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.inventory.tables import limits
 from cardsync.inventory.tables.table import Table
 from cardsync.inventory.tables.typed import as_text, table_of
-from cardsync.inventory.text import TEXT
+from cardsync.inventory.text import gathered
 
-_BATCH = 10_000
+_FETCHED = 10_000
+_BATCH = 500
 
 
 def query_table(engine: Engine, sql: str) -> Table:
@@ -21,7 +22,9 @@ def query_table(engine: Engine, sql: str) -> Table:
         raise TemporaryError(f"the database can't be reached: {error.orig}") from None
     try:
         with connection:
-            result = connection.execution_options(no_parameters=True, yield_per=_BATCH).exec_driver_sql(sql)
+            result = connection.execution_options(
+                no_parameters=True, stream_results=True, max_row_buffer=_FETCHED
+            ).exec_driver_sql(sql)
             if not result.returns_rows:
                 raise CardsyncError("it is not a query that returns rows")
             header = list(result.keys())
@@ -37,4 +40,4 @@ def query_table(engine: Engine, sql: str) -> Table:
     except DBAPIError as error:
         passing = error.connection_invalidated or "database is locked" in str(error.orig)
         raise (TemporaryError if passing else CardsyncError)(f"it failed: {error.orig}") from None
-    return table_of(header, [pa.chunked_array(column, TEXT) for column in chunks])
+    return table_of(header, [gathered(column) for column in chunks])

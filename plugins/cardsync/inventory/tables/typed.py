@@ -16,13 +16,15 @@ from cardsync.inventory.text import TEXT, Text
 
 # Parquet stores a repeated value once, so an honest file can grow far more than a compressed one.
 _HARMLESS_PARQUET = 256 * limits.MIB
+_ARROW_TYPES: dict[type, pa.DataType] = {str: TEXT, int: pa.int64(), float: pa.float64()}
 
 
 def as_text(values: Sequence[object]) -> pa.Array:
     # Arrow would give every decimal in a column the same scale, and a mixed column can't be converted.
-    if set(map(type, values)) - {type(None)} in ({str}, {int}, {float}):
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) == 1 and (arrow_type := _ARROW_TYPES.get(kinds.pop())):
         with suppress(OverflowError, UnicodeError):
-            return _cast(pa.array(values))
+            return _cast(pa.array(values, arrow_type))
     return pa.array([_cell(value) for value in values], TEXT)
 
 
@@ -49,7 +51,7 @@ def _cast(cells: pa.Array) -> pa.Array:
         whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 1e15))
         written = pc.if_else(whole, cells.cast(pa.int64(), safe=False).cast(TEXT), written)
         written = pc.if_else(pc.is_nan(cells), pa.scalar("", TEXT), written)
-    return written.fill_null("")
+    return written.fill_null("") if written.null_count else written
 
 
 def _numbered(columns: list[Text], rows: int) -> Body:

@@ -7,6 +7,7 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -22,7 +23,7 @@ def as_csv(sheet: CalamineSheet) -> bytes:
 
 
 def convert(path: str, wanted: str) -> dict[str, bytes]:
-    with open(path, "rb") as file:  # noqa: PTH123 (pathlib would add to every start-up)
+    with Path(path).open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted:
@@ -44,7 +45,7 @@ def main(path: str, memory: str, seconds: str, sheet: str) -> None:
     except MemoryError:
         os.abort()
     except CalamineError as error:
-        sys.exit(f"it is not a workbook that can be read ({error}); unpack an archive or remove a password first")
+        sys.exit(f"it can't be read as a workbook ({error}); save the table as CSV")
 
 
 if __name__ == "__main__":
