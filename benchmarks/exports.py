@@ -1,0 +1,165 @@
+"""The same stock, as each kind of source holds it."""
+
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import pandas as pd
+
+from benchmarks.bench import Bench, connect
+from benchmarks.stock import stock
+
+
+def nights(bench: Bench, rows: int) -> tuple[Path, Path]:
+    """The older and the newer export."""
+    return (
+        bench.cached(f"{rows}-old.csv", lambda path: _native(stock(rows).old, path)),
+        bench.cached(f"{rows}-new.csv", lambda path: _native(stock(rows).new, path)),
+    )
+
+
+def export(bench: Bench, rows: int, name: str) -> Path:
+    file, write = FORMATS[name]
+    return bench.cached(f"{rows}-{file}", lambda path: write(stock(rows).old, path))
+
+
+def load_table(url: str, cards: pd.DataFrame) -> None:
+    cards = _in_dollars(cards)
+    types = {"price": "NUMERIC(10, 2)", "quantity": "INTEGER"}
+    with connect(url) as db:
+        columns = ", ".join(f'"{name}" {types.get(name, "TEXT")}' for name in cards)
+        db.exec_driver_sql(f"CREATE TABLE stock ({columns})")
+        driver = db.connection.driver_connection
+        if db.dialect.name == "sqlite":
+            driver.execute("BEGIN")
+            driver.executemany(f"INSERT INTO stock VALUES ({', '.join('?' * 10)})", cards.to_numpy().tolist())
+            driver.execute("COMMIT")
+        else:
+            with driver.cursor().copy("COPY stock FROM STDIN (FORMAT csv)") as copy:
+                copy.write(cards.to_csv(index=False, header=False))
+
+
+def _in_dollars(cards: pd.DataFrame) -> pd.DataFrame:
+    return cards.assign(price=cards["price"] / 100)
+
+
+def _save(columns: object, path: Path, separator: str = ",") -> None:
+    pd.DataFrame(columns).to_csv(path, sep=separator, index=False, float_format="%.2f")
+
+
+def _native(cards: pd.DataFrame, path: Path) -> None:
+    _save(_in_dollars(cards), path)
+
+
+def _graded(cards: pd.DataFrame) -> pd.Series:
+    return cards["condition"] + cards["finish"].map({"Normal": "", "Foil": " Foil"})
+
+
+def _tcgplayer(cards: pd.DataFrame, path: Path) -> None:
+    price = cards["price"] / 100
+    columns = {
+        "TCGplayer Id": cards.index + 1_000_000,
+        "Product Line": cards["game"],
+        "Set Name": cards["set"],
+        "Product Name": cards["name"],
+        "Title": "",
+        "Number": cards["number"],
+        "Rarity": "R",
+        "Condition": _graded(cards),
+        "TCG Market Price": price * 1.04,
+        "TCG Direct Low": "",
+        "TCG Low Price With Shipping": price + 1.31,
+        "TCG Low Price": price * 0.9,
+        "Total Quantity": cards["quantity"],
+        "Add to Quantity": 0,
+        "TCG Marketplace Price": price,
+        "Photo URL": "",
+    }
+    _save(columns, path)
+
+
+def _shopify(cards: pd.DataFrame, path: Path) -> None:
+    title = cards["name"] + " [" + cards["set"] + "]"
+    handle = (title + " " + cards["number"]).str.lower().str.replace(r"\W+", "-", regex=True)
+    cards = cards.assign(title=title, handle=handle).sort_values("handle")
+    first = ~cards["handle"].duplicated()
+    of_the_product = {
+        "Title": cards["title"],
+        "Body (HTML)": '<table class="card"><tr><td>Set:</td>\n<td>' + cards["set"] + "</td></tr></table>",
+        "Vendor": cards["game"],
+        "Type": "Single",
+        "Published": "TRUE",
+        "Option1 Name": "Title",
+        "Status": "active",
+    }
+    columns = {
+        "Handle": cards["handle"],
+        **pd.DataFrame(of_the_product).where(first, ""),
+        "Option1 Value": _graded(cards),
+        "Variant SKU": cards["sku"].str[4:].replace({"NM$": "1", "LP$": "2", "MP$": "3", "HP$": "4"}, regex=True),
+        "Variant Grams": 2,
+        "Variant Inventory Tracker": "shopify",
+        "Variant Inventory Qty": cards["quantity"],
+        "Variant Inventory Policy": "deny",
+        "Variant Price": cards["price"] / 100,
+    }
+    _save(columns, path)
+
+
+def _cardmarket(cards: pd.DataFrame, path: Path) -> None:
+    columns = {
+        "idArticle": cards.index + 1_400_000_000,
+        "English Name": cards["name"],
+        "Local Name": cards["name"],
+        "Exp. Name": cards["set"],
+        "Price": cards["price"] / 100,
+        "Language": cards["language"].map({"English": 1, "French": 2, "Japanese": 7}),
+        "Condition": cards["sku"].str[-2:].map({"NM": "NM", "LP": "EX", "MP": "GD", "HP": "PL"}),
+        "Foil?": cards["finish"].map({"Normal": "", "Foil": "X"}),
+        **dict.fromkeys(["Signed?", "Playset?", "Altered?", "Comments"], ""),
+        "Amount": cards["quantity"],
+        "onSale": 1,
+        "Currency Code": "EUR",
+    }
+    _save(columns, path, ";")
+
+
+def _excel(cards: pd.DataFrame, path: Path) -> None:
+    """With shared strings, as Excel saves it. A spreadsheet library would take minutes over a million rows."""
+    strings: dict[str, int] = {}
+
+    def cell(place: str, value: object) -> str:
+        if isinstance(value, str):
+            return f'<c r="{place}" t="s"><v>{strings.setdefault(value, len(strings))}</v></c>'
+        return f'<c r="{place}"><v>{value}</v></c>'
+
+    schemas = "http://schemas.openxmlformats.org"
+    main, related = f'xmlns="{schemas}/spreadsheetml/2006/main"', f"{schemas}/officeDocument/2006/relationships"
+    link = f'<Relationships xmlns="{schemas}/package/2006/relationships">'
+    link += f'<Relationship Id="r1" Type="{related}/{{}}" Target="{{}}"/></Relationships>'
+    sheets = f'<sheets><sheet xmlns:r="{related}" name="Stock" sheetId="1" r:id="r1"/></sheets>'
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+        book.writestr("[Content_Types].xml", f'<Types xmlns="{schemas}/package/2006/content-types"/>')
+        book.writestr("_rels/.rels", link.format("officeDocument", "xl/workbook.xml"))
+        book.writestr("xl/_rels/workbook.xml.rels", link.format("worksheet", "worksheets/sheet1.xml"))
+        book.writestr("xl/workbook.xml", f"<workbook {main}>{sheets}</workbook>")
+        with book.open("xl/worksheets/sheet1.xml", "w") as sheet:
+            sheet.write(f'<worksheet {main}><dimension ref="A1:J{len(cards) + 1}"/><sheetData>'.encode())
+            for line, row in enumerate([list(cards), *_in_dollars(cards).to_numpy().tolist()], 1):
+                cells = "".join(cell(f"{letter}{line}", value) for letter, value in zip("ABCDEFGHIJ", row, strict=True))
+                sheet.write(f'<row r="{line}">{cells}</row>'.encode())
+            sheet.write(b"</sheetData></worksheet>")
+        shared = "".join(f"<si><t>{escape(text)}</t></si>" for text in strings)
+        book.writestr("xl/sharedStrings.xml", f"<sst {main}>{shared}</sst>")
+
+
+FORMATS: dict[str, tuple[str, Callable[[pd.DataFrame, Path], object]]] = {
+    "native CSV": ("old.csv", _native),
+    "gzipped CSV": ("old.csv.gz", _native),
+    "TCGplayer": ("tcgplayer.csv", _tcgplayer),
+    "Shopify": ("shopify.csv", _shopify),
+    "Cardmarket": ("cardmarket.csv", _cardmarket),
+    "Excel": ("old.xlsx", _excel),
+    "Parquet": ("old.parquet", lambda cards, path: _in_dollars(cards).to_parquet(path)),
+}
