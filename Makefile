@@ -56,5 +56,5 @@ $(BIN)/pip:
 
 $(VENV)/%.installed: %.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing $< into $(VENV), which takes a minute or two the first time."
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --requirement $< --editable .
+	@$(BIN)/python -m pip install -qq --disable-pip-version-check --no-deps --requirement $< --editable .
 	@touch $@

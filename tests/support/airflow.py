@@ -8,7 +8,7 @@
 The sandbox must be on the real clock. The logins are `airflow.passwords["admin"]` and `["viewer"]`, at `airflow.url`.
 """
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from urllib.parse import quote
 
 import sqlalchemy as sa
@@ -17,6 +17,7 @@ import yaml
 from cardsync.cli.local.home import Connection, Home
 from cardsync.cli.local.processes import Processes, claim_port
 from cardsync.cli.local.server import start_airflow
+from cardsync.ledger.database import Ledger
 
 
 def kind(vendor):
@@ -36,6 +37,11 @@ def connection(vendor):
     return Connection(kind(vendor), vendor.url, vendor.api_key)
 
 
+def listed(vendor):
+    """A Snapcaster store's listings, in the form that `write_export` takes."""
+    return {sku: (each["quantity"], f"{each['priceCents'] / 100:.2f}") for sku, each in vendor.listings.items()}
+
+
 def postgres_connection(url):
     url = sa.make_url(url)
     return Connection("postgres", url.host, url.password, url.username, url.port, url.database)
@@ -49,7 +55,7 @@ class Airflow:
         self.config_path.write_text(yaml.safe_dump(config))
         self.home = Home(folder / "airflow", self.config_path, settings or {}, roles=("admin", "viewer"))
         self.passwords = self.home.passwords
-        self.ledger_url = f"sqlite:///{self.home.folder}/cardsync/ledger.db"
+        self.ledger_url = f"sqlite:///{self.home.ledger}"
         self.processes = Processes(self.home.folder)
         self.wait_for = self.processes.wait_for
         self.connections = connections
@@ -57,13 +63,16 @@ class Airflow:
     def __enter__(self):
         with ExitStack() as starting:
             starting.enter_context(self.processes)
-            self.rest = start_airflow(self.home, self.processes, claim_port(), self.connections, triggerer=False)
+            self.rest = self.start()
             self.url = self.rest.url
             starting.pop_all()
         return self
 
     def __exit__(self, *error):
         self.processes.__exit__(*error)
+
+    def start(self):
+        return start_airflow(self.home, self.processes, claim_port(), self.connections, triggerer=False)
 
     def unpause(self, dag_id):
         self.wait_for(f"{dag_id} to be parsed", lambda: dag_id in self.rest.dag_ids())
@@ -87,6 +96,11 @@ class Airflow:
     def run(self, dag_id, expected="success", **conf):
         return self.finish(dag_id, self.trigger(dag_id, **conf), expected)
 
+    def query(self, sql):
+        """Rows of the ledger."""
+        with closing(Ledger(self.ledger_url)) as ledger, ledger.read() as db:
+            return [tuple(row) for row in db.exec_driver_sql(sql)]
+
     def runs(self, dag_id):
         return self.rest.get(f"/dags/{dag_id}/dagRuns?limit=100")["dag_runs"]
 
@@ -97,7 +111,7 @@ class Airflow:
         return self.rest.get(f"{_run_path(dag_id, run_id)}/taskInstances/{task_id}/xcomEntries/return_value")["value"]
 
     def logs(self, dag_id, run_id):
-        files = (self.home.folder / "logs" / f"dag_id={dag_id}" / f"run_id={run_id}").glob("*/*.log")
+        files = self.home.folder.parent.glob(f"*/logs/dag_id={dag_id}/run_id={run_id}/*/*.log")
         return "".join(path.read_text() for path in sorted(files, key=lambda path: path.stat().st_mtime))
 
 

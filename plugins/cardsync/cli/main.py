@@ -77,3 +77,45 @@ def diff(
         print_counts(comparison)
     else:
         print_table(comparison, limit)
+
+
+@app.command()
+def check(account: Annotated[str | None, typer.Argument(help="By default, every account.")] = None) -> None:
+    """Check the configuration, connections, ledger, sources and vendors. It changes nothing."""
+    from cardsync.cli.check import print_check
+
+    with plain_errors():
+        print_check(account)
+
+
+@app.command()
+def demo() -> None:
+    """Run two nights of a sample store through the real DAGs, against the sandbox."""
+    from cardsync.cli.demo.nights import run_demo
+
+    with plain_errors():
+        run_demo()
+
+
+@app.command()
+def up(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The UI's port; 0 takes any free one.")] = 8080,
+) -> None:
+    """Start the Airflow UI with a sample store and the sandbox, on loopback, until Ctrl-C."""
+    from cardsync.cli.up import run_up
+
+    with plain_errors():
+        run_up(port)
+
+
+@app.command()
+def sandbox(
+    host: Annotated[str, typer.Option(help="Keep it off untrusted networks: anyone can control it.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8787,
+    faults: Annotated[bool, typer.Option("--faults", help="Spoil about one request in five, recoverably.")] = False,
+) -> None:
+    """Stand in for Snapcaster, CatchBack and PS, until Ctrl-C."""
+    from cardsync.cli.sandbox import run_sandbox
+
+    with plain_errors():
+        run_sandbox(host, port, faults)

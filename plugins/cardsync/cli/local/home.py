@@ -51,6 +51,7 @@ class Home:
         self, folder: Path, config: Path, settings: Mapping[str, str] = {}, roles: tuple[str, ...] = ("admin",)
     ) -> None:
         self.folder = folder
+        self.ledger = folder / "cardsync" / "ledger.db"
         self.python = Path(sys.executable)
         self.passwords = {role: secrets.token_urlsafe(12) for role in roles}
         folder.mkdir(mode=0o700, parents=True)

@@ -1,5 +1,6 @@
 """Child processes that are watched while we wait for them, and that all end when we do."""
 
+import os
 import socket
 import subprocess
 import time
@@ -25,8 +26,10 @@ def claim_port(port: int = 0) -> int:
     try:
         with socket.create_server((LOOPBACK, port)) as probe:
             return int(probe.getsockname()[1])
-    except (OSError, OverflowError) as error:
-        raise CardsyncError(f"Can't listen on {LOOPBACK}:{port}: {error}. Choose another with --port.") from None
+    except OSError as error:
+        raise CardsyncError(
+            f"Can't listen on {LOOPBACK}:{port}: {os.strerror(error.errno or 0)}. Choose another with --port."
+        ) from None
 
 
 class Processes:

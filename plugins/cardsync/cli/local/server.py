@@ -21,17 +21,21 @@ def migrate(home: Home, processes: Processes) -> None:
 def start_airflow(
     home: Home, processes: Processes, port: int, connections: Mapping[str, Connection], *, triggerer: bool = True
 ) -> Rest:
-    """Return the admin's API once Airflow is healthy and has parsed the DAGs, which start paused."""
+    """The DAGs start paused."""
     url = f"http://{LOOPBACK}:{port}"
     home.configure({"api.port": str(port), "api.base_url": url, "core.execution_api_server_url": f"{url}/execution/"})
     migrate(home, processes)
     for component, options in _OPTIONS.items():
         if triggerer or component != "triggerer":
             processes.start(component, *home.command(component, *options), environment=home.environment)
+    return await_airflow(processes, url, home.passwords["admin"], connections)
 
+
+def await_airflow(processes: Processes, url: str, password: str, connections: Mapping[str, Connection]) -> Rest:
+    """The admin's API, once Airflow is healthy, has these connections and has parsed the DAGs."""
     rest = Rest(url)
     processes.wait_for("Airflow to start", lambda: rest.is_healthy("metadatabase", "scheduler", "dag_processor"))
-    rest.log_in("admin", home.passwords["admin"])
+    rest.log_in("admin", password)
     for name, connection in connections.items():
         rest.add_connection(name, connection)
     processes.wait_for("the DAGs to be parsed", rest.dag_ids)

@@ -1,0 +1,1 @@
+"""`cardsync demo`: two nights of the sample store, through the real DAGs."""

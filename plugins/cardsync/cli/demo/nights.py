@@ -1,0 +1,82 @@
+"""What happens to the sample store, in order."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from cardsync.cli.demo.checks import check_listings, check_once
+from cardsync.cli.demo.stage import Stage, say, say_under
+from cardsync.cli.local.store import Card, Store, opening_stock
+from cardsync.cli.local.workspace import workspace
+from cardsync_sandbox import Fault, Sandbox
+
+
+def run_demo() -> None:
+    say("The real DAGs, in a temporary Airflow, against a sandbox that stands in for the vendors and misbehaves.")
+    with workspace("demo") as processes, Sandbox() as box:
+        store, stock = Store(processes.folder), opening_stock()
+        store.configure()
+        stage = Stage(box, store, processes)
+        _first_night(box, store, stage, stock)
+        sold = _sales(box, store, stock)
+        _second_night(box, store, stage, _day_in_the_shop(stock, sold), sold)
+    say("\nAll checks passed. To see the same store in the Airflow UI, run `make up` or `cardsync up`.")
+
+
+def _first_night(box: Sandbox, store: Store, stage: Stage, stock: list[Card]) -> None:
+    say(f"\nNight 1: the till exports {len(stock):,} rows, and nothing is listed yet")
+    store.export(stock)
+    stage.spoil(box.snapcaster, Fault("status", path="/orders", status=429, seconds=1))
+    stage.spoil(box.snapcaster, Fault("status", path="/listings/bulk", status=503))
+    stage.spoil(box.snapcaster, Fault("drop_after", path="/listings/bulk", skip=2))
+    stage.run(("shop", "sync_listings"))
+    _checked(check_listings(box.snapcaster.listings, stock, sold={}))
+
+
+def _sales(box: Sandbox, store: Store, stock: list[Card]) -> dict[str, int]:
+    last_copy = next(card for card in stock if card.quantity == 1)
+    one_of_many = next(card for card in stock if card.quantity > 3 and card.price > 10)
+    waiting, shipped = box.snapcaster.sell({last_copy.sku: 1}), box.snapcaster.sell({one_of_many.sku: 1})
+    store.ask(
+        "shop",
+        {"id": "ship-1", "action": "fulfil", "order_id": shipped, "carrier": "Canada Post", "tracking_number": "0042"},
+        {"id": "rma-1", "action": "refund", "order_id": shipped, "amount": "5.00", "reason": "wrong condition"},
+    )
+    say("\nThe next day")
+    say(f"  Order {waiting} takes the last {last_copy}. The till doesn't know yet.")
+    say(f"  Order {shipped} takes one {one_of_many}. The store ships it, and refunds $5.00.")
+    say("  The store buys two packs from CatchBack and a playmat from PS.")
+    return {last_copy.sku: 1, one_of_many.sku: 1}
+
+
+def _day_in_the_shop(stock: list[Card], sold_online: dict[str, int]) -> list[Card]:
+    others = [card for card in stock if card.sku not in sold_online]
+    sold_out = [replace(card, quantity=0) for card in others[::90]]
+    repriced = [replace(card, price=round(card.price * Decimal("1.1"), 2)) for card in others if "Ragavan" in card.name]
+    bought = Card("M11-100-EN-NM", "mtg", "Baneslayer Angel", "Magic 2011", "nm", "nonfoil", "en", Decimal("4.50"), 2)
+    say(f"  In the shop {len(sold_out)} cards sell out, Ragavan goes up 10%, and {bought} is traded in.")
+    return list({card.sku: card for card in (*stock, *repriced, *sold_out, bought)}.values())
+
+
+def _second_night(box: Sandbox, store: Store, stage: Stage, stock: list[Card], sold: dict[str, int]) -> None:
+    say("\nNight 2: the refund goes through, but its reply is lost")
+    store.export(stock)
+    stage.spoil(box.snapcaster, Fault("drop_after", path="/refunds"))
+    stage.spoil(box.snapcaster, Fault("status_after", path="/listings/purge", status=502))
+    stage.spoil(box.ps, Fault("drop_after", method="POST", path="/orders"))
+    stage.run(
+        ("shop", "send_commands"),
+        ("shop", "sync_listings"),
+        ("shop", "reconcile_orders"),
+        ("packs", "send_commands"),
+        ("mats", "send_commands"),
+    )
+    _checked(check_listings(box.snapcaster.listings, stock, sold))
+    refund = check_once(box.snapcaster.refunds, "refund")
+    shipment = check_once([each for each in box.snapcaster.orders.values() if each["shippedAt"]], "shipment")
+    _checked(f"Snapcaster shipped {shipment['id']} and made one refund, of ${refund['amountCents'] / 100:.2f}")
+    packs, mat = check_once(box.catchback.purchases, "pack purchase"), check_once(box.ps.charges, "charge at PS")
+    _checked(f"CatchBack charged once (${packs['total_charged']:.2f}) and PS once (${mat['amount_cents'] / 100:.2f})")
+
+
+def _checked(finding: str) -> None:
+    say_under("checked", f"{finding}.")

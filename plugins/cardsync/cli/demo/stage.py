@@ -1,0 +1,64 @@
+"""Runs DAGs, and prints what the ledger and the sandbox saw of them."""
+
+from contextlib import closing
+from dataclasses import replace
+from http import HTTPStatus
+
+import sqlalchemy as sa
+
+from cardsync.cli.local.home import Home
+from cardsync.cli.local.processes import Processes
+from cardsync.cli.local.server import migrate
+from cardsync.cli.local.store import Store, connections
+from cardsync.ledger.database import Ledger
+from cardsync.ledger.tables import runs
+from cardsync_sandbox import Fault, Sandbox
+from cardsync_sandbox.vendor import Vendor
+from cardsync_sandbox.wire import Request
+
+
+def say(line: str) -> None:
+    print(line, flush=True)
+
+
+def say_under(label: str, line: str) -> None:
+    say(f"  {label:<22} {line}")
+
+
+class Stage:
+    def __init__(self, box: Sandbox, store: Store, processes: Processes) -> None:
+        self._processes = processes
+        self._spoilt: list[tuple[Vendor, Fault, Request]] = []
+        self._home = Home(processes.folder / "airflow", store.config)
+        self._home.define(connections(box.url))
+        migrate(self._home, processes)
+
+    def spoil(self, vendor: Vendor, fault: Fault) -> None:
+        vendor.inject(replace(fault, then=lambda: self._spoilt.append((vendor, fault, vendor.requests[-1]))))
+
+    def run(self, *jobs: tuple[str, str]) -> None:
+        """Each job is an account and a workflow."""
+        dag_ids = [f"{account}_{workflow}" for account, workflow in jobs]
+        command = (self._home.python, "-m", "cardsync.provider.run_dags", *dag_ids)
+        self._processes.run("dags", *command, environment=self._home.environment)
+
+        with closing(Ledger(f"sqlite:///{self._home.ledger}")) as ledger, ledger.read() as db:
+            newest = sa.select(runs.c.message).order_by(runs.c.finished_at.desc())
+            for dag_id, (account, workflow) in zip(dag_ids, jobs, strict=True):
+                say_under(dag_id, str(db.scalar(newest.filter_by(account=account, workflow=workflow))))
+        for vendor, fault, request in self._spoilt:
+            mishap = f"{fault.status} {HTTPStatus(fault.status).phrase}" if fault.status else "applied, but no reply"
+            say_under("fault", f"{request.method} {request.path}: {mishap}. {_sequel(vendor, request)}.")
+        self._spoilt.clear()
+
+
+def _sequel(vendor: Vendor, request: Request) -> str:
+    """What the vendor saw of the request afterwards."""
+    later = vendor.requests[vendor.requests.index(request) + 1 :]
+    if _contents(request) not in map(_contents, later):
+        return "Not sent again"
+    return f"Retried with the same {'key' if request.key else 'body' if request.body else 'query'}"
+
+
+def _contents(request: Request) -> tuple[object, ...]:
+    return request.method, request.path, request.query, request.key, request.body
