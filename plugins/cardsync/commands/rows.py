@@ -10,11 +10,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from cardsync.accounts.job import Job
 from cardsync.inventory.records import read_records
+from cardsync.inventory.sources import Connections
+from cardsync.settings.account import Account
 from cardsync.settings.config import explain
 from cardsync.vendors.action import Action
-from cardsync.vendors.client import Client
+from cardsync.vendors.registry import CLIENTS
 
 # Any other column is refused, since an `amount` on a cancellation or a misspelt `quantity` changes the meaning.
 _REMARKS = ("note", "notes", "comment", "comments")
@@ -28,13 +29,13 @@ class Rows:
     """Why each bad row was refused, by a name that a person can find it under."""
 
 
-def read_rows(job: Job[Client], given: Sequence[object] | None) -> Rows:
+def read_rows(account: Account, given: Sequence[object] | None, connections: Connections | None = None) -> Rows:
     """The given rows or, without any, those of the account's file or query."""
     placed: list[tuple[str, object, str | None]]
-    if given or job.account.commands is None:
+    if given or account.commands is None:
         placed = [(f"row {number}", row, None) for number, row in enumerate(given or (), 1)]
     else:
-        records = read_records(job.account.commands, connections=job.connections)
+        records = read_records(account.commands, connections=connections)
         placed = [(f"line {record.line}", record.fields, record.problem) for record in records]
 
     rows = Rows()
@@ -43,7 +44,7 @@ def read_rows(job: Job[Client], given: Sequence[object] | None) -> Rows:
         try:
             if problem:
                 raise ValueError(problem)
-            action = as_action(job.client, row)
+            action = as_action(account, row)
             by_id[action.id][fingerprint(action)] = action
         except ValueError as error:
             name = f"{place} ({str(row['id'])[:200]!r})" if isinstance(row, Mapping) and row.get("id") else place
@@ -56,15 +57,16 @@ def read_rows(job: Job[Client], given: Sequence[object] | None) -> Rows:
     return rows
 
 
-def as_action(client: Client, row: object) -> Action[Any]:
+def as_action(account: Account, row: object) -> Action[Any]:
+    actions = CLIENTS[account.vendor].ACTIONS
     if not isinstance(row, Mapping):
         raise ValueError("it is not an object with an `id` and an `action`")
     fields = {name: value for name, value in row.items() if value not in (None, "") and name not in _REMARKS}
     name = re.sub(r"[\s-]+", "_", str(fields.get("action", "")).strip().lower())
     name = _SPELLINGS.get(name, name)
-    if name not in client.ACTIONS:
-        raise ValueError(f"`action` must be one of {', '.join(client.ACTIONS)}")
-    return client.ACTIONS[name].model_validate({**fields, "action": name})
+    if name not in actions:
+        raise ValueError(f"`action` must be one of {', '.join(actions)}")
+    return actions[name].model_validate({**fields, "action": name})
 
 
 def body_of(action: Action[Any]) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def _open_deliveries(job: Job[Client], lease: Lease, only: Collection[str] | Non
         abandoned = entering(State.UNKNOWN, "A run stopped while sending it.", job.clock.now())
         db.execute(job.update(commands).filter_by(state=State.IN_FLIGHT).values(abandoned))
         waiting = load_commands(db, job.name, commands.c.state.in_(OPEN))
-    deliveries = [Delivery(job, lease, command, as_action(job.client, command.body)) for command in waiting]
+    deliveries = [Delivery(job, lease, command, as_action(job.account, command.body)) for command in waiting]
     if only is None:
         return deliveries
     last_in_lane = {each.action.lane: each.command.number for each in deliveries if each.action.id in only}

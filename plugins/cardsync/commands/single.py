@@ -15,7 +15,7 @@ from cardsync.vendors.client import Client
 
 def send_one(job: Job[Client], row: Mapping[str, Any]) -> dict[str, Any]:
     """Return the command's id, key and receipt once it has succeeded, now or in an earlier call."""
-    rows = read_rows(job, [row])
+    rows = read_rows(job.account, [row])
     if refused := record(job, rows).refused:
         raise CardsyncError(f"The command was refused: {', '.join(refused.values())}.")
     command_id = rows.actions[0].id

@@ -114,7 +114,7 @@ def _with_evidence(sale: Sale, snapshot: Snapshot, history: StockHistory) -> Sal
     before = sale.stock_before
     if before is None and (earlier := history.before(sale.created_at)):
         before = history.quantity(earlier, sale.sku)
-    if before is None:
+    if before is None or (now is not None and snapshot.taken_at <= sale.created_at):
         before = now
-    moved = now is not None and now != before and snapshot.taken_at > sale.created_at
+    moved = now is not None and now != before
     return replace(sale, stock_before=before, moved_at=sale.moved_at or (snapshot.taken_at if moved else None))

@@ -62,7 +62,7 @@ def _send(job: Job[Snapcaster], lease: Lease, plan: Plan, snapshot: Snapshot) ->
     enforce_guard(job, plan)
     if plan.state not in (PlanState.READY, PlanState.PUSHING):
         return
-    require_fresh(job, snapshot)
+    require_fresh(job.account.listings, snapshot.origin, snapshot.taken_at, job.clock.now())
     if plan.state == PlanState.READY:
         _begin(job, lease, plan, snapshot)
     write_head(job, Head(plan.as_of, snapshot.taken_at))

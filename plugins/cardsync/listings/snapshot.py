@@ -13,6 +13,7 @@ from cardsync.inventory.reader import read_inventory
 from cardsync.inventory.spreadsheet import safe_csv
 from cardsync.ledger.files import new_id
 from cardsync.ledger.tables import snapshots
+from cardsync.settings.account import Listings
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ def take_snapshot(job: Job[Client]) -> Snapshot:
     inventory = read_inventory(source, connections=job.connections, clock=job.clock, zone=job.account.timezone)
     rows = priced(inventory, job.account.pricing, job.client.contract.currency)
     now = job.clock.now()
+    require_fresh(job.account.listings, inventory.origin, inventory.taken_at, now)
     snapshot_id = new_id(now)
     stem = f"{job.name}/snapshots/{snapshot_id}"
     snapshot = Snapshot(
@@ -64,7 +66,6 @@ def take_snapshot(job: Job[Client]) -> Snapshot:
         in_stock=int((rows["quantity"] > 0).sum()),
         rejected=len(inventory.rejected),
     )
-    require_fresh(job, snapshot)
     job.files.write_frame(snapshot.path, rows)
     if snapshot.rejected_path and snapshot.rejected_csv:
         job.files.write_frame(snapshot.rejected_path, inventory.rejected)
@@ -78,12 +79,12 @@ def take_snapshot(job: Job[Client]) -> Snapshot:
     return snapshot
 
 
-def require_fresh(job: Job[Client], snapshot: Snapshot) -> None:
-    age = job.clock.now() - snapshot.taken_at
-    dated = f"{snapshot.origin} is dated {snapshot.taken_at:%Y-%m-%d %H:%M} UTC"
+def require_fresh(settings: Listings, origin: str, taken_at: datetime, now: datetime) -> None:
+    age = now - taken_at
+    dated = f"{origin} is dated {taken_at:%Y-%m-%d %H:%M} UTC"
     if age < -CLOCK_SKEW:
         raise CardsyncError(f"{dated}, which is in the future. Check the clock of the machine that wrote it.")
-    if age > timedelta(hours=(limit := job.account.listings.max_age_hours)):
+    if age > timedelta(hours=(limit := settings.max_age_hours)):
         raise CardsyncError(
             f"{dated}, more than {limit:g} hours ago, so it may list cards that have since been sold. "
             "Export the inventory again, or raise `listings.max_age_hours`."

@@ -43,7 +43,7 @@ class RecordCommandsOperator(AccountOperator):
         from cardsync.commands.record import record
         from cardsync.commands.rows import read_rows
 
-        rows = read_rows(job, context["params"].get("commands"))
+        rows = read_rows(job.account, context["params"].get("commands"), job.connections)
         recorded = record(job, rows, dry_run=self.flag("dry_run", None, context))
         for action in rows.actions:
             if key := recorded.keys.get(action.id):

@@ -1,0 +1,22 @@
+"""`cardsync check`."""
+
+import os
+
+import typer
+
+
+def print_check(account: str | None) -> None:
+    os.environ.setdefault("AIRFLOW__LOGGING__LOGGING_LEVEL", "CRITICAL")
+    # Outside a task, this is what lets Airflow look connections up in its own database.
+    os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
+    from cardsync.provider.check import check
+
+    problems = 0
+    for verdict in check(account):
+        problems += not verdict.good
+        mark = typer.style("ok  ", fg="green") if verdict.good else typer.style("FAIL", fg="red")
+        typer.echo(f"{mark}  {verdict.subject}: {verdict.text}".replace("\n", "\n        "))
+    if problems:
+        typer.echo(f"\n{problems} to mend. Nothing was changed.")
+        raise typer.Exit(1)
+    typer.echo("\nAll is well. Only reads were tried, so go on with a dry run and then a trial.")

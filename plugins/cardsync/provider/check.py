@@ -1,0 +1,117 @@
+"""Checks a set-up from end to end, and changes nothing: not at a vendor, and not in the ledger."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from cardsync.clock import SystemClock
+from cardsync.commands.rows import read_rows
+from cardsync.errors import CardsyncError, Later
+from cardsync.inventory.pricing import priced
+from cardsync.inventory.reader import read_inventory
+from cardsync.inventory.records import read_records
+from cardsync.ledger import schema
+from cardsync.ledger.database import Ledger
+from cardsync.listings.snapshot import require_fresh
+from cardsync.provider.connections import AirflowConnections, endpoint
+from cardsync.provider.runtime import VariableVault, ledger_url, open_files
+from cardsync.settings.account import Account
+from cardsync.settings.config import Config, load_config
+from cardsync.vendors.client import Client, Probe
+from cardsync.vendors.differences import differences
+from cardsync.vendors.registry import CLIENTS
+
+
+@dataclass(frozen=True)
+class Verdict:
+    subject: str
+    good: bool
+    text: str
+
+
+def check(only: str | None = None) -> Iterator[Verdict]:
+    config = load_config()
+    yield Verdict("configuration", True, str(config.path))
+    yield _verdict("ledger", _ledger)
+    yield _verdict("storage", partial(_storage, config))
+    for name in [only] if only else [*config.accounts, *config.mistakes]:
+        try:
+            yield from _account(name, config.account(name))
+        except CardsyncError as error:
+            yield Verdict(name, False, str(error))
+
+
+def _verdict(subject: str, look: Callable[[], str]) -> Verdict:
+    try:
+        return Verdict(subject, True, look())
+    except (CardsyncError, Later, OSError) as error:
+        return Verdict(subject, False, str(error))
+
+
+def _account(name: str, account: Account) -> Iterator[Verdict]:
+    kind = CLIENTS[account.vendor]
+    if account.inventory:
+        currency = kind.ASSUMED.overridden_by(account.api).currency
+        yield _verdict(f"{name} inventory", partial(_inventory, account, currency))
+    if source := account.orders.records:
+        records = partial(read_records, source, connections=AirflowConnections())
+        yield _verdict(f"{name} order records", lambda: f"{len(records()):,} rows")
+    if account.commands:
+        yield _verdict(f"{name} commands", partial(_commands, account))
+    if account.webhook:
+        yield _verdict(f"{name} webhook", partial(_webhook, name))
+    api = account.api.model_copy(update={"attempts": 1})
+    with closing(kind(endpoint(account.connection, account.vendor), api, SystemClock())) as client:
+        for probe in client.probes():
+            yield _verdict(f"{name} {client.contract.paths[probe.name]}", partial(_probe, client, probe))
+
+
+def _ledger() -> str:
+    with closing(Ledger(ledger_url())) as ledger:
+        if ledger.is_sqlite and not Path(str(ledger.url.database)).exists():
+            return f"{ledger.url}, which the first run creates"
+        with ledger.read() as db:
+            return f"{ledger.url}{'' if schema.is_current(db) else ', whose tables the next run sets up'}"
+
+
+def _storage(config: Config) -> str:
+    root = open_files(config).root
+    return f"{root}{'' if root.exists() else ', which the first run creates'}"
+
+
+def _inventory(account: Account, currency: str) -> str:
+    assert account.inventory
+    inventory = read_inventory(account.inventory, connections=AirflowConnections(), zone=account.timezone)
+    stock = priced(inventory, account.pricing, currency)["quantity"]
+    require_fresh(account.listings, inventory.origin, inventory.taken_at, SystemClock().now())
+    rejected = [f"line {row.line}: {row.reason}" for row in inventory.rejected.head(3).itertuples()]
+    summary = (
+        f"{inventory.origin} ({inventory.format}): {(stock > 0).sum():,} SKUs and {stock.sum():,} units in stock, "
+        f"{len(inventory.rejected):,} rows rejected"
+    )
+    if stock.empty:
+        raise CardsyncError("\n".join([f"{summary}. The guard stops an empty snapshot.", *rejected]))
+    return "\n".join([summary, *rejected])
+
+
+def _commands(account: Account) -> str:
+    rows = read_rows(account, None, AirflowConnections())
+    if rows.refused:
+        raise CardsyncError("\n".join(f"{row}: {reason}" for row, reason in rows.refused.items()))
+    return f"{len(rows.actions):,} rows"
+
+
+def _webhook(name: str) -> str:
+    vault = VariableVault(name)
+    if not vault.load().secret:
+        raise CardsyncError(f"Put the subscription's signing secret in the Airflow Variable {vault.name}.")
+    return f"the secret is in {vault.name}"
+
+
+def _probe(client: Client, probe: Probe) -> str:
+    found, rows = differences(client, probe)
+    if found:
+        raise CardsyncError("\n".join(found))
+    return "as assumed, but there are no rows to compare yet" if rows == 0 else "as assumed"
