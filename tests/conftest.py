@@ -1,14 +1,12 @@
 import ipaddress
-import os
 import socket
-import uuid
 
 import pytest
-import sqlalchemy as sa
 from hypothesis import settings
 
 from cardsync_sandbox import Sandbox
 from tests.support.clock import FakeClock
+from tests.support.postgres import new_database
 from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -29,18 +27,8 @@ def only_loopback(monkeypatch):
 
 @pytest.fixture
 def postgres_url():
-    """A new, empty database on the server that CARDSYNC_TEST_POSTGRES names."""
-    server = os.environ.get("CARDSYNC_TEST_POSTGRES")
-    if not server:
-        pytest.fail("CARDSYNC_TEST_POSTGRES names no server. `make test-services` starts one.")
-    url = sa.make_url(server).set(drivername="postgresql+psycopg")
-    name = f"test_{uuid.uuid4().hex[:12]}"
-    admin = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
-    with admin.connect() as db:
-        db.exec_driver_sql(f"CREATE DATABASE {name}")
-    yield url.set(database=name).render_as_string(hide_password=False)
-    with admin.connect() as db:
-        db.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    with new_database() as url:
+        yield url
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.services)])

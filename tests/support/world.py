@@ -89,6 +89,7 @@ class Seller:
         world, account = self.world, self.account
         pacer = Budgets(world.ledger, self.name, self.clock)
         with closing(CLIENTS[self.kind](Endpoint(self.url, self.api_key), account.api, self.clock, pacer)) as client:
+            client.transport.random.seed(self.clock.now().timestamp())
             run_id = run_id or f"run-{os.getpid()}-{next(world.run_numbers)}"
             yield Job(self.name, account, client, world.ledger, world.files, self.clock, run_id)
 
@@ -153,7 +154,7 @@ class Seller:
 
     def send(self, *rows, dry_run=False):
         with self.job() as job:
-            self.recorded = record(job, read_rows(job, rows), dry_run=dry_run)
+            self.recorded = record(job, read_rows(job.account, rows), dry_run=dry_run)
             if not dry_run:
                 send_commands(job)
             return outcome(job)

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+from cardsync_sandbox import Fault
+
+QUERIES = sorted((Path(__file__).parents[2] / "include" / "sql").glob("*.sql"))
+
+
+def test_each_example_query_finds_its_rows(shop, world):
+    shop.night({"A": 2})
+    order = shop.vendor.sell({"A": 3}, force=True)
+    shop.night({"A": 2})
+    shop.vendor.inject(Fault("drop_after", path="/refunds", times=5))
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "1"})
+    shop.reconcile()
+    with world.ledger.read() as db:
+        found = {query.stem: len(db.exec_driver_sql(query.read_text()).all()) for query in QUERIES}
+    assert found == {"best_sellers": 1, "held_sales": 1, "open_findings": 1, "sales_by_day": 1, "unsettled_commands": 5}

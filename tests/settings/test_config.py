@@ -1,0 +1,67 @@
+import re
+
+import pytest
+
+from cardsync.errors import CardsyncError
+from cardsync.settings.config import load_config
+
+GOOD = """\
+accounts:
+  shop:
+    vendor: snapcaster
+    connection: snapcaster_shop  # boutique de Montréal
+    inventory: {path: exports/cartes-été.csv}
+    pricing: {exchange_rate: 1.37}
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loaded(text, encoding="utf-8"):
+        (tmp_path / "cardsync.yaml").write_bytes(text.encode(encoding))
+        return load_config(tmp_path / "cardsync.yaml")
+
+    return loaded
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_paths_start_at_the_file_however_it_was_saved(load, tmp_path, encoding):
+    shop = load(GOOD.replace("\n", "\r\n"), encoding).account("shop")
+    assert (shop.inventory.path, str(shop.pricing.exchange_rate)) == (f"{tmp_path}/exports/cartes-été.csv", "1.37")
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("pricing: {exchange_rte: 1}", "`accounts.bad.pricing.exchange_rte` is not a known key"),
+        ("schedule: nightly", "`accounts.bad.schedule` is wrong: it must be a cron line"),
+        ("timezone: Toronto", "`accounts.bad.timezone` is wrong"),
+        ("webhook: {id: 1}", "`webhook` is only for ps accounts"),
+        ("api_key: hunter2", "`accounts.bad.api_key` is not a known key"),
+    ],
+)
+def test_one_accounts_mistake_is_named_and_spares_the_others(load, lines, cause):
+    config = load(f"{GOOD}  bad:\n    vendor: snapcaster\n    connection: c\n    {lines}\n")
+    assert list(config.accounts) == ["shop"]
+    with pytest.raises(CardsyncError, match=re.escape(cause)) as error:
+        config.account("bad")
+    assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "`accounts` is required"),
+        (GOOD + "storge: {}", "`storge` is not a known key"),
+        (GOOD + "  shop: {}", "`shop` appears twice"),
+        (GOOD.replace("    vendor", "\tvendor"), "not valid YAML.*line 3"),
+    ],
+)
+def test_a_broken_file_is_explained(load, text, cause):
+    with pytest.raises(CardsyncError, match=cause):
+        load(text)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(CardsyncError, match=r"none\.yaml can't be read.*CARDSYNC_CONFIG"):
+        load_config(tmp_path / "none.yaml")

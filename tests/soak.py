@@ -1,0 +1,37 @@
+"""`make soak`: the model-based test at length, on SQLite and on Postgres, and then with real SIGKILLs."""
+
+import argparse
+import itertools
+import logging
+import tempfile
+import time
+from collections import Counter
+
+from tests.model.machine import explore
+from tests.support.postgres import new_database
+
+
+def soak(name, url, seeds, faults, kills):
+    tally, started = Counter(), time.monotonic()
+    while tally["vendor faults"] + tally["crashes"] < faults or tally["SIGKILLs"] < kills:
+        seed, real_kills = next(seeds), tally["SIGKILLs"] < kills
+        explore(url, tally, seed=seed, stories=15, steps=60, real_kills=real_kills)
+        print(f"{name}, seed {seed}, {time.monotonic() - started:.0f} s: {dict(sorted(tally.items()))}", flush=True)
+    return tally
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=10_000)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1000)
+    options = parser.parse_args()
+    logging.disable()
+    halves = (itertools.count(options.seed), options.faults / 2, options.kills / 2)
+    with tempfile.TemporaryDirectory() as folder, new_database() as postgres:
+        total = soak("SQLite", f"sqlite:///{folder}/ledger.db", *halves) + soak("Postgres", postgres, *halves)
+    print("Every promise held through", ", ".join(f"{count:,} {what}" for what, count in sorted(total.items())))
+
+
+if __name__ == "__main__":
+    main()
