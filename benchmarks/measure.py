@@ -44,11 +44,11 @@ class Run:
 
 
 def run(*command: object, env: Mapping[str, str] | None = None) -> Run:
+    # Without its bytecode, a contestant would be timed compiling its source.
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})}
     with tempfile.NamedTemporaryFile("r") as report, tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         launch = [sys.executable, "-IS", ROOT / "benchmarks/launcher.py", report.name, *map(str, command)]
-        done = subprocess.run(
-            launch, cwd=ROOT, env={**os.environ, **(env or {})}, stdout=output, stderr=subprocess.PIPE
-        )
+        done = subprocess.run(launch, cwd=ROOT, env=env, stdout=output, stderr=subprocess.PIPE)
         output.seek(0)
         if done.returncode:
             said = output.read()[-3000:] + done.stderr.decode(errors="replace")[-3000:]

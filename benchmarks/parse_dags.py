@@ -4,6 +4,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import airflow.dag_processing.processor  # noqa: F401 (what Airflow has loaded when it parses a file)
 import sqlalchemy as sa
 from airflow.sdk import DAG, BaseOperator
 

@@ -37,6 +37,8 @@ def figures(run: Run | None) -> list[str]:
 
 def rival(name: str, theirs: Run, ours: Run, faster: float | None = None, memory: float | None = None) -> Row:
     """A peer's row. `faster` is the least that its time may be over ours, and `memory` the most share of its peak."""
+    if min(theirs.seconds, ours.seconds) <= 0:
+        return Row("", name, theirs, "too short to compare")
     ratio, share = theirs.seconds / ours.seconds, ours.peak / theirs.peak
     speed = f"is {ratio:.2f}x faster" if ratio >= 1 else f"takes {1 / ratio:.2f}x as long"
     compared = f"cardsync {speed}, in {share:.0%} of the memory"
