@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from cardsync_sandbox import Sandbox
 from tests.support.clock import FakeClock
-from tests.support.postgres import new_database
+from tests.support.databases import new_database
 from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

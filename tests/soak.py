@@ -8,7 +8,7 @@ import time
 from collections import Counter
 
 from tests.model.machine import explore
-from tests.support.postgres import new_database
+from tests.support.databases import new_database
 
 
 def soak(name, url, seeds, faults, kills):
