@@ -71,9 +71,12 @@ def dag_steps(bench: Bench, rows: int, orders: int) -> Timings:
         tell(url, "listings", folder / "listings")
         yield step("live listings", "audit", {"added": 0, "changed": 0, "removed": 0})
 
-        shop = Shop(folder, url, dated(new, 1))
+        shop = Shop(folder, url, dated(new, 39), hours_ago=38)
         shop.step("extract")
         yield step("a night with no orders", "plan", stock(rows).counts)
+
+        shop = Shop(folder, url, dated(new, 1))
+        shop.step("extract")
         write_orders(folder / "orders", stock(rows).old, orders)
         tell(url, "orders", folder / "orders")
         yield step("reconcile", "read_orders", {"read": orders, "changed": orders})
