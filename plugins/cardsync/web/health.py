@@ -67,7 +67,7 @@ def _of_commands(books: Books) -> Iterator[Concern]:
     states = books.tally(commands.c.state)
     sender = books.dag_id("send_commands")
     for state, urgency, title, advice in (
-        (State.UNKNOWN, Urgency.bad, "with an unknown outcome", "Don't resend under a new id. Look, and settle."),
+        (State.UNKNOWN, Urgency.bad, "with an unknown outcome", "Look at the vendor, and say what happened."),
         (State.FAILED, Urgency.warn, "failed", "A failed command is not resent until you reissue it."),
         (State.PENDING, Urgency.info, "waiting to be sent", f"The next run of {sender} sends what is waiting."),
     ):

@@ -10,11 +10,11 @@ from cardsync.listings.plan import Plan
 from cardsync.orders.store import WITH_LINES
 from cardsync.web.books import Books
 from cardsync.web.paging import Page
-from cardsync.web.sheet import Sheet
+from cardsync.web.sheet import Sheet, records
 from cardsync.web.writes import Writes
 
 # Plans have no index by SKU, so one view reads only so much of them and links to the rest.
-_MOST_ROWS = 1_500_000
+_MOST_ROWS = 300_000
 _MOST_PLANS = 30
 
 
@@ -47,8 +47,8 @@ def sent(books: Books, sku: str, skip: int) -> Sent:
             break
         searched.append(plan)
         try:
-            if write := Writes(books, plan).of(sku):
-                writes.append((plan, write))
+            its = Writes(books, plan)
+            writes += [(plan, write) for write in records(its.at(its.places_of(sku)))]
         except FileLost:
             lost += 1
     return Sent(writes, searched, lost, len(searched) < len(candidates))
@@ -58,7 +58,7 @@ def standing(books: Books, sku: str) -> Standing:
     snapshot = books.first(books.select(snapshots).order_by(snapshots.c.read_at.desc()))
     baseline = books.first(books.select(baselines))
     try:
-        stock = snapshot and _row(books, snapshot.path, sku, LISTING)
+        stock = snapshot and _row(books, snapshot.path, sku, LISTING[1:])
         listing = baseline and _row(books, baseline.path, sku, ["price_cents", "quantity", "ours", "doubtful"])
     except FileLost as lost:
         return Standing(None, None, None, None, str(lost))
@@ -74,5 +74,5 @@ def sales(books: Books, sku: str, number: int) -> Page:
 
 
 def _row(books: Books, path: str, sku: str, columns: list[str]) -> Any:
-    found = Sheet(books.files, path).find(sku, columns)
-    return None if found is None else found.to_dict("records")[0]
+    sheet = Sheet(books.files, path)
+    return next(iter(records(sheet.at(sheet.places_of(sku), columns))), None)

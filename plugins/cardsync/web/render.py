@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
-import pandas as pd
+import pyarrow as pa
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -58,10 +58,11 @@ def redirect(request: Request, books: Books, view: str, /, **query: object) -> R
     return RedirectResponse(address(request, books, view, **query), 303)
 
 
-def download(name: str, frames: Iterable[pd.DataFrame]) -> Response:
+def download(name: str, batches: Iterable[pa.RecordBatch]) -> Response:
     def lines() -> Iterator[bytes]:
-        for number, frame in enumerate(frames):
-            yield safe_csv(frame).partition(b"\n")[2] if number else safe_csv(frame)
+        for number, batch in enumerate(batches):
+            with_header = safe_csv(batch.to_pandas())
+            yield with_header.partition(b"\n")[2] if number else with_header
 
     disposition = {"Content-Disposition": f'attachment; filename="{quote(name)}"'}
     return StreamingResponse(lines(), media_type="text/csv", headers=disposition)

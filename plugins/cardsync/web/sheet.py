@@ -5,7 +5,6 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -34,18 +33,17 @@ class Sheet:
 
         return self.flags(columns, has_it)
 
-    def frames(self, places: Places, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
+    def at(self, places: Places, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """The rows at these rising places, each with its `place`."""
         start, batches = 0, self._batches(columns)
         while len(places) and (batch := next(batches, None)) is not None:
             here, places = np.split(places, [np.searchsorted(places, start + len(batch))])
             if len(here):
-                yield batch.take(here - start).to_pandas().assign(place=here)
+                yield batch.take(here - start).append_column("place", pa.array(here))
             start += len(batch)
 
-    def find(self, sku: str, columns: Sequence[str] | None = None) -> pd.DataFrame | None:
-        places = np.flatnonzero(self.flags(["sku"], lambda batch: pc.equal(batch["sku"], sku)))
-        return next(self.frames(places, columns), None)
+    def places_of(self, sku: str) -> Places:
+        return np.flatnonzero(self.flags(["sku"], lambda batch: pc.equal(batch["sku"], sku)))
 
     def _batches(self, columns: Sequence[str] | None) -> Iterator[pa.RecordBatch]:
         try:
@@ -55,5 +53,7 @@ class Sheet:
             raise FileLost(f"{self._url} is damaged ({error}).") from None
 
 
-def records(frames: Iterator[pd.DataFrame]) -> list[Any]:
-    return [row for frame in frames for row in frame.to_dict("records")]
+def records(batches: Iterator[pa.RecordBatch]) -> list[dict[str, Any]]:
+    """Only text is ever missing, and it is shown as empty."""
+    rows = (row for batch in batches for row in batch.to_pylist())
+    return [{name: "" if value is None else value for name, value in row.items()} for row in rows]

@@ -6,13 +6,14 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import sqlalchemy as sa
 
 from cardsync.ledger.tables import unapplied
 from cardsync.listings.plan import Plan
 from cardsync.web.books import Books
+from cardsync.web.paging import PAGE_SIZE
 from cardsync.web.sheet import Flags, Places, Sheet
 
 Show = Literal["all", "added", "changed", "removed", "halved", "unapplied"]
@@ -31,12 +32,11 @@ class Writes:
         shown = self._shown(show)
         return np.flatnonzero(shown & self._sheet.containing(text, ["sku", "name", "set"]) if text else shown)
 
-    def at(self, places: Places) -> Iterator[pd.DataFrame]:
-        return map(self._with_outcomes, self._sheet.frames(places))
+    def places_of(self, sku: str) -> Places:
+        return self._sheet.places_of(sku)
 
-    def of(self, sku: str) -> dict[Any, Any] | None:
-        found = self._sheet.find(sku)
-        return None if found is None else self._with_outcomes(found).to_dict("records")[0]
+    def at(self, places: Places) -> Iterator[pa.RecordBatch]:
+        return map(self._with_outcomes, self._sheet.at(places))
 
     def _shown(self, show: Show) -> Flags:
         if show == "all":
@@ -44,26 +44,25 @@ class Writes:
         if show == "halved":
             return self._sheet.flags(["price_cents", "old_price_cents", "old_quantity"], _halved)
         if show == "unapplied":
-            query = self.books.select(unapplied, unapplied.c.sku).filter_by(plan_id=self.plan.plan_id)
-            skus = pa.array([row.sku for row in self.books.rows(query)], pa.large_string())
+            skus, _, _ = self._unapplied()
             return self._sheet.flags(["sku"], lambda batch: pc.is_in(batch["sku"], skus))
         return self._sheet.flags(["change"], lambda batch: pc.equal(batch["change"], show))
 
-    def _with_outcomes(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def _with_outcomes(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         """Rows are sent in order, so the first `acknowledged` of them have been answered."""
-        query = self.books.select(unapplied, *unapplied.c["sku", "status", "reason"])
-        query = query.filter_by(plan_id=self.plan.plan_id)
-        if len(rows) <= _FEW:
-            query = query.where(unapplied.c.sku.in_(rows["sku"].tolist()))
-        failed = pd.DataFrame(self.books.rows(query), columns=["sku", "outcome", "reason"], dtype="str")
-        rows = rows.merge(failed, on="sku", how="left")
-        rest = "unconfirmed" if self.plan.started_at else "not sent"
-        usual = pd.Series(np.where(rows.pop("place") < self.plan.acknowledged, "applied", rest), dtype="str")
-        return rows.assign(outcome=rows["outcome"].fillna(usual), reason=rows["reason"].fillna(""))
+        among_these = [unapplied.c.sku.in_(rows["sku"].to_pylist())] if len(rows) <= PAGE_SIZE else []
+        skus, statuses, reasons = self._unapplied(*among_these)
+        match = pc.index_in(rows["sku"], skus)
+        answered = pc.less(rows["place"], self.plan.acknowledged)
+        usual = pc.if_else(answered, "applied", "unconfirmed" if self.plan.started_at else "not sent")
+        rows = rows.drop_columns("place").append_column("outcome", pc.coalesce(statuses.take(match), usual))
+        return rows.append_column("reason", reasons.take(match))
 
-
-# A page's SKUs fit in a query. A download's would not.
-_FEW = 500
+    def _unapplied(self, *conditions: sa.ColumnElement[bool]) -> list[pa.Array]:
+        columns = unapplied.c["sku", "status", "reason"]
+        query = self.books.select(unapplied, *columns).filter_by(plan_id=self.plan.plan_id).where(*conditions)
+        rows = self.books.rows(query)
+        return [pa.array([row[place] for row in rows], pa.string()) for place in range(len(columns))]
 
 
 def _halved(batch: pa.RecordBatch) -> Any:

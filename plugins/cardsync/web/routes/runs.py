@@ -78,7 +78,7 @@ def rejected_rows(request: Request, books: AccountBooks, snapshot: str = "", q: 
     found = Page([], 1, 0)
     if read and read.rejected_path:
         sheet, places = _rejected(books, read, q)
-        found = Page.of(len(places), page, lambda start: records(sheet.frames(places[start : start + PAGE_SIZE])))
+        found = Page.of(len(places), page, lambda start: records(sheet.at(places[start : start + PAGE_SIZE])))
     return render(request, "rejected", books=books, snapshot=read, page=found)
 
 
@@ -88,8 +88,8 @@ def rejected_download(books: AccountBooks, snapshot: str, q: str = "") -> Respon
     if not (read and read.rejected_path):
         raise HTTPException(404, "That snapshot has no rejected rows.")
     sheet, places = _rejected(books, read, q)
-    frames = (frame.drop(columns="place") for frame in sheet.frames(places))
-    return download(f"{books.name}-rejected-{read.snapshot_id}.csv", frames)
+    batches = (batch.drop_columns("place") for batch in sheet.at(places))
+    return download(f"{books.name}-rejected-{read.snapshot_id}.csv", batches)
 
 
 def _chosen(every: list[Plan], plan_id: str) -> Plan:

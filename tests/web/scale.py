@@ -1,0 +1,133 @@
+"""Times each view for an account with a million listings, 100,000 orders and 90 nights of plans.
+
+python -m tests.web.scale [LEDGER_URL]
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cardsync.ledger import tables
+from cardsync.listings.diff import diff
+from cardsync.listings.plan import Plan
+from cardsync.listings.snapshot import Snapshot
+from cardsync_sandbox import Sandbox
+from tests.support.clock import FakeClock
+from tests.support.world import World
+from tests.web.visit import ROOT, Visit
+
+LISTINGS, ORDERS, NIGHTS, CHANGED_A_NIGHT, OF_EACH = 1_000_000, 100_000, 90, 20_000, 10_000
+LAST_SKU = f"SKU-{LISTINGS - 1:07}"
+RUN = "/accounts/shop/run?workflow=sync_listings&run_id=night-0"
+VIEWS = {
+    "Overview": "/",
+    "Summary with charts": "/accounts/shop",
+    "Runs": "/accounts/shop/runs",
+    "Plan of a million rows": RUN,
+    "Its last page": f"{RUN}&page=20000",
+    "Its search": f"{RUN}&q=card+number+4999",
+    "Its halved prices": f"{RUN}&show=halved",
+    "Rejected rows, searched": "/accounts/shop/rejected?q=price&page=200",
+    "SKU history": f"/accounts/shop/sku?sku={LAST_SKU}",
+    "SKU history in the million-row plan": f"/accounts/shop/sku?sku={LAST_SKU}&skip={NIGHTS - 1}",
+    "Findings": "/accounts/shop/findings?page=200",
+    "Held sales": "/accounts/shop/holds?page=200",
+    "Commands, searched": "/accounts/shop/commands?q=rma&page=200",
+    "One command": "/accounts/shop/command?id=rma-9999",
+}
+
+
+def listings(dice):
+    def among(*words):
+        return pd.Series(words).take(dice.integers(len(words), size=LISTINGS)).reset_index(drop=True)
+
+    return pd.DataFrame(
+        {
+            "sku": [f"SKU-{number:07}" for number in range(LISTINGS)],
+            "game": among("mtg", "pokemon"),
+            "name": among(*(f"Card number {number} of the realm" for number in range(50_000))),
+            "set": among(*(f"Expansion {number}" for number in range(500))),
+            "number": among(*map(str, range(400))),
+            "condition": among("nm", "lp", "mp"),
+            "finish": among("foil", "nonfoil"),
+            "language": among("en", "fr", "ja"),
+            "price_cents": dice.integers(25, 9000, LISTINGS),
+            "quantity": dice.integers(1, 12, LISTINGS),
+        }
+    )
+
+
+def insert(world, table, rows):
+    with world.ledger.write("shop") as db:
+        db.execute(getattr(tables, table).insert(), [{"account": "shop", **row} for row in rows])
+
+
+def add_listings(world, now):
+    dice = np.random.default_rng(1)
+    stock = listings(dice)
+    world.files.write_frame("stock.parquet", stock.assign(ours=True, doubtful=False))
+    rejected = {"line": range(OF_EACH), "sku": stock["sku"][:OF_EACH], "value": "soon", "reason": "not a price"}
+    world.files.write_frame("rejected.parquet", pd.DataFrame(rejected))
+    snapshot = Snapshot("s", "shop", "stock.parquet", "till", "native", "rejected.parquet", now, now, 0, 0, OF_EACH)
+    insert(world, "snapshots", [asdict(snapshot)])
+    for night in range(NIGHTS):
+        at, name = now - timedelta(days=NIGHTS - 1 - night), f"night-{night}"
+        some = stock.take([*dice.choice(LISTINGS - 1, CHANGED_A_NIGHT - 1, replace=False), LISTINGS - 1])
+        writes = diff(some.assign(price_cents=9999), some) if night else diff(stock[:0], stock)
+        world.files.write_frame(f"{name}.parquet", writes)
+        counts = {"changed" if night else "added": len(writes), "acknowledged": len(writes), "listings": LISTINGS}
+        plan = Plan(name, "shop", name, name, "s", "done", at, at, f"{name}.parquet", started_at=at, **counts)
+        insert(world, "plans", [asdict(plan)])
+        run = {"workflow": "sync_listings", "run_id": name, "state": "good", "message": "", "finished_at": at}
+        insert(world, "runs", [run])
+    times = {column.name: now for column in tables.baselines.c if column.name.endswith(("_at", "_of"))}
+    baseline = {"path": "stock.parquet", "plan_id": name, "folded": True, "version": 1, "orders_revision": 1}
+    insert(world, "baselines", [baseline | times])
+
+
+def add_orders(world, now):
+    """All are of the last 30 days, so the chart of sales leaves none out."""
+    order = {"status": "paid", "currency": "CAD", "total_cents": 600, "refunded_cents": 0, "revision": 1}
+    times = [now - timedelta(seconds=24 * n) for n in range(ORDERS)]
+    insert(world, "orders", [dict(order, order_id=f"o-{n}", created_at=t, updated_at=t) for n, t in enumerate(times)])
+    sales = [{"order_id": f"o-{n // 3}", "sku": f"SKU-{LISTINGS - 1 - n:07}"} for n in range(3 * ORDERS)]
+    insert(world, "order_lines", [dict(sale, line=n % 3, quantity=1, price_cents=200) for n, sale in enumerate(sales)])
+    insert(world, "holds", sales[:OF_EACH])
+    finding = {"kind": "unshipped", "sku": "", "detail": "Late.", "opened_at": now}
+    insert(world, "findings", [dict(finding, subject=f"o-{n}") for n in range(OF_EACH)])
+    sent = [{"command_id": f"rma-{n}", "key": f"key-{n}", "run_id": "night"} for n in range(OF_EACH)]
+    command = {"action": "refund", "fingerprint": "", "state": "succeeded", "detail": "", "generation": 0}
+    command |= {"key_free": False, "under_review": False, "vouched": False, "created_at": now, "updated_at": now}
+    insert(world, "commands", [command | each for each in sent])
+    insert(world, "attempts", [dict(each, sent_at=now, status=201) for each in sent])
+
+
+def seconds(visit, address):
+    started = time.perf_counter()
+    visit.client.get(ROOT + address).raise_for_status()
+    return time.perf_counter() - started
+
+
+def main():
+    clock = FakeClock()
+    with tempfile.TemporaryDirectory() as folder, Sandbox() as box:
+        url = sys.argv[1] if sys.argv[1:] else f"sqlite:///{folder}/ledger.db"
+        with World(box, clock, url, Path(folder)) as world:
+            add_listings(world, clock.now())
+            add_orders(world, clock.now())
+            visit = Visit(world).of(world.account("shop", "snapcaster"))
+            for name, address in VIEWS.items():
+                times = [seconds(visit, address) for _ in range(5)]
+                print(f"{name:40} median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
+            print(f"{'Download of that plan':40} {seconds(visit, '/accounts/shop/plan.csv?plan=night-0'):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+from datetime import timedelta
+
+from cardsync.settings.config import Mistake
+from cardsync.upkeep.runs import Ending
+from cardsync.web import history
+from tests.support.world import cards
+from tests.web.trouble import failed_refund, unknown_refund
+from tests.web.visit import ROOT, ended, synced
+
+
+def captions(view):
+    return [title.get_text() for title in view.soup.select("rect title")]
+
+
+def test_every_view_of_a_new_account_says_that_it_is_empty(visit, shop, packs, mats):
+    assert "No account has had a good run yet" in visit.of(shop, packs, mats).get("/").text
+    for name in ("shop", "packs", "mats"):
+        summary = visit.get(f"/accounts/{name}")
+        assert "No good run yet" in summary.text
+        for tab in summary.soup.select(".tabs a")[1:]:
+            assert tab["href"].startswith(ROOT)
+            assert visit.get(tab["href"]).soup.select(".empty"), tab
+
+
+def test_a_good_night_needs_no_attention(visit, shop):
+    synced(shop, cards(3))
+    shop.clock.advance(hours=6)
+    overview = visit.of(shop).get("/")
+    assert "Nothing needs attention" in overview.text
+    assert "Last good sync 6 hours ago Listings 3" in overview.text
+
+
+def test_what_is_urgent_comes_first_whichever_account_it_is_in(visit, shop, packs):
+    synced(shop, {"A": 5, "B": (1, "soon")})
+    failed_refund(shop, "rma-1")
+    unknown_refund(shop, "rma-2")
+    ended(packs, "reconcile_orders", "night", Ending.FAILED, "The API key was refused.")
+    overview = visit.of(shop, packs).get("/")
+    assert overview.concerns == [
+        "1 command with an unknown outcome",
+        "reconcile_orders failed",
+        "1 command failed",
+        "1 row of the inventory could not be read",
+    ]
+    assert [row[0] for row in visit.follow(overview, "unknown outcome").rows] == ["rma-2"]
+    assert "The API key was refused." in visit.follow(overview, "reconcile_orders failed").text
+
+
+def test_a_stopped_sync_needs_attention_until_a_real_one_passes(visit, shop):
+    synced(shop, cards(100))
+    synced(shop, cards(10))
+    synced(shop, cards(100), dry_run=True)
+    assert visit.of(shop).get("/").concerns == ["The guard stopped sync_listings"]
+    synced(shop, cards(100))
+    assert visit.get("/").concerns == []
+
+
+def test_an_account_goes_stale_unless_it_is_run_by_hand(visit, shop):
+    synced(shop, cards(1))
+    shop.clock.advance(hours=31)
+    assert visit.of(shop).get("/").concerns == ["No good run for over 30 hours"]
+    shop.settings["schedule"] = None
+    assert visit.get("/").concerns == []
+
+
+def test_an_account_with_a_mistake_needs_attention_and_its_commands_can_still_be_settled(visit, shop):
+    unknown_refund(shop)
+    visit.mistakes["shop"] = Mistake("`accounts.shop.gaurd` is not a known key", {"vendor": "snapcaster"})
+    overview = visit.get("/")
+    assert "`accounts.shop.gaurd` is not a known key" in overview.text
+    assert visit.follow(overview, "have a mistake").status == 200
+    visit.submit(visit.get("/accounts/shop/command?id=rma-1"), "Settle", decision="happened")
+    assert shop.states == {"rma-1": "succeeded"}
+
+
+def test_nights_and_times_are_in_the_accounts_zone(visit, world):
+    shop = world.account("shop", "snapcaster", timezone="America/Toronto")
+    synced(shop, cards(3, quantity=2, price="4.00"))
+    shop.vendor.sell({"C00000": 2})
+    shop.vendor.cancel(shop.vendor.sell({"C00001": 1}))
+    shop.clock.advance(hours=3)
+    shop.vendor.refund(shop.vendor.sell({"C00002": 1}), 150)
+    shop.reconcile()
+    summary = visit.of(shop).get("/accounts/shop")
+    assert captions(summary) == ["Oct 19: 3 listings", "Oct 19: 3 added", "Oct 19: 8.00 CAD", "Oct 20: 2.50 CAD"]
+    assert summary.rows[0][:3] == ["shop_sync_listings", "good", "2026-10-19 22:00"]
+
+
+def test_a_skus_history_has_its_writes_and_sales(visit, shop):
+    synced(shop, {"A": (3, "2.00"), "B": 1})
+    shop.clock.advance(days=1)
+    order_id = shop.vendor.sell({"A": 1})
+    synced(shop, {"A": (3, "2.50"), "B": 1})
+    view = visit.of(shop).get("/accounts/shop/sku?sku=A")
+    assert [row[1:] for row in view.rows] == [
+        ["changed", "2.00 → 2.50", "3 → 2", "applied"],
+        ["added", "2.00", "3", "applied"],
+        [order_id, "paid held", "2.00 CAD", "1"],
+    ]
+    assert "3 at 2.50 Listed, as last acknowledged 2 at 2.50" in view.text
+    assert "not listed" in visit.get("/accounts/shop/sku?sku=nothing").text
+
+
+def test_a_history_too_long_for_one_view_goes_on_in_the_next(visit, shop, monkeypatch):
+    monkeypatch.setattr(history, "_MOST_ROWS", 2)
+    for quantity in (1, 2, 3):
+        shop.clock.sleep(timedelta(days=1).total_seconds())
+        synced(shop, {"A": quantity})
+    newest = visit.of(shop).get("/accounts/shop/sku?sku=A")
+    older = visit.follow(newest, "Older")
+    assert [row[3] for row in newest.rows + older.rows] == ["2 → 3", "1 → 2", "1"]
+    assert "Older" not in older.text

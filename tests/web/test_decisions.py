@@ -1,0 +1,81 @@
+import pytest
+
+from tests.web.trouble import failed_refund, unbooked_sale, unknown_refund
+from tests.web.visit import synced
+
+COMMAND = "/accounts/shop/command?id=rma-1"
+
+
+def test_a_command_shows_every_attempt_and_is_found_by_a_correlation_id(visit, shop):
+    unknown_refund(shop)
+    attempts = sorted(shop.table("attempts"))
+    view = visit.of(shop).get(COMMAND)
+    assert [row[1].split()[0] for row in view.rows] == ["500", "no", "no", "no", "no"]
+    assert view.rows[0][2] == attempts[0].correlation_id
+    assert shop.command("rma-1").key in view.text
+    assert [row[0] for row in visit.get(f"/accounts/shop/commands?q={attempts[0].correlation_id}").rows] == ["rma-1"]
+    assert visit.get("/accounts/shop/commands?q=%25").rows == []
+
+
+@pytest.mark.parametrize(("decision", "state"), [("happened", "succeeded"), ("did_not_happen", "failed")])
+def test_an_unknown_command_is_settled_and_the_ledger_records_by_whom(visit, shop, decision, state):
+    unknown_refund(shop, "rma/1 & more")
+    view = visit.follow(visit.of(shop).get("/accounts/shop/commands"), "rma/1 & more")
+    assert visit.submit(view, "Settle").status == 400
+    assert "Settled by on-call" in visit.submit(view, "Settle", decision=decision).text
+    assert shop.states == {"rma/1 & more": state}
+    assert [(row[1], row[3]) for row in visit.get("/accounts/shop/decisions").rows] == [("on-call", "rma/1 & more")]
+
+
+def test_a_reissue_sends_nothing_until_the_next_run(visit, shop):
+    failed_refund(shop)
+    after = visit.submit(visit.of(shop).get(COMMAND), "Reissue")
+    assert "The next run of shop_send_commands sends it." in after.text
+    assert len(shop.posts("/refunds")) == 1
+    shop.send()
+    assert shop.states == {"rma-1": "succeeded"}
+
+
+def test_a_form_from_before_the_latest_attempt_decides_nothing(visit, shop):
+    failed_refund(shop)
+    view = visit.of(shop).get(COMMAND)
+    shop.clock.advance(minutes=1)
+    shop.person.reissue("rma-1")
+    refusal = visit.submit(view, "Dismiss")
+    assert (refusal.status, "has moved on" in refusal.text) == (409, True)
+    assert shop.states == {"rma-1": "pending"}
+
+
+def test_a_sealed_order_can_be_reissued_and_its_address_is_never_shown(visit, mats):
+    body = {"items": [{"sku": "MAT-01", "quantity": 1}], "shipping_address": {"line1": "12 Private Lane"}}
+    mats.vendor.fail_next("sealed")
+    mats.send({"id": "web-1", "action": "place_order", "body": body})
+    sealed = mats.command("web-1")
+    assert "Private Lane" in str(sealed.body)
+    for address in ("/", "/accounts/mats/commands", f"/run?dag_id=mats_send_commands&run_id={sealed.run_id}"):
+        assert "Private Lane" not in visit.of(mats).get(address).reply.text
+    view = visit.get("/accounts/mats/command?id=web-1")
+    assert "Private Lane" not in view.reply.text
+    assert "under a new key" in view.text
+    visit.submit(view, "Reissue")
+    assert mats.command("web-1").key != sealed.key
+
+
+@pytest.mark.parametrize("where", ["holds", "findings"])
+def test_a_released_sale_is_listed_by_the_next_sync(visit, shop, where):
+    order_id, stock = unbooked_sale(shop)
+    view = visit.of(shop).get(f"/accounts/shop/{where}")
+    assert order_id in view.rows[0]
+    assert shop.listed["A"] == 2
+    assert "No sale is being held" in visit.submit(view, "Release").text
+    assert visit.submit(view, "Release").status == 409
+    synced(shop, stock)
+    assert shop.listed["A"] == 3
+
+
+def test_a_dismissed_finding_no_longer_needs_attention(visit, shop):
+    order_id, _ = unbooked_sale(shop)
+    after = visit.submit(visit.follow(visit.of(shop).get("/"), "1 order finding"), "Dismiss")
+    assert after.rows == []
+    assert visit.follow(after, "Dismissed").rows[0][:2] == ["not booked", order_id]
+    assert visit.get("/").concerns == []

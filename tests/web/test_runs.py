@@ -1,0 +1,124 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+
+from cardsync.upkeep.runs import Ending
+from cardsync.web.render import download
+from cardsync.web.sheet import Sheet
+from cardsync_sandbox import Fault
+from tests.support.world import cards
+from tests.web.trouble import failed_refund
+from tests.web.visit import ended, synced
+
+
+def downloaded(visit, view):
+    reply = visit.client.get(view.link("Download CSV"))
+    assert reply.headers["Content-Disposition"].startswith("attachment")
+    return list(csv.DictReader(io.StringIO(reply.content.decode("utf-8-sig"))))
+
+
+def test_a_dry_runs_plan_has_old_and_new_values(visit, shop):
+    synced(shop, {"A": (3, "2.00"), "B": (1, "9.00")})
+    run = synced(shop, {"A": (2, "1250.00"), "C": (4, "0.25")}, dry_run=True)
+    assert visit.of(shop).get(run).rows == [
+        ["B", "Card B", "removed", "9.00", "1 → 0", "not sent"],
+        ["A", "Card A", "changed", "2.00 → 1,250.00", "3 → 2", "not sent"],
+        ["C", "Card C", "added", "0.25", "4", "not sent"],
+    ]
+
+
+def test_a_stopped_plan_says_why_and_shows_the_rows_at_fault(visit, shop):
+    synced(shop, cards(100, price="8.00"))
+    view = visit.of(shop).get(synced(shop, cards(100, price="7.00") | cards(30, price="0.80")))
+    assert "The guard stopped this plan. Nothing was sent. 30 of 100 live listings (30%) would halve" in view.text
+    assert [row[3] for row in visit.follow(view, "Price halved").rows] == ["8.00 → 0.80"] * 30
+
+
+def test_a_plan_is_paged_searched_and_downloaded_as_searched(visit, shop):
+    run = synced(shop, cards(120))
+    first = visit.of(shop).get(run)
+    last = visit.follow(visit.follow(first, "Next"), "Next")
+    assert (first.rows[0][0], len(first.rows), last.rows[-1][0], len(last.rows)) == ("C00000", 50, "C00119", 20)
+    assert visit.get(f"{first.reply.url}&page=99").rows == last.rows
+    found = visit.get(f"{first.reply.url}&q=card+c0011")
+    assert [row[0] for row in found.rows] == [f"C0011{digit}" for digit in range(10)]
+    assert [row["sku"] for row in downloaded(visit, found)] == [row[0] for row in found.rows]
+    assert "Nothing matches" in visit.get(f"{first.reply.url}&q=.*").text
+
+
+def test_a_push_that_stopped_shows_how_far_it_came(visit, world):
+    shop = world.account("shop", "snapcaster", api={"batch_size": 2})
+    shop.vendor.inject(Fault("status", path="/listings/bulk", status=401, skip=1, times=None))
+    view = visit.of(shop).get(synced(shop, cards(4)))
+    assert [row[-1] for row in view.rows] == ["applied", "applied", "unconfirmed", "unconfirmed"]
+    assert "2 of 4 writes have been answered" in visit.get("/").text
+
+
+def test_a_write_that_the_marketplace_did_not_apply_needs_a_look(visit, shop):
+    synced(shop, {"A": 1, "B": 1})
+    shop.vendor.list_by_hand("B", asOf="2030-01-01T00:00:00Z")
+    synced(shop, {"A": 2, "B": 2})
+    view = visit.follow(visit.of(shop).get("/"), "1 write not applied")
+    assert [(row[0], row[-1].split()[0]) for row in view.rows] == [("B", "stale")]
+    assert [(row["sku"], row["outcome"]) for row in downloaded(visit, view)] == [("B", "stale")]
+
+
+def test_text_from_the_inventory_stays_text_on_the_page_and_in_a_spreadsheet(visit, shop):
+    sku = '<script>alert("&x=1")</script>'
+    view = visit.of(shop).get(synced(shop, {sku: 1, "=1+1": 1}))
+    assert {row[0] for row in view.rows} == {sku, "=1+1"}
+    history = visit.follow(view, sku)
+    assert history.rows[0][1] == "added"
+    assert [len(each.soup("script")) for each in (view, history)] == [1, 1]
+    assert {row["sku"] for row in downloaded(visit, view)} == {sku, "'=1+1"}
+
+
+def test_rejected_rows_are_listed_with_their_lines_and_reasons(visit, shop):
+    run = synced(shop, {"A": 1, "B": (1, "soon"), "C": ("many", "2.00")})
+    view = visit.follow(visit.of(shop).get("/"), "could not be read")
+    assert [row[:3] for row in view.rows] == [["3", "B", "soon"], ["4", "C", "many"]]
+    assert "Rejected rows 2" in visit.get(run).text
+    found = visit.get(f"{view.reply.url}&q=MANY")
+    assert [(row["line"], row["sku"]) for row in downloaded(visit, found)] == [("4", "C")]
+
+
+def test_a_plan_whose_file_is_damaged_still_shows_what_the_ledger_knows(visit, world, shop):
+    run = synced(shop, cards(3))
+    world.files.write(shop.table("plans")[0].path, b"not Parquet")
+    view = visit.of(shop).get(run)
+    assert "Answered 3 of 3" in view.text
+    assert "is damaged" in view.text
+    assert "1 plan could not be read" in visit.get("/accounts/shop/sku?sku=C00000").text
+
+
+def test_a_run_shows_only_its_own_dags_work_though_scheduled_runs_share_an_id(visit, shop):
+    synced(shop, cards(3))
+    run_id = shop.table("plans")[0].run_id
+    ended(shop, "reconcile_orders", run_id, Ending.GOOD, "0 findings are open.")
+    view = visit.of(shop).get(f"/run?dag_id=shop_reconcile_orders&run_id={run_id}")
+    assert "0 findings are open." in view.text
+    assert view.rows == []
+    assert "Nothing to show" in visit.get(f"/run?dag_id=payroll&run_id={run_id}").text
+
+
+def test_a_run_of_commands_lists_them(visit, shop):
+    failed_refund(shop)
+    view = visit.of(shop).get(f"/run?dag_id=shop_send_commands&run_id={shop.command('rma-1').run_id}")
+    assert [row[:2] for row in view.rows] == [["rma-1", "failed"]]
+
+
+def test_rows_are_found_across_the_batches_of_a_large_file_and_downloaded_under_one_header(visit, world):
+    world.files.write_frame("large.parquet", pd.DataFrame({"sku": [f"S{number}" for number in range(200_000)]}))
+    sheet = Sheet(world.files, "large.parquet")
+    places = np.array([0, 65_535, 65_536, 199_999])
+    visit.app.get("/large")(lambda: download("large.csv", sheet.at(places)))
+    lines = visit.get("/large").reply.content.decode("utf-8-sig").splitlines()
+    assert lines == ["sku,place", *(f"S{place},{place}" for place in places)]
+    assert np.flatnonzero(sheet.containing("s131072", ["sku"])).tolist() == [131_072]
+
+
+def test_an_address_that_is_not_understood_says_which_part(visit, shop):
+    view = visit.of(shop).get("/accounts/shop/runs?page=last")
+    assert (view.status, "not understood: page" in view.text) == (400, True)

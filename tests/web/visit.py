@@ -1,0 +1,87 @@
+"""The page over a real ledger, with a stand-in for Airflow's login."""
+
+from bs4 import BeautifulSoup
+from fastapi.testclient import TestClient
+from starlette.applications import Starlette
+from starlette.routing import Mount
+
+from cardsync.errors import CardsyncError, GuardTripped
+from cardsync.settings.config import Config, Storage
+from cardsync.upkeep.runs import Ending, record_run
+from cardsync.web.app import build_app
+from cardsync.web.site import Site, Visitor
+
+ROOT = "/airflow/cardsync"
+FROM_THE_PAGE = {"Sec-Fetch-Site": "same-origin"}
+
+
+def visitor(name="on-call", reads=lambda dag_id: True, edits=lambda dag_id: True):
+    return Visitor(name, reads, edits)
+
+
+def ended(seller, workflow, run_id, ending, message=""):
+    record_run(seller.world.ledger, seller.name, workflow, run_id, ending, message, seller.clock.now())
+
+
+def synced(seller, stock, **options):
+    """Export, sync and record the ending as the DAG does. Return the run's address."""
+    seller.export(stock)
+    plan = seller.plan(**options)
+    try:
+        report = seller.push(plan)
+        ending = Ending.GOOD if report.sent else Ending.IDLE, report.headline
+    except CardsyncError as error:
+        ending = Ending.BLOCKED if isinstance(error, GuardTripped) else Ending.FAILED, str(error)
+    ended(seller, "sync_listings", plan.run_id, *ending)
+    return f"/run?dag_id={seller.name}_sync_listings&run_id={plan.run_id}"
+
+
+class View:
+    def __init__(self, reply):
+        self.reply, self.status = reply, reply.status_code
+        self.soup = BeautifulSoup(reply.text, "html.parser")
+        self.text = words(self.soup)
+        self.rows = [[words(cell) for cell in row("td")] for row in self.soup.select("tbody tr")]
+        self.concerns = [words(title) for title in self.soup.select(".concerns strong")]
+
+    def link(self, label):
+        href = next(link["href"] for link in self.soup("a") if label in words(link))
+        return str(self.reply.url.join(href))
+
+    def form(self, button):
+        """Its address and its hidden fields."""
+        form = next(form for form in self.soup("form", method="post") if words(form.button) == button)
+        return form["action"], {field["name"]: field["value"] for field in form("input", type="hidden")}
+
+
+class Visit:
+    def __init__(self, world):
+        self.visitor, self.sellers, self.mistakes = visitor(), [], {}
+        self.world = world
+        site = Site(self._identify, lambda: self.config(), lambda: world.ledger, lambda _: world.files, world.clock)
+        self.app = build_app(site)
+        self.client = TestClient(Starlette(routes=[Mount(ROOT, self.app)]))
+
+    def of(self, *sellers):
+        self.sellers = sellers
+        return self
+
+    def config(self):
+        return Config(self.world.folder, Storage(), {each.name: each.account for each in self.sellers}, self.mistakes)
+
+    def get(self, address):
+        return View(self.client.get(address if ROOT in address else ROOT + address))
+
+    def follow(self, view, label):
+        return self.get(view.link(label))
+
+    def submit(self, view, button, headers=FROM_THE_PAGE, **fields):
+        action, hidden = view.form(button)
+        return View(self.client.post(action, data=hidden | fields, headers=headers))
+
+    async def _identify(self, request):
+        return self.visitor
+
+
+def words(tag):
+    return " ".join(tag.get_text(" ").split())
