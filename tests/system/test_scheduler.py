@@ -1,0 +1,146 @@
+"""What only a real scheduler shows, since there a task can't reach Airflow's database. One Airflow serves all."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from cardsync_sandbox import Fault, Sandbox
+from tests.support.airflow import Airflow, account, connection, connection_id, listed
+from tests.support.clock import FakeClock
+from tests.support.world import cards, write_export
+
+pytestmark = pytest.mark.services
+
+OWN_DAG = """
+from airflow.sdk import DAG, task
+
+from cardsync.provider.operators.orders import asset
+
+with DAG("after_orders", schedule=[asset("shop", "orders")]):
+
+    @task
+    def count_orders():
+        from cardsync.provider.runtime import open_ledger
+
+        with open_ledger().read() as db:
+            return db.exec_driver_sql("SELECT count(*) FROM cardsync_orders WHERE account = 'shop'").scalar()
+
+    count_orders()
+"""
+
+
+@pytest.fixture(scope="module")
+def box():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="module")
+def vendor_clock():
+    """CatchBack's day is 70 seconds from its end until the test moves it."""
+    return FakeClock(datetime.now(UTC).replace(hour=23, minute=58, second=50, microsecond=0))
+
+
+@pytest.fixture(scope="module")
+def catchback(vendor_clock):
+    with Sandbox(now=vendor_clock.now) as sandbox:
+        yield sandbox.catchback
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("scheduler")
+
+
+@pytest.fixture(scope="module")
+def airflow(folder, box, catchback):
+    slow = box.add("snapcaster", "slow")
+    accounts = {
+        "shop": account(box.snapcaster, inventory={"path": "shop.csv"}),
+        "slow": account(slow, inventory={"path": "slow.csv"}, api={"batch_size": 10}),
+        "packs": account(catchback),
+        "mats": account(box.ps, webhook={"id": "wh_1"}),
+    }
+    connections = {connection_id(vendor): connection(vendor) for vendor in (box.snapcaster, slow, catchback, box.ps)}
+    airflow = Airflow(folder, {"accounts": accounts}, connections)
+    (airflow.home.folder / "dags" / "own.py").write_text(OWN_DAG)
+    with airflow:
+        yield airflow
+
+
+def test_a_sync_lists_the_export_and_keeps_the_api_key_out_of_its_logs(airflow, box, folder):
+    stock = cards(1200)
+    write_export(folder / "shop.csv", stock)
+    box.snapcaster.inject(Fault("drop_after", path="/listings/bulk"))
+
+    run_id = airflow.run("shop_sync_listings")
+
+    assert listed(box.snapcaster) == stock
+    assert airflow.xcom("shop_sync_listings", run_id, "report")["added"] == 1200
+    logs = airflow.logs("shop_sync_listings", run_id)
+    assert "X-Correlation-ID" in logs
+    assert box.snapcaster.api_key not in logs
+
+
+def test_a_long_rate_limit_wait_frees_the_slot_and_the_push_resumes(airflow, box, folder):
+    slow, stock, dag_id = box.add("snapcaster", "slow"), cards(40), "slow_sync_listings"
+    write_export(folder / "slow.csv", stock)
+    slow.inject(Fault("status", path="/listings/bulk", skip=2, status=429, seconds=65))
+
+    run_id = airflow.trigger(dag_id)
+    airflow.wait_for("the push to wait", lambda: airflow.task(dag_id, run_id, "push")["state"] == "up_for_reschedule")
+    assert airflow.rest.get("/pools/default_pool")["occupied_slots"] == 0
+    assert len(slow.listings) == 20
+
+    airflow.finish(dag_id, run_id)
+    assert listed(slow) == stock
+    assert [write.status for write in slow.writes] == [200, 200, 429, 200, 200]
+    assert airflow.task(dag_id, run_id, "push")["try_number"] == 1
+
+
+def test_a_purchase_over_the_daily_limit_is_made_by_a_run_queued_for_the_reset(airflow, catchback, vendor_clock):
+    catchback.max_packs_per_day, catchback.min_seconds_between_purchases = 2, 0
+    commands = [{"id": name, "action": "buy_packs", "pack_type": "bronze", "quantity": 2} for name in ("a", "b")]
+
+    run_id = airflow.run("packs_send_commands", commands=commands)
+
+    assert airflow.query("SELECT state FROM cardsync_commands ORDER BY command_id") == [("succeeded",), ("deferred",)]
+    assert len(catchback.purchases) == 1
+    vendor_clock.advance(seconds=75)
+    [later] = [run for run in airflow.runs("packs_send_commands") if run["dag_run_id"] != run_id]
+    assert later["state"] == "queued"
+
+    airflow.finish("packs_send_commands", later["dag_run_id"])
+    keys = airflow.query("SELECT key FROM cardsync_commands WHERE state = 'succeeded' ORDER BY command_id")
+    assert [(purchase["key"],) for purchase in catchback.purchases] == keys
+    assert len(keys) == len(airflow.runs("packs_send_commands")) == 2
+
+
+def test_a_dag_scheduled_on_the_orders_asset_runs_after_they_are_stored(airflow, box):
+    box.snapcaster.sell({"C00001": 1}, force=True)
+    airflow.unpause("after_orders")
+
+    airflow.run("shop_reconcile_orders")
+
+    [run] = airflow.wait_for("the Asset's run", lambda: airflow.runs("after_orders"))
+    airflow.finish("after_orders", run["dag_run_id"])
+    assert airflow.xcom("after_orders", run["dag_run_id"], "count_orders") == 1
+
+
+def test_a_rotation_stores_a_secret_that_the_receiver_then_accepts(airflow, box):
+    webhook_id, old_secret = box.ps.subscribe(f"{airflow.url}/cardsync-webhooks/mats")
+    airflow.rest.add_variable("cardsync_mats_webhook_secret", old_secret)
+
+    run_id = airflow.run("mats_rotate_webhook_secret", grace_hours=0)
+
+    new_secret = box.ps.webhooks[webhook_id].secret
+    assert new_secret != old_secret
+    assert new_secret not in airflow.logs("mats_rotate_webhook_secret", run_id)
+    event_id = box.ps.publish("order.shipped", "ord_1")
+
+    def delivered():
+        return box.ps.deliver(box.ps.webhooks[webhook_id], box.ps.events[event_id])["status_code"]
+
+    # The sandbox gives up on a reply after five seconds, which a first delivery can take on a busy machine.
+    assert airflow.wait_for("an answer to the delivery", delivered) in range(200, 300)
+    assert airflow.query("SELECT event_id FROM cardsync_webhook_events") == [(event_id,)]
