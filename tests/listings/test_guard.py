@@ -27,6 +27,7 @@ def shop(shop):
         (lambda whole: whole.splitlines(keepends=True)[0], "is empty"),
         (lambda whole: b"<!DOCTYPE html><html><body>502 Bad Gateway</body></html>", "(?i)html|web page"),
         (lambda whole: whole[: len(whole) * 2 // 5], r"of 1,000 live listings \(60%\) would be removed"),
+        (lambda whole: whole[: whole.index(b"Card C00990")], "ends in the middle of a row"),
         (lambda whole: whole.replace(b"2.00", b"1.00"), "would halve in price"),
         (lambda whole: whole.replace(b"2.00", b"n/a", 101), "101 of 1,000 .* could not be read"),
     ],

@@ -6,6 +6,7 @@ import pandas as pd
 
 from cardsync.accounts.job import Job
 from cardsync.errors import GuardTripped
+from cardsync.inventory.tables.delimited import CUT_SHORT
 from cardsync.listings.plan import Plan, PlanState
 from cardsync.listings.skus import among
 from cardsync.listings.snapshot import Snapshot
@@ -27,19 +28,19 @@ def objection(
     snapshot: Snapshot,
     known: pd.DataFrame,
     changes: pd.DataFrame,
-    unreadable: Collection[str],
+    rejected: pd.DataFrame,
     sold: Collection[str],
 ) -> str | None:
     if snapshot.row_count == 0:
-        rejected = f", and {snapshot.rejected:,} rows were rejected" if snapshot.rejected else ""
-        return f"The snapshot of {snapshot.origin} is empty{rejected}."
+        but = f", but for {snapshot.rejected:,} rejected rows" if snapshot.rejected else ""
+        return f"The snapshot of {snapshot.origin} is empty{but}."
     live = known["sku"][known["ours"] & (known["quantity"] > 0)]
     was_live, removal = changes["old_quantity"] > 0, changes["change"] == "removed"
     at_risk = {
         # A card that has sold out on the marketplace says nothing against the export.
         "would be removed": (was_live & removal & ~among(changes["sku"], sold)).sum(),
         "would halve in price": (was_live & (changes["price_cents"] * 2 <= changes["old_price_cents"])).sum(),
-        "have rows that could not be read": among(live, unreadable).sum(),
+        "have rows that could not be read": among(live, rejected["sku"].dropna()).sum(),
     }
     most = max(guard.listings, len(live) * guard.percent / 100)
     reasons = [
@@ -47,4 +48,7 @@ def objection(
         for what, count in at_risk.items()
         if count > most
     ]
+    # However few rows are missing, none of them is known to be gone.
+    if at_risk["would be removed"] and any(reason.endswith(CUT_SHORT) for reason in rejected["reason"].tolist()):
+        reasons.append(f"{snapshot.origin} ends in the middle of a row, so its last rows may be missing.")
     return " ".join(reasons) or None

@@ -21,7 +21,7 @@ from cardsync.listings.guard import objection
 from cardsync.listings.head import Head, read_head
 from cardsync.listings.plan import Plan, PlanState
 from cardsync.listings.skus import among
-from cardsync.listings.snapshot import Snapshot, load_snapshot, unreadable_skus
+from cardsync.listings.snapshot import Snapshot, load_snapshot, rejected_rows
 from cardsync.listings.trial import trial_skus
 from cardsync.orders import findings
 from cardsync.orders.ingest import read_to_present
@@ -122,7 +122,7 @@ def _with_writes(
         orders_revision = revision(db, job.name)
     sales = holds.weigh(job, snapshot, baseline)
     held = holds.units_held(sales)
-    stock, unreadable = job.files.read_frame(snapshot.path), unreadable_skus(job, snapshot)
+    stock, rejected = job.files.read_frame(snapshot.path), rejected_rows(job, snapshot)
     listings = offered(stock, job.account.selection, held)
     ordered = touched(job, baseline.orders_revision) if baseline else set()
     only = ordered if options.correction else None
@@ -133,14 +133,14 @@ def _with_writes(
     since_revision = baseline.orders_revision if baseline and not footing.live else orders_revision
     cautions = Cautions(
         touched=() if footing.live else ordered,
-        unreadable=unreadable,
+        unreadable=rejected["sku"].dropna().tolist(),
         frozen=frozen_skus(job),
         removals_only=plan.orders_problem is not None,
         only=only,
     )
     changes = changes_for(footing.known, listings, cautions)
     sold_out = stock["sku"][among(stock["sku"], held) & (stock["quantity"] > 0)]
-    reason = objection(job.account.guard, snapshot, footing.known, changes, unreadable, sold_out.tolist())
+    reason = objection(job.account.guard, snapshot, footing.known, changes, rejected, sold_out.tolist())
 
     # The marketplace takes a write with a listing's present asOf for a resend, and changes nothing.
     as_of = plan.as_of

@@ -108,7 +108,3 @@ def rejected_rows(job: Job[Client], snapshot: Snapshot) -> pd.DataFrame:
     if snapshot.rejected_path is None:
         return pd.DataFrame({"line": [], "sku": [], "value": [], "reason": []})
     return job.files.read_frame(snapshot.rejected_path)
-
-
-def unreadable_skus(job: Job[Client], snapshot: Snapshot) -> set[str]:
-    return set(rejected_rows(job, snapshot)["sku"].dropna().tolist())

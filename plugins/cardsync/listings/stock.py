@@ -6,7 +6,7 @@ from datetime import datetime
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.files import FileLost
-from cardsync.listings.snapshot import Snapshot, unreadable_skus
+from cardsync.listings.snapshot import Snapshot, rejected_rows
 from cardsync.vendors.client import Client
 
 
@@ -35,7 +35,9 @@ class StockHistory:
             try:
                 rows = self._job.files.read_frame(snapshot.path, ["sku", "quantity"], self._skus)
                 quantities = dict(zip(rows["sku"].tolist(), rows["quantity"].tolist(), strict=True))
-                self._read[snapshot.path] = quantities | dict.fromkeys(unreadable_skus(self._job, snapshot))
+                self._read[snapshot.path] = quantities | dict.fromkeys(
+                    rejected_rows(self._job, snapshot)["sku"].tolist()
+                )
             except FileLost:
                 self._read[snapshot.path] = None
         return self._read[snapshot.path]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import msgspec
 
 from cardsync.errors import CardsyncError
 from cardsync.transport.loop import NOBODY, Witness
-from cardsync.transport.messages import Call, Reply
+from cardsync.transport.messages import Reply
 from cardsync.transport.walk import Page, walk
 from cardsync.vendors.client import Client, Probe, page_of
 from cardsync.vendors.contract import Shape, optional_timestamp, timestamp
@@ -77,12 +77,10 @@ class Snapcaster(Client):
 
     def put_listing(self, listing: wire.Listing) -> str:
         """Write one listing, and return `applied`, `stale` or `rejected`."""
-        if listing.as_of is None:
-            raise CardsyncError("A listing needs its `as_of`, which is what makes a resend safe.")
-        return self._write_one(self.contract.call("put_listing", body=listing))
+        return self._write_one("put_listing", listing)
 
     def delete_listing(self, sku: str, as_of: datetime) -> str:
-        return self._write_one(self.contract.call("delete_listing", body=wire.Removal(sku, timestamp(as_of))))
+        return self._write_one("delete_listing", wire.Removal(sku, as_of))
 
     def orders(
         self, since: datetime | None, until: datetime | None, cursor: str | None
@@ -139,5 +137,8 @@ class Snapcaster(Client):
                 unapplied.append(Unapplied(sku, "stale" if status == "stale" else "rejected", f"{reason} {marked}"))
         return unapplied
 
-    def _write_one(self, call: Call) -> str:
+    def _write_one(self, name: str, item: wire.Listing | wire.Removal) -> str:
+        if item.as_of is None or item.as_of.tzinfo is None:
+            raise CardsyncError("A write needs an `as_of` with a time zone, which is what makes a resend safe.")
+        call = self.contract.call(name, body=msgspec.structs.replace(item, as_of=item.as_of.astimezone(UTC)))
         return self.contract.our_status(self.fetch(replace(call, budget=WRITES), wire.Result).status)

@@ -40,7 +40,7 @@ class Listing(Camel):
 
 class Removal(Camel):
     sku: str
-    as_of: str
+    as_of: Moment
 
 
 class Batch(Camel):

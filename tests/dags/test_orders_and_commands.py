@@ -1,0 +1,81 @@
+from pathlib import Path
+
+from cardsync.cli.local.home import Connection
+from cardsync_sandbox import Fault
+
+OWN_DAG = """
+from datetime import UTC, datetime
+from airflow.sdk import DAG, task
+from cardsync.provider.hooks import SnapcasterHook
+from cardsync.provider.operators.commands import CommandOperator
+
+with DAG("own"):
+    refund = {"id": "rma-1", "action": "refund", "order_id": "{{ dag_run.conf.order }}", "amount": "1.00"}
+
+    @task
+    def by_hook():
+        hook, now = SnapcasterHook(account="shop"), datetime.now(UTC)
+        statuses = [hook.put_listing(sku, price_cents=150, quantity=2, as_of=now, name="Opt") for sku in "AB"]
+        calls = [hook.order_call("rma-2", "o-1", "refunds", {"amountCents": 7}) for _ in range(2)]
+        return [*statuses, hook.delete_listing("B", as_of=datetime.now(UTC)), calls[0] == calls[1]]
+
+    CommandOperator(task_id="refund", account="shop", command=refund) >> by_hook()
+"""
+
+NOTIFIER = """
+from pathlib import Path
+from airflow.sdk import BaseNotifier
+
+class ToFile(BaseNotifier):
+    template_fields = ("text",)
+
+    def __init__(self, path, text):
+        super().__init__()
+        self.path, self.text = path, text
+
+    def notify(self, context):
+        Path(self.path).write_text(self.text)
+"""
+
+
+def test_commands_from_the_form_go_out_once_and_bad_or_unknown_ones_turn_the_run_red(cli):
+    vendor, plugins = cli.box.snapcaster, cli.home.folder / "plugins"
+    plugins.mkdir(exist_ok=True)
+    (plugins / "to_file.py").write_text(NOTIFIER)
+    arguments = {"path": str(cli.folder / "alert.txt"), "text": "{{ subject }}\n{{ body }}"}
+    cli.accounts["shop"]["alerts"] = {"notifiers": [{"use": "to_file.ToFile", "arguments": arguments}]}
+    order = vendor.sell({"A": 1}, force=True, price_cents=900)
+    refund = {"id": "{{ 7 * 7 }}", "action": "refund", "order_id": order, "amount": "5.00", "reason": "{{ run_id }}"}
+    vendor.inject(Fault("status_after", path="/refunds", status=200))
+
+    run = cli.test("shop_send_commands", commands=[{"id": "bad", "action": "refund"}, refund])
+    assert (run.ok, run.tries["report"]) == (False, ("failed", 1))
+    assert "row 1 ('bad') was refused: `order_id` is required; `amount` is required" in run.log
+    [sent] = [request for request in vendor.requests if request.method == "POST"]
+    assert (run.xcom["record"]["keys"], sent.body["reason"]) == ({"{{ 7 * 7 }}": sent.key}, "{{ run_id }}")
+    assert "outcome is unknown\nrefund '{{ 7 * 7 }}'" in (cli.folder / "alert.txt").read_text()
+
+    run = cli.test("shop_send_commands")
+    assert (run.ok, run.xcom["report"], len(vendor.refunds)) == (True, {"succeeded": 1}, 1)
+
+    run = cli.test("shop_reconcile_orders")
+    assert (run.ok, run.xcom["review"]) == (True, {})
+    assert f"A,-1,sale,{order}" in Path(run.xcom["write_adjustments"][0]).read_text()
+
+
+def test_the_operator_and_the_hook_work_in_a_dag_of_ones_own(cli):
+    vendor = cli.box.snapcaster
+    (cli.home.folder / "dags" / "own.py").write_text(OWN_DAG)
+    run = cli.test("own", order=vendor.sell({"C": 1}, force=True, price_cents=900))
+    assert (run.ok, run.xcom["by_hook"]) == (True, ["applied", "applied", "applied", True])
+    assert (list(vendor.listings), [refund["amountCents"] for refund in vendor.refunds]) == (["A"], [100, 7])
+
+
+def test_a_repointed_connection_stops_until_maintenance_resets_the_account(cli):
+    assert cli.test("shop_reconcile_orders", since="2026-01-01T00:00:00Z").ok
+    live = cli.box.add("snapcaster", "live")
+    cli.connections["shop"] = Connection("http", live.url, live.api_key)
+    assert '{"reset": "shop"}' in cli.test("shop_reconcile_orders").log
+    run = cli.test("cardsync_maintenance", reset="shop")
+    assert {state for state, _ in run.tries.values()} == {"success"}
+    assert cli.test("shop_reconcile_orders").ok
