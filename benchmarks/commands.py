@@ -55,17 +55,18 @@ def commands(bench: Bench) -> Iterator[Row]:
             agree(who, tally, tallies.setdefault(size, [size, tally[1]]))
             return done.work
 
-        entrants = {"ours": (count, "new"), "plain": (count, "plain"), "new": (few, "new"), "used": (few, "used")}
-        runs = race(bench.repeat, {name: partial(send, *entrant) for name, entrant in entrants.items()})
+        # This pair is long and has no target, so it runs once.
+        ours, plain = send(count, "new"), send(count, "plain")
+        runs = race(bench.repeat, {who: partial(send, few, who) for who in ("new", "used")})
 
-    def each(name: str) -> str:
-        return f"{runs[name].seconds / entrants[name][0] * 1000:.2f} ms a command"
+    def each(done: Run, size: int) -> str:
+        return f"{done.seconds / size * 1000:.2f} ms a command"
 
     growth = runs["used"].seconds / runs["new"].seconds
-    yield Row(f"{count:,} commands on SQLite, less imports", "cardsync", runs["ours"], each("ours"))
-    yield rival("requests, with no ledger", runs["plain"], runs["ours"])
-    yield Row(f"{few:,} commands on SQLite", "an empty ledger", runs["new"], each("new"))
-    compared, target = f"{each('used')}, {growth:.2f}x", f"flat (under {_FLAT}x)"
+    yield Row(f"{count:,} commands on SQLite, less imports, one run", "cardsync", ours, each(ours, count))
+    yield rival("requests, with no ledger", plain, ours)
+    yield Row(f"{few:,} commands on SQLite", "an empty ledger", runs["new"], each(runs["new"], few))
+    compared, target = f"{each(runs['used'], few)}, {growth:.2f}x", f"flat (under {_FLAT}x)"
     yield Row("", f"a ledger of {history:,}", runs["used"], compared, target, growth < _FLAT)
 
 
