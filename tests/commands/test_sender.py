@@ -175,6 +175,18 @@ def test_a_restored_ledger_sends_the_same_key_under_any_account_name(shop, world
     assert (refunded(shop), len(shop.posts()), len(keys(shop))) == ([500], 2, 1)
 
 
+def test_a_restored_ledger_sends_the_key_of_a_reissue_again(shop, world, order):
+    empty = world.backup()
+    shop.vendor.inject(Fault("status", path="/refunds", status=422, code="NOT_YET"))
+    shop.send(refund(order))
+    shop.person.reissue("rma-1")
+    shop.send()
+    world.restore(empty)
+    shop.clock.advance(hours=1)
+    shop.send(refund(order))
+    assert (shop.states, refunded(shop)) == ({"rma-1": "succeeded"}, [500])
+
+
 def test_a_dry_run_records_and_sends_nothing(shop, order):
     shop.send(refund(order), dry_run=True)
     assert list(shop.recorded.keys) == ["rma-1"]

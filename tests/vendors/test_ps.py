@@ -160,6 +160,19 @@ def test_another_money_operation_is_keyed_and_never_resent_once_its_key_may_be_g
     assert (state_and_charges(mats), len(mats.posts()), len(keys(mats))) == (("unknown", 2), 5, 1)
 
 
+@pytest.mark.parametrize(("hours", "state"), [(2, "succeeded"), (48, "unknown")])
+def test_a_restored_ledger_does_not_repeat_an_operation_that_the_list_cannot_show(mats, world, clock, hours, state):
+    order = mats.vendor.sell({"MAT-01": 1}, "by-hand")
+    call = {"id": "web-1", "action": "order_call", "order_id": order, "method": "PATCH", "path": "shipping"}
+    backup, call["body"] = world.backup(), {"method": "express"}
+    mats.send(call)
+    clock.advance(hours=hours)
+    world.restore(backup)
+    for _ in range(2):
+        mats.send(call)
+        assert state_and_charges(mats) == (state, 2)
+
+
 def test_orders_events_and_products_are_walked_with_the_same_filters_on_every_page(mats, clock):
     mats.reconcile()
     mats.vendor.page_limit = 1

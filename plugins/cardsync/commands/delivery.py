@@ -9,13 +9,15 @@ import sqlalchemy as sa
 
 from cardsync.accounts.job import Job
 from cardsync.commands.command import Command, State, entering
+from cardsync.commands.rows import as_action
+from cardsync.commands.trail import Trail
 from cardsync.errors import CardsyncError, Later
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.tables import attempts, commands
 from cardsync.transport.loop import Attempt, GaveUp, Refusal, Witness
 from cardsync.transport.messages import Call, UnexpectedReply
 from cardsync.transport.rules import Meaning
-from cardsync.vendors.action import Action, NotAllowed, Receipt
+from cardsync.vendors.action import NotAllowed, Receipt
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -39,8 +41,9 @@ class KeyForgotten(CardsyncError):
 
 
 class Delivery(Witness):
-    def __init__(self, job: Job[Client], lease: Lease, command: Command, action: Action[Any]) -> None:
-        self._job, self._lease, self.command, self.action = job, lease, command, action
+    def __init__(self, job: Job[Client], lease: Lease, trail: Trail, command: Command) -> None:
+        self._job, self._lease, self._trail = job, lease, trail
+        self.command, self.action = command, as_action(job.account, command.body)
         self._doubt = command.in_doubt
         self._attempt_number: int | None = None
         self._unsaved: Attempt | None = None
@@ -48,6 +51,13 @@ class Delivery(Witness):
     @property
     def attempted(self) -> bool:
         return self._attempt_number is not None
+
+    def recall(self) -> None:
+        """Take up a send that the ledger has forgotten, with the key and the time that it had."""
+        if note := self._trail.forgotten(self.command, self.action):
+            self._doubt = True
+            sent = {"key": note.key, "generation": note.generation, "first_sent_at": note.sent_at}
+            self.enter(State.UNKNOWN, "It was sent before the ledger was restored.", created_at=note.sent_at, **sent)
 
     def key_is_fading(self) -> bool:
         """Whether a resend now could run a second time, because the vendor has forgotten the key."""
@@ -86,6 +96,8 @@ class Delivery(Witness):
         first_sent_at = command.first_sent_at if self._doubt and command.first_sent_at else now
         values = {"request": request, "first_sent_at": first_sent_at, "vouched": False}
         attempt = {"account": command.account, "command_id": command.command_id, "key": command.key}
+        if first_sent_at == now:
+            self._trail.leave(command, self.action, now)
         with self._lease.write() as db:
             self._change(db, entering(State.IN_FLIGHT, "", now) | values)
             self._attempt_number = db.scalar(_NOTE_ATTEMPT, attempt | {"run_id": self._job.run_id, "sent_at": now})

@@ -9,7 +9,7 @@ from cardsync.accounts.binding import bind
 from cardsync.accounts.job import Job
 from cardsync.commands.command import OPEN, State, entering, load_commands
 from cardsync.commands.delivery import Delivery, Overruled
-from cardsync.commands.rows import as_action
+from cardsync.commands.trail import Trail
 from cardsync.errors import CardsyncError, Later, TemporaryError
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
@@ -50,7 +50,8 @@ def _open_deliveries(job: Job[Client], lease: Lease, only: Collection[str] | Non
         abandoned = entering(State.UNKNOWN, "A run stopped while sending it.", job.clock.now())
         db.execute(job.update(commands).filter_by(state=State.IN_FLIGHT).values(abandoned))
         waiting = load_commands(db, job.name, commands.c.state.in_(OPEN))
-    deliveries = [Delivery(job, lease, command, as_action(job.account, command.body)) for command in waiting]
+    trail = Trail(job)
+    deliveries = [Delivery(job, lease, trail, command) for command in waiting]
     if only is None:
         return deliveries
     last_in_lane = {each.action.lane: each.command.number for each in deliveries if each.action.id in only}
@@ -84,6 +85,7 @@ def _work_through(job: Job[Client], deliveries: list[Delivery], book: Callable[[
 
 
 def _advance(job: Job[Client], delivery: Delivery, book: Callable[[], Book]) -> None:
+    delivery.recall()
     command = delivery.command
     if command.not_before and command.not_before > job.clock.now():
         return

@@ -92,5 +92,5 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     # A key must be on disk before it is sent, even if the power fails.
     connection.execute("PRAGMA synchronous = FULL")
     # A settled command's body, which may hold an address, is overwritten and not just unlinked.
-    connection.execute("PRAGMA secure_delete = FAST")
+    connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA cache_size = -32000")

@@ -34,7 +34,8 @@ def endpoint(connection_id: str, vendor: str) -> Endpoint:
             raise CardsyncError(f"Its type is {connection.conn_type}, but the account's vendor is {vendor}.")
         # A connection written as a URI has its port and path split off the host.
         url = urlsplit((connection.host or "").strip())
-        port = f":{connection.port}" if connection.port and not url.port else ""
+        usual = {"http": 80, "https": 443}.get(url.scheme)
+        port = f":{connection.port}" if connection.port not in (None, 0, usual) and not url.port else ""
         path = url.path or (f"/{connection.schema}" if connection.schema not in (None, "", "http", "https") else "")
         base = url._replace(netloc=url.netloc + port, path=path).geturl().rstrip("/")
         allow_http = str(connection.extra_dejson.get("allow_http")).lower() == "true"
