@@ -1,0 +1,69 @@
+"""The manual says what the code does."""
+
+import re
+import typing
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from cardsync.ledger.tables import metadata
+from cardsync.orders.findings import Kind
+from cardsync.settings.account import Account
+from cardsync.settings.config import Storage
+from cardsync.vendors.contract import shape_name
+from cardsync.vendors.registry import CLIENTS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def setting_rows(model, prefix=""):
+    for name, field in model.model_fields.items():
+        kinds = (field.annotation, *typing.get_args(field.annotation))
+        inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
+        if inner:
+            yield from setting_rows(inner, f"{prefix}{name}{'[]' if field.default == () else ''}.")
+            continue
+        default = "required" if field.is_required() else field.get_default(call_default_factory=True)
+        if default not in (None, (), {}, "required"):
+            shown = ", ".join(default) if isinstance(default, tuple) else str(default)
+            default = f"`{shown.lower() if isinstance(default, bool) else shown}`"
+        yield f"| `{prefix}{name}` | {default or ''} | {field.description} |"
+
+
+def test_the_configuration_page_has_every_setting_with_its_default_and_no_other():
+    documented = [line for line in page("configuration").splitlines() if line.startswith("| `")]
+    assert sorted(documented) == sorted([*setting_rows(Account), *setting_rows(Storage, "storage.")])
+
+
+@pytest.mark.parametrize("vendor", ["snapcaster", "ps"])
+def test_every_assumed_path_and_field_is_listed(vendor):
+    contract = CLIENTS[vendor].ASSUMED
+    for name, path in contract.paths.items():
+        assert f"| `{name}` | `{path}` |" in page(vendor)
+    for shape in contract.shapes:
+        fields = ", ".join(f"`{name}`" for name in shape.__struct_encode_fields__)
+        assert f"| `{shape_name(shape)}` | {fields} |" in page(vendor)
+
+
+def test_every_action_finding_and_table_is_described():
+    actions = [action for client in CLIENTS.values() for action in client.ACTIONS]
+    for name, words in {"commands": actions, "orders": Kind, "tables": metadata.tables}.items():
+        assert [word for word in words if f"`{word}`" not in page(name)] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_and_named_tests_exist(path):
+    text, tests = path.read_text(), "".join(file.read_text() for file in (ROOT / "tests").rglob("test_*.py"))
+    assert [name for name in re.findall(r"`(test_\w{20,})`", text) if f"def {name}(" not in tests] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = path.parent / target if target else path
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
