@@ -39,7 +39,7 @@ class Stage:
     def run(self, *jobs: tuple[str, str]) -> None:
         """Each job is an account and a workflow."""
         dag_ids = [f"{account}_{workflow}" for account, workflow in jobs]
-        command = (self._home.python, "-m", "cardsync.provider.run_dags", *dag_ids)
+        command = (str(self._home.python), "-m", "cardsync.provider.run_dags", *dag_ids)
         self._processes.run("dags", *command, environment=self._home.environment)
 
         with closing(Ledger(f"sqlite:///{self._home.ledger}")) as ledger, ledger.read() as db:
