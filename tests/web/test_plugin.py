@@ -1,7 +1,11 @@
-"""The plugin in a real API server that is served under a path, with its ledger and secrets in Airflow's database."""
+"""The plugin in a real API server: copied and not installed, under a path, with its secrets in Airflow's database."""
 
+import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -26,10 +30,21 @@ def new_home(folder, accounts):
     return Home(folder / "airflow", folder / "cardsync.yaml")
 
 
+def python_without_cardsync(folder):
+    venv.create(folder, symlinks=True)
+    [packages] = folder.glob("lib/*/site-packages")
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        if "cardsync" not in package.name:
+            (packages / package.name).symlink_to(package)
+    return folder / "bin" / "python"
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("plugin"), claim_port()
     home = new_home(folder, ACCOUNTS | {"misspelt": {"vendor": "ps", "conection": "ps"}})
+    home.python = python_without_cardsync(folder / "venv")
+    shutil.copytree(Path(__file__).parents[2] / "plugins", home.folder / "plugins")
     rest = Rest(f"http://{LOOPBACK}:{port}/tools/airflow")
     home.configure({"api.port": str(port), "api.base_url": rest.url})
     with Processes(home.folder) as processes:
@@ -61,6 +76,7 @@ print(*sorted(build_dags()))
 @pytest.mark.services
 def test_the_page_and_airflows_links_to_it_keep_the_path(server):
     [plugin] = [each for each in server.rest.get("/plugins")["plugins"] if each["name"] == "cardsync"]
+    assert "cardsync_plugin.py" in plugin["source"]
     origin, login = server.url.removesuffix("/tools/airflow"), {"_token": server.rest.token}
     pages = []
     for view in plugin["external_views"]:

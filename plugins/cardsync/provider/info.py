@@ -24,9 +24,10 @@ def _connection_type(kind: str, title: str, example: str) -> dict[str, Any]:
         "hook-name": title,
         "hook-class-name": f"cardsync.provider.hooks.{title}Hook",
         "ui-field-behaviour": {
-            "hidden-fields": ["login", "port", "schema"],
-            "relabeling": {"host": "Base URL", "password": "API key"},
-            "placeholders": {"host": example},
+            "hidden-fields": ["login", "schema"],
+            # The Test button sends a blank port as 0, and Airflow then refuses the test as one of another address.
+            "relabeling": {"host": "Base URL", "password": "API key", "port": "Port (the Test button needs it)"},
+            "placeholders": {"host": example, "port": "443"},
         },
         "conn-fields": {
             "allow_http": {

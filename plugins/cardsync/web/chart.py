@@ -33,7 +33,8 @@ class Chart:
     def top(self) -> int:
         """A round number, with a whole half, that no bar passes."""
         highest = max(sum(values.get(day, 0) for values in self.series.values()) for day in self.days)
-        return next(top for power in count() for step in (2, 4, 6, 8, 10) if (top := step * 10**power) >= highest)
+        rounds: Iterator[int] = (step * 10**power for power in count() for step in (2, 4, 6, 8, 10))
+        return next(top for top in rounds if top >= highest)
 
     @property
     def ticks(self) -> dict[int, str]:

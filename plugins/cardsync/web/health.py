@@ -48,7 +48,7 @@ class Health:
 
 def health(books: Books) -> Health:
     with books.ledger.read() as db:
-        good_at = books.settings and last_good_run(db, books.name, books.settings)
+        good_at = last_good_run(db, books.name, books.settings) if books.settings else None
     telling = books.select(runs).where(runs.c.state != Ending.IDLE).order_by(runs.c.finished_at.desc())
     workflows = dict.fromkeys([*books.workflows, *books.tally(runs.c.workflow)])
     last_runs = {workflow: books.first(telling.where(runs.c.workflow == workflow)) for workflow in workflows}

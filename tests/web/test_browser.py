@@ -1,0 +1,156 @@
+"""The page and the forms as a person uses them: in Chromium, inside a real Airflow."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from cardsync_sandbox import Sandbox
+from tests.support.airflow import Airflow, account, connection, connection_id
+
+pytestmark = pytest.mark.services
+
+NAME = "<script>document.title = 'ran'</script>"
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture(scope="module")
+def box():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="module")
+def airflow(box, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("browser")
+    (folder / "shop.csv").write_text(f"sku,name,price,quantity\nA1,{NAME},8.20,3\n")
+    accounts = {"shop": account(box.snapcaster, inventory={"path": "shop.csv"}), "packs": account(box.catchback)}
+    connections = {connection_id(vendor): connection(vendor) for vendor in (box.snapcaster, box.catchback)}
+    with Airflow(folder, {"accounts": accounts}, connections) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "Install Chromium, so that `chromium` is on the PATH."
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def log_in(browser, airflow):
+    def logged_in(user):
+        page = browser.new_context(base_url=airflow.url).new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.goto("/")
+        page.locator("input[name=username]").fill(user)
+        page.locator("input[name=password]").fill(airflow.passwords[user])
+        page.locator("button[type=submit]").click()
+        page.get_by_role("link", name="cardsync").first.wait_for()
+        return page
+
+    yield logged_in
+    for context in browser.contexts:
+        context.close()
+
+
+def trigger_form(page, dag_id):
+    page.goto(f"/dags/{dag_id}")
+    page.get_by_test_id("trigger-dag-button").click()
+    return page.get_by_role("dialog")
+
+
+def run_form(form, airflow, dag_id, expected):
+    form.get_by_role("button", name="Trigger", exact=True).click()
+    [run] = airflow.wait_for(f"a run of {dag_id}", lambda: airflow.runs(dag_id))
+    airflow.finish(dag_id, run["dag_run_id"], expected)
+
+
+def test_an_anonymous_visitor_gets_nothing(browser, airflow):
+    page = browser.new_page()
+    for view in ("", "accounts/shop", "static/page.css"):
+        assert page.goto(f"{airflow.url}/cardsync/{view}").status == 401
+        assert "shop" not in page.content()
+    page.close()
+
+
+def test_a_dry_run_from_the_form_shows_its_plan_and_a_cards_name_as_text(log_in, airflow, box):
+    page = log_in("admin")
+    form = trigger_form(page, "shop_sync_listings")
+    form.get_by_text("Dry run").click()
+    expect(form.get_by_role("checkbox", name="Dry run")).to_be_checked()
+    run_form(form, airflow, "shop_sync_listings", "success")
+
+    page.locator("a[href$='/plugin/cardsync-run']").click()
+    view = page.frame_locator("iframe")
+    expect(view.locator("tbody td")).to_have_text(["A1", NAME, "added", "8.20", "3", "not sent"])
+    assert view.locator("html").evaluate("() => document.title") == "shop · cardsync"
+    with page.expect_download() as download:
+        view.get_by_text("Download CSV").click()
+    assert NAME in Path(download.value.path()).read_text(encoding="utf-8-sig")
+    assert box.snapcaster.writes == []
+
+    view.get_by_text("Tasks and logs").click()
+    page.get_by_role("table").get_by_role("link", name="guard", exact=True).click()
+    page.locator("a[href$='/tasks/guard/details']").click()
+    page.locator("a[href*='/cardsync/run?']").click()
+    expect(page.get_by_text(NAME)).to_be_visible()
+
+
+def test_an_unknown_command_is_settled_by_an_admin_and_not_by_a_viewer(log_in, airflow, box):
+    box.catchback.fail_next("needs_review")
+    page = log_in("admin")
+    form = trigger_form(page, "packs_send_commands")
+    form.locator(".monaco-editor").first.click()
+    page.keyboard.press("ControlOrMeta+A")
+    page.keyboard.press("Delete")
+    page.keyboard.insert_text(json.dumps([{"id": "p-9", "action": "buy_packs", "pack_type": "bronze", "quantity": 2}]))
+    run_form(form, airflow, "packs_send_commands", "failed")
+
+    page.locator("a[href$='/plugin/cardsync']").click()
+    view = page.frame_locator("iframe")
+    view.get_by_text("1 command with an unknown outcome").click()
+    view.get_by_role("link", name="p-9").click()
+    address = view.locator("form[method=post]").get_attribute("action")
+    fields = {"decision": "did_not_happen", "seen": view.locator("[name=seen]").input_value()}
+
+    viewer = log_in("viewer")
+    viewer.goto(address)
+    expect(viewer.get_by_text("you need the right to edit")).to_be_visible()
+    assert viewer.locator("form").count() == 0
+    refusal = viewer.request.post(address, form=fields, headers={"Origin": airflow.url})
+    assert (refusal.status, "right to edit" in refusal.text()) == (403, True)
+
+    view.get_by_label("It happened").check()
+    view.get_by_role("button", name="Settle").click()
+    expect(view.get_by_role("status")).to_have_text("Settled as done.")
+    expect(view.locator("tbody tr").last).to_have_text(re.compile(r"admin\s+settled as done\s+p-9"))
+
+
+def test_a_connection_made_in_its_form_is_tried_by_the_test_button(log_in, box):
+    page = log_in("admin")
+    page.goto("/connections")
+    for title, api_key, answer in (
+        ("Snapcaster", "sandbox-key", f"{box.snapcaster.url} accepts the API key"),
+        ("CatchBack", "sandbox-key", f"{box.catchback.url} accepts the API key"),
+        ("PS", "sandbox-key", f"{box.ps.url} accepts the API key"),
+        ("PS", "mistyped", ": 401"),
+    ):
+        name, url = f"new_{title}_{api_key}", getattr(box, title.lower()).url
+        page.get_by_role("button", name="Add Connection").click()
+        form = page.get_by_role("dialog")
+        form.get_by_label("Connection ID").fill(name)
+        form.get_by_role("combobox").fill(title)
+        page.get_by_role("option", name=title, exact=True).click()
+        form.get_by_label("Base URL").fill(url)
+        form.get_by_label("API key").fill(api_key)
+        form.get_by_label("Port").fill(str(urlsplit(url).port))
+        form.get_by_role("button", name="Save").click()
+        page.get_by_role("row", name=name).get_by_role("button", name="Test Connection").click()
+        expect(page.get_by_text(answer)).to_be_visible()
