@@ -38,7 +38,13 @@ MUTATIONS = [
         LISTINGS,
     ),
     ("rejected items count as applied", "listings/baseline.py", ' & ~among(sent["sku"], failed)', "", LISTINGS),
-    ("an unanswered batch is forgotten", "listings/baseline.py", " + plan.batch_size]", "]", LISTINGS),
+    (
+        "an unanswered batch is forgotten",
+        "listings/baseline.py",
+        "assign(ours=True, doubtful=True)",
+        "assign(ours=True, doubtful=False)",
+        LISTINGS,
+    ),
     ("an ordered SKU is not sent again", "listings/planning.py", "() if footing.live else ordered", "()", LISTINGS),
     (
         "a purge names nothing",

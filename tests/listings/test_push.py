@@ -33,13 +33,22 @@ def test_a_write_that_may_have_been_applied_is_undone_when_the_source_goes_back(
     assert (shop.vendor.listings["A"]["priceCents"], shop.listed) == (200, {"A": 1})
 
 
-def test_batches_that_were_never_sent_are_not_undone(shop):
+def test_a_power_cut_that_undoes_acknowledgements_leaves_no_write_forgotten(shop, world):
     shop.night(cards(1200))
-    shop.vendor.inject(Fault("status", path="/bulk", times=5))
+    backups = []
+    shop.vendor.inject(Fault("pass", path="/bulk", then=lambda: backups.append(world.backup())))
+    shop.night(cards(1200, 2))
+    world.restore(backups[0])
+    shop.night(cards(1200))
+    assert set(shop.listed.values()) == {1}
+
+
+def test_what_an_abandoned_push_had_acknowledged_is_not_sent_again(shop):
+    shop.vendor.inject(Fault("status", path="/bulk", skip=2, times=5))
     with pytest.raises(GaveUp):
-        shop.night(cards(1200, 2))
+        shop.night(cards(1200))
     shop.night(cards(1200))
-    assert [len(skus) for _, skus in shop.sent] == [500]
+    assert [len(skus) for _, skus in shop.sent] == [200]
 
 
 def test_a_write_that_arrives_after_an_audit_changes_nothing(shop):

@@ -11,7 +11,7 @@ from pathlib import Path
 import hypothesis
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from cardsync.errors import CardsyncError, Later
 from cardsync.ledger.tables import metadata
@@ -44,10 +44,9 @@ FAILURES = {
 pick = st.integers(0, 30)
 entries = st.none() | st.tuples(st.integers(0, 5), st.sampled_from(["2.00", "3.50", "9.99"]))
 faults = st.lists(
-    st.tuples(
-        st.sampled_from(FAULTS), st.sampled_from(["POST", "POST", None]), st.integers(0, 3), st.sampled_from([1, 5, 2])
-    ),
-    max_size=3,
+    st.tuples(st.sampled_from(FAULTS), st.sampled_from(["POST", None]), st.integers(0, 2), st.sampled_from([2, 5, 1])),
+    min_size=2,
+    max_size=5,
 )
 crashes = st.none() | st.tuples(st.just(""), st.integers(1, 45)) | st.tuples(st.just("after send"), st.integers(1, 2))
 
@@ -75,6 +74,7 @@ class Nights(RuleBasedStateMachine):
         self.exports, self.plans, self.by_hand, self.relisted = {}, [], set(), []
         self.rows = {seller.name: [] for seller in self.sellers}
         self.edited = self.delayed = False
+        self.runs_since_a_clean_night = 0
         self.watch_writes()
         self.export()
         self.shop.sync()
@@ -175,8 +175,10 @@ class Nights(RuleBasedStateMachine):
 
     # Promises
 
+    @precondition(lambda self: self.runs_since_a_clean_night > 5)
     @rule()
     def a_clean_night(self):
+        self.runs_since_a_clean_night = 0
         self.clock.advance(minutes=10)
         self.export()
         self.shop.sync(full_resync=self.edited)
@@ -230,6 +232,7 @@ class Nights(RuleBasedStateMachine):
         self.shop.vendor.record = record
 
     def run(self, seller, method, *arguments, faults, crash):
+        self.runs_since_a_clean_night += 1
         for fault, http_method, skip, times in faults:
             struck = partial(self.tally.update, ["vendor faults"])
             seller.vendor.inject(Fault(**fault, method=http_method, skip=skip, times=times, then=struck))

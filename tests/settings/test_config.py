@@ -62,6 +62,11 @@ def test_a_broken_file_is_explained(load, text, cause):
         load(text)
 
 
+def test_pasted_spaces_and_a_capital_in_the_vendors_name_are_accepted(load):
+    pasted = GOOD.replace(" ", "\N{NO-BREAK SPACE}").replace("snapcaster\n", "Snapcaster\n")
+    assert load(pasted).accounts == load(GOOD).accounts != {}
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(CardsyncError, match=r"none\.yaml can't be read.*CARDSYNC_CONFIG"):
         load_config(tmp_path / "none.yaml")

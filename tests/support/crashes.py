@@ -20,8 +20,8 @@ def moments(callback):
             callback(f"after {what}")
 
     @contextmanager
-    def watched_write(self, account):
-        with write(self, account) as db:
+    def watched_write(self, account, **options):
+        with write(self, account, **options) as db:
             yield db
             callback("before commit")
         callback("after commit")

@@ -28,8 +28,8 @@ class Job(Generic[C]):
     run_id: str
     connections: Connections | None = None
 
-    def write(self) -> AbstractContextManager[sa.Connection]:
-        return self.ledger.write(self.name)
+    def write(self, *, durable: bool = True) -> AbstractContextManager[sa.Connection]:
+        return self.ledger.write(self.name, durable=durable)
 
     def lease(self, name: str) -> Lease:
         return Lease(self.ledger, self.name, name, self.clock)

@@ -14,6 +14,8 @@ from cardsync.ledger.tables import budgets
 
 # A request reaches the vendor a little after it is counted here.
 WINDOW_SECONDS = 61.0
+# Another worker's pause lasts for seconds, so a quick run of requests needn't ask before each.
+_LOOK_EVERY_SECONDS = 0.05
 
 _STATE = sa.select(budgets.c.state).filter_by(account=sa.bindparam("account"), name=sa.bindparam("name"))
 
@@ -56,21 +58,21 @@ class Budget:
             self.limit, self.resets_at = limit, resets_at
 
 
-@dataclass(frozen=True)
+@dataclass
 class Budgets:
     ledger: Ledger
     account: str
     clock: Clock
+    _clear_until: dict[str, float] = field(default_factory=dict)
 
     def take(self, budget: str, per_minute: int | None) -> float:
         if per_minute is None:
-            with self.ledger.read() as db:
-                return _seconds_until(self._load(db, budget).paused_until, self._now())
+            return self._paused_for(budget)
         with self._changing(budget) as state:
             return state.take(self._now(), per_minute)
 
     def pause(self, budget: str, seconds: float) -> None:
-        until = self._now() + seconds
+        until, self._clear_until[budget] = self._now() + seconds, 0
         with self._changing(budget) as state:
             state.paused_until = max(state.paused_until, until)
 
@@ -78,6 +80,15 @@ class Budgets:
         resets_at = self._now() + resets_in
         with self._changing(budget) as state:
             state.correct(sent_at.timestamp(), limit, remaining, resets_at)
+
+    def _paused_for(self, budget: str) -> float:
+        now = self._now()
+        if now < self._clear_until.get(budget, 0):
+            return 0
+        with self.ledger.read() as db:
+            seconds = _seconds_until(self._load(db, budget).paused_until, now)
+        self._clear_until[budget] = 0 if seconds else now + _LOOK_EVERY_SECONDS
+        return seconds
 
     def _now(self) -> float:
         return self.clock.now().timestamp()
@@ -87,7 +98,7 @@ class Budgets:
 
     @contextmanager
     def _changing(self, name: str) -> Iterator[Budget]:
-        with self.ledger.write(self.account) as db:
+        with self.ledger.write(self.account, durable=False) as db:
             state = self._load(db, name)
             yield state
             upsert(db, budgets, {"account": self.account, "name": name, "state": asdict(state)})

@@ -13,6 +13,9 @@ from cardsync.clock import SystemClock
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.ledger import schema
 
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('cardsync'), hashtext(%s))"
+_LOCK_AND_SKIP_THE_DISK = f"{_LOCK}, set_config('synchronous_commit', 'off', true)"
+
 
 class LedgerUnavailable(TemporaryError):
     pass
@@ -58,13 +61,17 @@ class Ledger:
             raise LedgerUnavailable(f"The ledger at {self.url} can't be used: {reason}") from None
 
     @contextmanager
-    def write(self, account: str) -> Iterator[sa.Connection]:
-        """A transaction that no other writer of this account overlaps, so what it reads stays true."""
+    def write(self, account: str, *, durable: bool = True) -> Iterator[sa.Connection]:
+        """A transaction that no other writer of this account overlaps, so what it reads stays true.
+
+        One that isn't `durable` doesn't wait for the disk. A killed worker keeps it, but a power cut may undo it.
+        """
         with self.read() as db:
             if self.is_sqlite:
+                db.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                db.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('cardsync'), hashtext(%s))", (account,))
+                db.exec_driver_sql(_LOCK if durable else _LOCK_AND_SKIP_THE_DISK, (account,))
             yield db
             db.commit()
 
@@ -89,8 +96,6 @@ class Ledger:
 )
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
-    # A key must be on disk before it is sent, even if the power fails.
-    connection.execute("PRAGMA synchronous = FULL")
     # A settled command's body, which may hold an address, is overwritten and not just unlinked.
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA cache_size = -32000")

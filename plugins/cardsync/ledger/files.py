@@ -74,12 +74,15 @@ class Files:
     def read_frame(
         self, name: str, columns: Sequence[str] | None = None, skus: Collection[str] | None = None
     ) -> pd.DataFrame:
-        content = pa.BufferReader(self.read(name))
-        try:
-            table = pq.ParquetFile(content, page_checksum_verification=True).read(columns)
-        except (pa.ArrowException, OSError) as error:
-            raise FileLost(f"{self.url(name)} is damaged ({error}). Start a new run, which will not need it.") from None
+        table = self.read_table(name, columns)
         if skus is not None:
             table = table.filter(pc.is_in(table["sku"], pa.array(skus, table["sku"].type)))
         frame: pd.DataFrame = table.to_pandas()
         return frame
+
+    def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        content = pa.BufferReader(self.read(name))
+        try:
+            return pq.ParquetFile(content, page_checksum_verification=True).read(columns)
+        except (pa.ArrowException, OSError) as error:
+            raise FileLost(f"{self.url(name)} is damaged ({error}). Start a new run, which will not need it.") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,14 +14,12 @@ from cardsync.ledger.columns import Time
 def upsert(db: sa.Connection, table: sa.Table, *rows: Mapping[str, Any]) -> None:
     """Insert rows, or update the given columns of those that exist."""
     if rows:
-        insert = _insert(db, table)
-        changes = {name: insert.excluded[name] for name in rows[0] if name not in table.primary_key.columns}
-        db.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes), rows)
+        db.execute(_upsert(db.dialect.name, table, tuple(rows[0])), rows)
 
 
 def insert_new(db: sa.Connection, table: sa.Table) -> sa.Insert:
     """An insert that passes over the rows that exist."""
-    return _insert(db, table).on_conflict_do_nothing()
+    return _insert(db.dialect.name, table).on_conflict_do_nothing()
 
 
 def append(db: sa.Connection, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
@@ -49,5 +48,12 @@ def _with_text_times(row: list[Any], times: list[int]) -> tuple[Any, ...]:
     return tuple(row)
 
 
-def _insert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+@cache
+def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Insert:
+    insert = _insert(dialect, table)
+    changes = {name: insert.excluded[name] for name in columns if name not in table.primary_key.columns}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+
+
+def _insert(dialect: str, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)

@@ -77,7 +77,7 @@ plans = _table(
     *_required(sa.Boolean, "audit", "allow_mass_change"),
     *_required(Time, "as_of", "made_at"),
     *_optional(Time, "started_at", "finished_at"),
-    *_required(Count, "baseline_version", "since_revision", "orders_revision", "batch_size", "acknowledged"),
+    *_required(Count, "baseline_version", "since_revision", "orders_revision", "acknowledged"),
     *_required(Count, "added", "changed", "removed", "listings", "held", "unknown"),
     *_required(Json, "unknown_skus"),
     sa.Index("cardsync_plans_by_time", "account", "made_at"),

@@ -8,7 +8,7 @@ and folds the plan into a new file at its end. The frame has the LISTING columns
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -18,7 +18,7 @@ from cardsync.accounts.job import Job
 from cardsync.inventory.columns import LISTING
 from cardsync.ledger.files import new_id
 from cardsync.ledger.leases import Lease
-from cardsync.ledger.tables import baselines, unapplied
+from cardsync.ledger.tables import baselines, plans, unapplied
 from cardsync.listings.plan import Plan, load_plan
 from cardsync.listings.skus import among
 from cardsync.orders.store import touched
@@ -33,7 +33,7 @@ class Baseline:
     folded: bool
     """The file already includes that plan."""
     version: int
-    """Rises whenever the baseline moves."""
+    """Rises with each plan, and with each row of it that is acknowledged."""
     orders_revision: int
     as_of: datetime
     snapshot_at: datetime
@@ -44,8 +44,12 @@ class Baseline:
 
 
 def load_baseline(job: Job[Client]) -> Baseline | None:
-    row = job.row(job.select(baselines))
-    return Baseline(**row._mapping) if row else None
+    query = job.select(baselines).add_columns(plans.c.acknowledged)
+    row = job.row(query.join(plans, plans.c.plan_id == baselines.c.plan_id))
+    if row is None:
+        return None
+    stored = Baseline(*row[:-1])
+    return replace(stored, version=stored.version + row.acknowledged)
 
 
 def known_listings(job: Job[Client], baseline: Baseline, skus: Collection[str] | None = None) -> pd.DataFrame:
@@ -66,10 +70,9 @@ def known_listings(job: Job[Client], baseline: Baseline, skus: Collection[str] |
 
 
 def fold(
-    known: pd.DataFrame, changes: pd.DataFrame, plan: Plan, failed: Collection[str], sold: Collection[str]
+    known: pd.DataFrame, sent: pd.DataFrame, plan: Plan, failed: Collection[str], sold: Collection[str]
 ) -> pd.DataFrame:
-    """Apply what was acknowledged. The batch after that may have been in flight when the run stopped."""
-    sent = changes.iloc[: plan.acknowledged + plan.batch_size]
+    """Apply what was acknowledged. The rest may have been sent too, since a power cut can undo acknowledgements."""
     applied = (np.arange(len(sent)) < plan.acknowledged) & ~among(sent["sku"], failed)
     as_before = sent.loc[~applied, ["sku", *(f"old_{name}" for name in LISTING[1:])]].set_axis(LISTING, axis=1)
     known = known.assign(doubtful=known["doubtful"].to_numpy() | among(known["sku"], sold))

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from datetime import datetime
 
+import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.statements import upsert
@@ -23,8 +24,7 @@ ENDED_AT = sa.func.coalesce(
 )
 
 
-@dataclass(frozen=True)
-class Sale:
+class Sale(msgspec.Struct, frozen=True, gc=False):
     """The units of one SKU on one order."""
 
     order_id: str

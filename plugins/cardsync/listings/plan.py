@@ -49,7 +49,6 @@ class Plan:
     since_revision: int = 0
     orders_revision: int = 0
     """The plan allows for order changes after `since_revision`, up to this one."""
-    batch_size: int = 0
     acknowledged: int = 0
     """How many of its rows the marketplace has answered."""
     added: int = 0

@@ -95,7 +95,6 @@ def make_plan(
         orders_problem=orders_problem,
         allow_mass_change=options.allow_mass_change,
         baseline_version=baseline.version if baseline else 0,
-        batch_size=job.client.contract.batch_size,
     )
     if is_outdated(snapshot, baseline) or (head and snapshot.taken_at < head.snapshot_at):
         reason = f"{snapshot.origin} is older than a snapshot that was already sent."

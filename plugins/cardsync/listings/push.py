@@ -84,7 +84,8 @@ def _begin(job: Job[Snapcaster], lease: Lease, plan: Plan, snapshot: Snapshot) -
         path=plan.base_path or (last.path if last else ""),
         plan_id=plan.plan_id,
         folded=not plan.writes and plan.since_revision == plan.orders_revision,
-        version=plan.baseline_version + 1,
+        # Past any version that a late acknowledgement of the last plan could still give.
+        version=plan.baseline_version + (load_plan(job, last.plan_id).writes if last else 0) + 1,
         orders_revision=plan.orders_revision,
         as_of=plan.as_of,
         snapshot_at=snapshot.taken_at,

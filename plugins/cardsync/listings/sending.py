@@ -13,11 +13,11 @@ from cardsync.errors import CardsyncError
 from cardsync.inventory.columns import LISTING
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.statements import upsert
-from cardsync.ledger.tables import baselines, plans, unapplied
+from cardsync.ledger.tables import plans, unapplied
 from cardsync.listings.batches import Batcher
 from cardsync.listings.plan import Plan
 from cardsync.listings.planning import frozen_skus, try_reading_orders
-from cardsync.orders.store import revision, touched
+from cardsync.orders.store import LATEST_REVISION, revision, touched
 from cardsync.transport.loop import Witness
 from cardsync.transport.messages import Call
 from cardsync.vendors.snapcaster.client import Snapcaster, Unapplied
@@ -27,8 +27,7 @@ log = logging.getLogger(__name__)
 ORDERS_STAY_FRESH = timedelta(minutes=1)
 PROGRESS_EVERY = timedelta(seconds=15)
 
-_ACKNOWLEDGE = plans.update().filter_by(plan_id=sa.bindparam("plan"))
-_MOVE_BASELINE = baselines.update().filter_by(account=sa.bindparam("name")).values(version=baselines.c.version + 1)
+_ACKNOWLEDGE = plans.update().filter_by(plan_id=sa.bindparam("plan")).returning(LATEST_REVISION.scalar_subquery())
 
 
 class OrdersUnread(CardsyncError):
@@ -49,9 +48,9 @@ class Sending(Witness):
 
     def run(self) -> None:
         plan = self._plan
-        rows = pa.Table.from_pandas(self._job.files.read_frame(str(plan.path), LISTING), preserve_index=False)
+        rows = self._job.files.read_table(str(plan.path), LISTING)
         rows = rows.append_column("place", pa.array(np.arange(len(rows))))
-        batcher = Batcher(plan.batch_size)
+        batcher = Batcher(self._job.client.contract.batch_size)
         while self._done < len(rows):
             removing = self._done < plan.removed
             end = min(self._done + batcher.size, plan.removed if removing else len(rows))
@@ -97,13 +96,12 @@ class Sending(Witness):
             self._revision = self._latest_revision
 
     def _acknowledge(self, done: int, failed: list[Unapplied]) -> None:
+        """This needs neither the lease nor the disk: it is true whoever holds the one, and losing it costs a resend."""
         job, plan_id = self._job, self._plan.plan_id
-        with self._lease.write() as db:
-            db.execute(_ACKNOWLEDGE, {"plan": plan_id, "acknowledged": done})
-            db.execute(_MOVE_BASELINE, {"name": job.name})
-            upsert(db, unapplied, *({"account": job.name, "plan_id": plan_id, **asdict(item)} for item in failed))
+        with job.write(durable=False) as db:
             # Another run may have stored orders meanwhile.
-            self._latest_revision = revision(db, job.name)
+            self._latest_revision = db.scalar(_ACKNOWLEDGE, {"plan": plan_id, "acknowledged": done, "of": job.name})
+            upsert(db, unapplied, *({"account": job.name, "plan_id": plan_id, **asdict(item)} for item in failed))
         self._done = done
 
     def _log_progress(self) -> None:

@@ -125,7 +125,7 @@ def _walk(
     """Commit each page with the cursor that follows it, so that a crash loses nothing and repeats little."""
     place = {"account": job.name, "name": name, **asdict(window)}
     for page in walk(partial(job.client.orders, window.since, window.until), cursor):
-        with job.write() as db:
+        with job.write(durable=False) as db:
             counts["changed"] += store(job, db, page.rows)
             _refuse_a_foreign_shape(job, db, page)
             if page.cursor:

@@ -27,11 +27,15 @@ _FINAL_STAGE = 4
 _HEAD = Order._fields[:-1]
 _MINE = orders.c.account == sa.bindparam("account")
 _STORED = sa.select(*orders.c[_HEAD]).where(_MINE, orders.c.order_id.in_(sa.bindparam("ids", expanding=True)))
-_REVISION = sa.select(sa.func.coalesce(sa.func.max(orders.c.revision), 0)).where(_MINE)
+LATEST_REVISION = (
+    sa.select(sa.func.coalesce(sa.func.max(orders.c.revision), 0))
+    .where(orders.c.account == sa.bindparam("of"))
+    .correlate(None)
+)
 
 
 def revision(db: sa.Connection, account: str) -> int:
-    number: int = db.execute(_REVISION, {"account": account}).scalar_one()
+    number: int = db.execute(LATEST_REVISION, {"of": account}).scalar_one()
     return number
 
 

@@ -33,8 +33,8 @@ def write_adjustments(job: Job[Client]) -> list[str]:
             its_rows = unwritten, adjustments.c.path == path
             query = job.select(adjustments, *_COLUMNS).where(*its_rows)
             rows = job.rows(query.order_by(*adjustments.c["happened_at", "order_id", "change", "sku"]))
-            frame = pd.DataFrame(rows, columns=list(_COLUMNS))
-            job.files.write(path, safe_csv(frame.assign(happened_at=frame["happened_at"].map(timestamp))))
+            lines = [(*facts, timestamp(happened_at)) for *facts, happened_at in rows]
+            job.files.write(path, safe_csv(pd.DataFrame(lines, columns=list(_COLUMNS))))
             with lease.write() as db:
                 db.execute(job.update(adjustments).where(*its_rows).values(written=True))
     return [job.files.url(path) for path in paths]

@@ -94,6 +94,11 @@ class Account(Section):
     alerts: Alerts = Field(default_factory=Alerts, description="Who hears when something needs a person.")
     api: Api = Field(default_factory=Api, description="Overrides for what is assumed about the vendor.")
 
+    @field_validator("vendor", mode="before")
+    @classmethod
+    def _any_case(cls, name: object) -> object:
+        return name.lower() if isinstance(name, str) else name
+
     @field_validator("schedule")
     @classmethod
     def _is_cron(cls, line: str | None) -> str | None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -74,7 +75,18 @@ def config_path() -> Path:
 
 def load_config(path: Path | None = None) -> Config:
     path = path or config_path()
-    file = _validate(File, _parse(path), path)
+    try:
+        return _as_config(path.read_bytes(), path)
+    except OSError as error:
+        raise CardsyncError(
+            f"The configuration file {path} can't be read ({error.strerror}). CARDSYNC_CONFIG names another."
+        ) from None
+
+
+# The page and the webhook receiver ask at every request.
+@lru_cache(1)
+def _as_config(content: bytes, path: Path) -> Config:
+    file = _validate(File, _parse(content, path), path)
     accounts, mistakes = {}, {}
     for name, written in file.accounts.items():
         try:
@@ -114,15 +126,12 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _parse(path: Path) -> object:
+def _parse(content: bytes, path: Path) -> object:
     from bs4 import UnicodeDammit
 
     try:
-        text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-        return yaml.load(text or "", _Loader) or {}
-    except OSError as error:
-        raise CardsyncError(
-            f"The configuration file {path} can't be read ({error.strerror}). CARDSYNC_CONFIG names another."
-        ) from None
+        text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+        # Text pasted from a web page or a chat has no-break spaces, which YAML takes for part of a word.
+        return yaml.load((text or "").replace("\N{NO-BREAK SPACE}", " "), _Loader) or {}
     except yaml.YAMLError as error:
         raise CardsyncError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None

@@ -1,16 +1,15 @@
-"""One HTTP exchange, on a pooled session, bounded in time and in size."""
+"""One HTTP exchange, on pooled connections, bounded in time and in size."""
 
 import ipaddress
-import time
-from concurrent.futures import Future
 from dataclasses import dataclass, field
-from threading import Thread
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 import urllib3.exceptions
 
 from cardsync.errors import CardsyncError
+from cardsync.transport.deadline import DeadlineAdapter
 from cardsync.transport.messages import Call, Reply
 
 LARGEST_REPLY = 32 * 2**20
@@ -56,32 +55,23 @@ class Line:
         self._timeout = timeout
         if auth_scheme is None and auth_header.lower() == "authorization":
             auth_scheme = "Bearer"
-        self._session = session = requests.Session()
         self._headers = {
-            **session.headers,
             "Accept": "application/json",
+            "Accept-Encoding": "gzip",
             "User-Agent": "cardsync",
             auth_header: f"{auth_scheme or ''} {endpoint.api_key}".strip(),
         }
-        # Proxies and the CA bundle are looked up once, since requests would scan the environment per call.
-        environment = session.merge_environment_settings(endpoint.url, {}, None, None, None)
+        # The adapter is a session's pool of connections without its redirects, which could turn a POST into a GET
+        # or take the key elsewhere, and without its scan of the environment at every call.
+        self._pool = DeadlineAdapter()
+        environment = requests.Session().merge_environment_settings(endpoint.url, {}, None, None, None)
         self._proxies = {} if endpoint.loopback else environment["proxies"]
         self._verify = environment["verify"] or True
 
     def exchange(self, call: Call) -> Reply:
-        """A socket timeout restarts with every byte, so the whole exchange runs against one deadline."""
-        outcome: Future[Reply] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(self._exchange(call, time.monotonic() + self._timeout))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        Thread(target=run, daemon=True).start()
         try:
-            return outcome.result(self._timeout)
-        except TimeoutError:
+            return self._exchange(call)
+        except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError):
             raise NoReply(f"no whole reply within {self._timeout:g} s") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             cause = getattr(error.args[0], "reason", error) if error.args else error
@@ -89,25 +79,24 @@ class Line:
             raise NoReply(f"no reply ({cause})", reached=not never_connected) from None
 
     def close(self) -> None:
-        self._session.close()
+        self._pool.close()
 
-    def _exchange(self, call: Call, deadline: float) -> Reply:
+    def _exchange(self, call: Call) -> Reply:
         headers = dict(self._headers)
         if call.body is not None:
             headers["Content-Type"] = "application/json"
         if call.key:
             headers["Idempotency-Key"] = call.key
-        url = self.endpoint.url + call.path
-        request = requests.Request(call.method, url, headers, data=call.body, params=call.query).prepare()
-        # The adapter never follows a redirect, which could turn a POST into a GET or take the key elsewhere.
-        with self._session.get_adapter(url).send(
-            request, stream=True, timeout=self._timeout, verify=self._verify, proxies=self._proxies
-        ) as response:
+        request = requests.PreparedRequest()
+        request.prepare_method(call.method)
+        request.prepare_url(self.endpoint.url + call.path, call.query)
+        request.prepare_headers(headers)
+        request.prepare_body(call.body, None)
+        timeout: Any = urllib3.Timeout(total=self._timeout)
+        with self._pool.send(request, True, timeout, self._verify, proxies=self._proxies) as response:
             content = bytearray()
-            while chunk := response.raw.read1(2**18, decode_content=True):
+            for chunk in response.raw.stream(2**18, decode_content=True):
                 content += chunk
-                if time.monotonic() > deadline:
-                    raise TimeoutError
                 if len(content) > LARGEST_REPLY:
                     correlation_id = response.headers.get("X-Correlation-ID")
                     raise NoReply(f"a reply of over {LARGEST_REPLY >> 20} MB, marked {correlation_id}")

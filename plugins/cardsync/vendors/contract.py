@@ -35,7 +35,7 @@ def shape_name(shape: type[Shape]) -> str:
 
 
 def timestamp(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return f"{moment.astimezone(UTC).isoformat()[:19]}Z"
 
 
 def optional_timestamp(moment: datetime | None) -> str | None:
@@ -92,12 +92,8 @@ class Contract:
             return [self.plain(inner) for inner in value]
         if not isinstance(value, Shape):
             return value
-        names = self.names(type(value))
-        return {
-            names[part.name]: self.plain(inner)
-            for part in msgspec.structs.fields(value)
-            if (inner := getattr(value, part.name)) is not None
-        }
+        named = zip(self.adapted(type(value)).__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
+        return {name: self.plain(inner) for name, inner in named if inner is not None}
 
     def names(self, shape: type[Shape]) -> dict[str, str]:
         """Each attribute's name on the wire."""

@@ -43,7 +43,7 @@ def wire(name: str, account: Account) -> None:
     # What earlier runs left in flight is finished even when tonight's file can't be read.
     send = SendCommandsOperator(task_id="send", account=name, trigger_rule="all_done")
     record >> send >> ReportCommandsOperator(task_id="report", account=name, recorded=record.output)
-    ResumeLaterOperator(task_id="resume_later", trigger_dag_id=send.dag_id, sent=send.output)
+    ResumeLaterOperator(task_id="resume_later", sent=send.output)
 
 
 dags = Workflow("send_commands", __doc__, ("snapcaster", "catchback", "ps"), wire, PARAMS).dags

@@ -1,12 +1,12 @@
 """Operators that send commands."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
-from airflow.sdk import Context
-from airflow.sdk.exceptions import AirflowSkipException
+from airflow.sdk import BaseOperator, Context
+from airflow.sdk.exceptions import AirflowSkipException, DagRunTriggerException
 
 from cardsync.errors import CardsyncError
 from cardsync.provider.operators.base import AccountOperator
@@ -97,18 +97,29 @@ class ReportCommandsOperator(AccountOperator):
         return result.counts
 
 
-class ResumeLaterOperator(TriggerDagRunOperator):
+class ResumeLaterOperator(BaseOperator):
     """Queues a run of this DAG for when the first deferred command is due, so that nothing waits until then."""
 
     template_fields: Sequence[str] = ("sent",)
-    operator_extra_links: Any = ()
 
     def __init__(self, *, sent: Any, **kwargs: Any) -> None:
-        super().__init__(skip_when_already_exists=True, **kwargs)
+        super().__init__(**kwargs)
         self.sent = sent
 
     def execute(self, context: Context) -> None:
         if not (resume_at := self.sent["resume_at"]):
             raise AirflowSkipException("No command is deferred.")
-        self.run_after, self.trigger_run_id = resume_at, f"deferred__{resume_at}"
-        super().execute(context)
+        # The task runner acts on this. TriggerDagRunOperator raises the same, but is slow to import.
+        raise DagRunTriggerException(
+            trigger_dag_id=self.dag_id,
+            dag_run_id=f"deferred__{resume_at}",
+            run_after=datetime.fromisoformat(resume_at),
+            skip_when_already_exists=True,
+            conf=None,
+            reset_dag_run=False,
+            wait_for_completion=False,
+            allowed_states=[],
+            failed_states=[],
+            poke_interval=0,
+            deferrable=False,
+        )

@@ -110,19 +110,21 @@ class Snapcaster(Client):
     def _write(
         self, name: str, shape: type[Shape], listings: "pa.Table", as_of: datetime, witness: Witness
     ) -> list[Unapplied]:
-        columns = {
+        columns: dict[str, Any] = {
             field: repeat(timestamp(as_of)) if field == "as_of" else listings[field].to_numpy().tolist()
             for field in shape.__struct_fields__
         }
         items = msgspec.json.encode(list(map(self.contract.adapted(shape), *columns.values())))
         call = self.contract.call(name, body=wire.Batch(msgspec.Raw(items)))
         reply = self.transport.send(replace(call, budget=WRITES), witness)
-        return self._unapplied(listings["sku"].to_numpy().tolist(), reply)
+        return self._unapplied(columns["sku"], reply)
 
     def _unapplied(self, skus: list[str], reply: Reply) -> list[Unapplied]:
         """Only an item that the reply names as applied counts as applied."""
         results = self.contract.read(reply, wire.Results).results
         applied = self.contract.their_status("applied")
+        if [result.sku for result in results if result.status == applied] == skus and len(results) == len(skus):
+            return []
         others = {str(result.sku): result for result in results if result.status != applied}
         named = {str(result.sku) for result in results}
         marked = f"(X-Correlation-ID {reply.correlation_id})"

@@ -233,7 +233,6 @@ def upgrade() -> None:
         sa.Column("baseline_version", sa.BigInteger, nullable=False),
         sa.Column("since_revision", sa.BigInteger, nullable=False),
         sa.Column("orders_revision", sa.BigInteger, nullable=False),
-        sa.Column("batch_size", sa.BigInteger, nullable=False),
         sa.Column("acknowledged", sa.BigInteger, nullable=False),
         sa.Column("added", sa.BigInteger, nullable=False),
         sa.Column("changed", sa.BigInteger, nullable=False),
