@@ -81,6 +81,14 @@ def test_every_account_gets_its_dags_with_no_heavy_import_database_or_network(cl
     assert [refusal.partition(" spreads tasks")[0] for refusal in found["refusals"]] == ["CeleryExecutor"] * 2
 
 
+def test_a_ledger_connection_that_goes_missing_is_not_replaced_by_an_empty_ledger(cli):
+    script = "from cardsync.provider.runtime import *; open_ledger(); del os.environ[name]; open_ledger()"
+    cli.connections["cardsync_ledger"] = Connection("sqlite", str(cli.folder / "ledger.db"))
+    result = cli.python("-c", f"import os; name = 'AIRFLOW_CONN_CARDSYNC_LEDGER'; {script}")
+    assert "cardsync_ledger was in use, and now isn't found" in result.stderr
+    assert ((cli.folder / "ledger.db").exists(), cli.home.ledger.exists()) == (True, False)
+
+
 def test_check_names_each_problem_and_changes_nothing(cli):
     write_export(cli.export, {"A": 2, "B": "two"})
     cli.box.snapcaster.sell({"A": 1}, force=True)

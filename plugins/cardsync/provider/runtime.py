@@ -1,7 +1,8 @@
 """Builds the ledger, the file store and an account's job from Airflow's configuration."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ from airflow.sdk import Variable, conf
 from airflow.sdk.log import mask_secret
 
 from cardsync.accounts.job import Job
-from cardsync.errors import CardsyncError
+from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.ledger.budgets import Budgets
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
@@ -23,8 +24,13 @@ LEDGER_CONNECTION = "cardsync_ledger"
 
 def ledger_url() -> sa.URL:
     connection = find_connection(LEDGER_CONNECTION)
-    default = sa.URL.create("sqlite", database=str(airflow_home() / "cardsync" / "ledger.db"))
-    url = database_url(connection) if connection else default
+    # Airflow reports a secrets backend that is down as a connection that doesn't exist.
+    if connection is None and _marker().exists():
+        raise TemporaryError(
+            f"The connection {LEDGER_CONNECTION} was in use, and now isn't found. An empty ledger in its place would "
+            f"know no sale or command. If it was removed on purpose, delete {_marker()}."
+        )
+    url = database_url(connection) if connection else _default_url()
     if url is None or (url.drivername == "sqlite" and not url.database):
         raise CardsyncError(f"The connection {LEDGER_CONNECTION} must be of type postgres, or name a SQLite file.")
     if url.drivername == "sqlite":
@@ -33,7 +39,12 @@ def ledger_url() -> sa.URL:
 
 
 def open_ledger() -> Ledger:
-    return Ledger.open(ledger_url())
+    url = ledger_url()
+    if url != _default_url() and not _marker().exists():
+        with suppress(OSError):
+            _marker().parent.mkdir(exist_ok=True)
+            _marker().touch()
+    return Ledger.open(url)
 
 
 def open_files(config: Config) -> Files:
@@ -67,6 +78,14 @@ class VariableVault:
     def save(self, keyring: Keyring) -> None:
         mask_secret(keyring.secret)
         Variable.set(self.name, keyring.dump())
+
+
+def _default_url() -> sa.URL:
+    return sa.URL.create("sqlite", database=str(airflow_home() / "cardsync" / "ledger.db"))
+
+
+def _marker() -> Path:
+    return airflow_home() / "cardsync" / "ledger-is-a-connection"
 
 
 def _require_one_machine(what: str, remedy: str) -> None:

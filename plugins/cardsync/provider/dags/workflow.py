@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -62,10 +63,15 @@ class Workflow:
                     SettingsOperator(task_id="check_settings", account=name)
                 yield dag
 
-    def _dag(self, account: str, cron: str | None, zone: str, mistake: str | None = None) -> DAG:
+    @contextmanager
+    def _dag(self, account: str, cron: str | None, zone: str, mistake: str | None = None) -> Iterator[DAG]:
         runbook = f"This account's settings are wrong.\n\n{mistake}" if mistake else self.runbook
-        options = {"params": dict(self.params), "tags": ["cardsync", account]}
-        return new_dag(f"{account}_{self.name}", f"{runbook}\n{OUTAGE_RUNBOOK}", cron, zone, **options)
+        with new_dag(
+            f"{account}_{self.name}", f"{runbook}\n{OUTAGE_RUNBOOK}", cron, zone, tags=["cardsync", account]
+        ) as dag:
+            yield dag
+        # Given earlier, they would be checked for each account and copied for each task: half the time of a parse.
+        dag.params.update(self.params)
 
 
 class SettingsOperator(AccountOperator):
