@@ -12,7 +12,7 @@ WITH_POSTGRES := $(BIN)/python -m tests.support.postgres
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command 'make requirements' pyproject.toml
 
-.PHONY: help demo up test test-services lint soak bench requirements
+.PHONY: help demo up test test-services lint soak mutations bench requirements
 
 help:
 	@awk -F ':.*## ' '/^[.a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -26,7 +26,7 @@ up: $(VENV)/requirements.installed ## Start the Airflow UI with sample accounts,
 test: $(VENV)/requirements-dev.installed ## Run the tests that need no server
 	$(PYTEST) -m "not services" $(ARGS)
 
-test-services: $(VENV)/requirements-services.installed ## Run the rest; needs Postgres, Redis and Chromium installed
+test-services: $(VENV)/requirements-services.installed ## Run the rest; needs Postgres, Redis, Chromium and Compose
 	$(WITH_POSTGRES) $(PYTEST) -m services $(ARGS)
 
 lint: $(VENV)/requirements-dev.installed ## Check style, types and the direction of imports
@@ -37,6 +37,9 @@ lint: $(VENV)/requirements-dev.installed ## Check style, types and the direction
 
 soak: $(VENV)/requirements-dev.installed ## Run many random nights with faults; needs Postgres installed
 	$(WITH_POSTGRES) $(BIN)/python -m tests.soak $(ARGS)
+
+mutations: $(VENV)/requirements-dev.installed ## Break each safety rule, and see a test catch it
+	$(BIN)/python -m tests.mutations $(ARGS)
 
 bench: $(VENV)/requirements-dev.installed ## Run the benchmarks; needs Postgres installed
 	$(WITH_POSTGRES) $(BIN)/python -m benchmarks $(ARGS)

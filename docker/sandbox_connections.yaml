@@ -2,6 +2,7 @@
 snapcaster_shop: &sandbox
   conn_type: snapcaster
   host: http://sandbox:8787/snapcaster
+  port: 8787
   password: sandbox-key
   extra: '{"allow_http": true}'
 catchback_packs:

@@ -58,11 +58,14 @@ def test_up_runs_every_sample_account_stops_cleanly_and_starts_again(tmp_path):
             assert len(scheduled) == 11
             assert first_runs(processes, rest, *scheduled) == {"success"}
 
-            for stored in rest.get("/connections")["connections"]:
-                form = {field: stored[field] for field in ("connection_id", "conn_type", "host")}
+            connections = rest.get("/connections")["connections"]
+            assert {stored["conn_type"] for stored in connections} == {"snapcaster", "catchback", "ps"}
+            for stored in connections:
+                # As the UI sends it: a blank port as 0, and the stored password masked.
+                form = {**stored, "port": stored["port"] or 0}
                 verdicts = [
                     rest.call("POST", "/connections/test", {**form, "password": key})["status"]
-                    for key in ("sandbox-key", "wrong")
+                    for key in (stored["password"], "wrong")
                 ]
                 assert verdicts == [True, False], stored
 

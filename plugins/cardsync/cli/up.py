@@ -51,7 +51,7 @@ def _open_store(box: Sandbox, store: Store) -> None:
 def _start(box: Sandbox, store: Store, home: Home, processes: Processes, port: int) -> Rest:
     webhook_id, secret = box.ps.subscribe(f"http://{LOOPBACK}:{port}/cardsync-webhooks/mats")
     store.configure(webhook_id)
-    rest = start_airflow(home, processes, port, connections(box.url))
+    rest = start_airflow(home, processes, port, connections(box))
     rest.add_variable("cardsync_mats_webhook_secret", secret)
     for dag_id in rest.dag_ids():
         rest.unpause(dag_id)

@@ -30,7 +30,7 @@ class Stage:
         self._processes = processes
         self._spoilt: list[tuple[Vendor, Fault, Request]] = []
         self._home = Home(processes.folder / "airflow", store.config)
-        self._home.define(connections(box.url))
+        self._home.define(connections(box))
         migrate(self._home, processes)
 
     def spoil(self, vendor: Vendor, fault: Fault) -> None:

@@ -16,7 +16,7 @@ from cardsync.errors import CardsyncError
 T = TypeVar("T")
 
 LOOPBACK = "127.0.0.1"
-_GRACE_SECONDS = 15
+_GRACE_SECONDS = 5
 _POLL_SECONDS = 0.25
 _LOG_LINES = 25
 
@@ -93,19 +93,17 @@ class Processes:
 
     def stop(self, *names: str, grace_seconds: float = _GRACE_SECONDS) -> None:
         """Ask these children to end, and then kill whatever is left of them."""
+        # Listed first, because the descendants of a child that has ended can no longer be found.
         members = [member for name in names for member in self.family(name)]
-        children = [self._running.pop(name) for name in names]
-        deadline = time.monotonic() + grace_seconds
-        try:
-            if grace_seconds:
-                for child in children:
-                    child.terminate()
-            for child in children:
+        if grace_seconds:
+            deadline = time.monotonic() + grace_seconds
+            for name in names:
+                self._running[name].terminate()
+            for name in names:
                 with suppress(subprocess.TimeoutExpired):
-                    child.wait(max(deadline - time.monotonic(), 0))
-        finally:
-            for member in members:
-                with suppress(psutil.NoSuchProcess):
-                    member.kill()
-            for child in children:
-                child.wait()
+                    self._running[name].wait(max(deadline - time.monotonic(), 0))
+        for member in members + [member for name in names for member in self.family(name)]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        for name in names:
+            self._running.pop(name).wait()

@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from cardsync.cli.local.home import Connection
-from cardsync_sandbox.sandbox import VENDORS
+from cardsync_sandbox.sandbox import VENDORS, Sandbox
 from cardsync_sandbox.vendor import API_KEY
 
 ACCOUNTS = {"shop": "snapcaster", "packs": "catchback", "mats": "ps"}
@@ -66,9 +66,10 @@ def opening_stock() -> list[Card]:
     return stock
 
 
-def connections(sandbox_url: str) -> dict[str, Connection]:
+def connections(box: Sandbox) -> dict[str, Connection]:
+    """Each repeats the URL's port, without which Airflow's Test button refuses a saved connection."""
     return {
-        f"{vendor}_{name}": Connection(vendor, sandbox_url + VENDORS[vendor].prefix, API_KEY)
+        f"{vendor}_{name}": Connection(vendor, box.url + VENDORS[vendor].prefix, API_KEY, port=box.port)
         for name, vendor in ACCOUNTS.items()
     }
 
