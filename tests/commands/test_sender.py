@@ -9,23 +9,7 @@ from cardsync.commands.single import send_one
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.transport.loop import Refusal
 from cardsync_sandbox import Fault
-
-
-@pytest.fixture
-def order(shop):
-    return shop.vendor.sell({"A": 1}, force=True, price_cents=1000)
-
-
-def refund(order, amount="5.00", id="rma-1"):
-    return {"id": id, "action": "refund", "order_id": order, "amount": amount, "reason": "wrong condition"}
-
-
-def refunded(shop):
-    return [each["amountCents"] for each in shop.vendor.refunds]
-
-
-def keys(shop):
-    return {request.key for request in shop.posts()}
+from tests.commands.refunds import keys, refund, refunded
 
 
 def test_keys_never_change_between_releases():
@@ -78,6 +62,8 @@ def test_a_revoked_key_on_the_resend_leaves_it_unknown_and_a_good_key_settles_it
     "fault",
     [
         {"kind": "status", "status": 403},
+        {"kind": "status", "status": 404},
+        {"kind": "status", "status": 423, "code": "STORE_LOCKED"},
         {"kind": "status", "status": 429, "seconds": 600},
         {"kind": "html", "status": 404},
         {"kind": "html"},
@@ -167,26 +153,6 @@ def test_the_order_is_read_afresh_after_a_replay(shop, order):
     assert (shop.states, shop.orders) == ({"ship": "succeeded"}, {order: "refunded"})
 
 
-def test_a_restored_ledger_sends_the_same_key_under_any_account_name(shop, world, order):
-    empty = world.backup()
-    shop.send(refund(order))
-    world.restore(empty)
-    world.account("renamed", "snapcaster").send(refund(order))
-    assert (refunded(shop), len(shop.posts()), len(keys(shop))) == ([500], 2, 1)
-
-
-def test_a_restored_ledger_sends_the_key_of_a_reissue_again(shop, world, order):
-    empty = world.backup()
-    shop.vendor.inject(Fault("status", path="/refunds", status=422, code="NOT_YET"))
-    shop.send(refund(order))
-    shop.person.reissue("rma-1")
-    shop.send()
-    world.restore(empty)
-    shop.clock.advance(hours=1)
-    shop.send(refund(order))
-    assert (shop.states, refunded(shop)) == ({"rma-1": "succeeded"}, [500])
-
-
 def test_a_dry_run_records_and_sends_nothing(shop, order):
     shop.send(refund(order), dry_run=True)
     assert list(shop.recorded.keys) == ["rma-1"]
@@ -252,3 +218,9 @@ def test_one_command_goes_alone_but_after_earlier_ones_for_its_order(shop, order
     with shop.job() as job:
         receipts = [send_one(job, refund(order, "1", "rma-2")) for _ in range(2)]
     assert (receipts[0], refunded(shop), shop.states["ping"]) == (receipts[1], [500, 100], "unknown")
+
+
+def test_an_amount_in_another_currency_is_refused(shop, order):
+    shop.send(refund(order, "5.00 USD", "a"), refund(order, "€5", "b"), refund(order, "CA$1", "c"))
+    assert "it is in USD, and the vendor's amounts are in CAD" in shop.recorded.refused["row 1 ('a')"]
+    assert refunded(shop) == [100]

@@ -168,3 +168,36 @@ def test_a_malformed_order_freezes_its_skus_until_it_can_be_read(shop):
     shop.reconcile()
     shop.night({"A": 5, "B": 5})
     assert (shop.listed, shop.findings) == ({"A": 4, "B": 4}, set())
+
+
+def test_a_row_that_goes_missing_and_comes_back_has_not_moved(shop):
+    order = shop.vendor.sell({"A": 2})
+    shop.night({"B": 1})
+    shop.vendor.ship(order)
+    assert after_night(shop, 2) == 0
+
+
+def test_the_booking_of_one_sale_does_not_release_another(shop):
+    orders = [shop.vendor.sell({"A": 1}) for _ in range(2)]
+    for order in orders:
+        shop.vendor.ship(order)
+        assert after_night(shop, 1) == 0
+    assert after_night(shop, 4) == 4
+
+
+def test_sales_that_the_till_booked_together_are_each_released_on_shipping(shop):
+    shop.night({"A": 5, "B": 1})
+    orders = [shop.vendor.sell({"A": 1}) for _ in range(2)]
+    assert [shop.vendor.ship(order) and after_night(shop, 3) for order in orders] == [2, 3]
+
+
+def test_an_order_whose_skus_cannot_be_read_allows_only_removals_until_it_is_dismissed(shop):
+    shop.vendor.sell({"B": 1})
+    order = shop.vendor.sell({"A": 2})
+    shop.vendor.put_order(shop.vendor.orders[order] | {"lines": None})
+    with pytest.raises(CardsyncError, match=f"Not even the SKUs of the order {order}"):
+        shop.night({"A": 2, "B": 5}, full_resync=True)
+    assert shop.listed == {}
+    shop.person.dismiss_finding("malformed_order", order, "")
+    shop.night({"B": 5})
+    assert shop.listed == {"B": 4}

@@ -185,3 +185,24 @@ def test_nothing_is_diffed_against_a_partial_live_read(shop):
     shop.vendor.inject(Fault("status", method="GET", path="/listings", skip=2), Fault("empty_page", path="/listings"))
     assert shop.sync(full_resync=True).counts["added"] == 0
     assert shop.sent == []
+
+
+def test_items_that_are_refused_every_night_do_not_hold_up_the_rest(shop):
+    shop.vendor.poison = set(cards(20))
+    shop.night({"A": 1} | cards(20))
+    assert shop.night({"A": 2} | cards(20)).counts["rejected"] == 20
+    assert shop.listed == {"A": 2}
+
+
+def test_a_push_that_a_restore_brings_back_gives_way_to_what_was_sent_since(shop, world):
+    shop.export({"A": 1})
+    plan = shop.plan()
+    shop.vendor.inject(Fault("drop_before", path="/bulk", times=5))
+    with pytest.raises(GaveUp):
+        shop.push(plan)
+    backup = world.backup()
+    shop.night({"A": 1, "LATER": 1})
+    world.restore(backup)
+    shop.push(plan)
+    shop.night({"A": 1})
+    assert shop.listed == {"A": 1}

@@ -188,3 +188,10 @@ def test_a_trial_sends_the_same_few_listings_and_reads_them_back(shop):
     shop.settings["listings"] = {}
     shop.night(cards(30, 2))
     assert len(shop.listed) == 30
+
+
+def test_a_trial_listing_goes_when_its_stock_does(shop):
+    shop.settings["listings"] = {"trial": 1}
+    shop.night({"A": 1, "B": 1, "C": 1})
+    shop.night({"A": 0, "B": 1, "C": 1})
+    assert shop.listed == {"B": 1}

@@ -37,16 +37,22 @@ def listings_equal_the_stock_less_what_is_held(shop, exports):
     now = max(exports)
     accepted = [snapshot.taken_at for snapshot in shop.table("snapshots", accepted=True)]
     still_held = {(hold.order_id, hold.sku) for hold in shop.table("holds", holds.c.released_at.is_(None))}
-    held = Counter()
+    held, shipped = Counter(), Counter()
+    for order in shop.vendor.orders.values():
+        shipped.update({line["sku"]: line["quantity"] for line in order["lines"] if order["shippedAt"]})
     for order in shop.vendor.orders.values():
         created_at = moment(order["createdAt"])
         for line in order["lines"]:
             sku, is_held = line["sku"], (order["id"], line["sku"]) in still_held
             before = quantity_in(exports[max(at for at in accepted if at <= created_at)], sku)
             since = [quantity_in(exports[at], sku) for at in accepted if at > created_at]
+            # In between lies a drop that other sales of the card could account for.
             if order["status"] == "paid" or (order["shippedAt"] and set(since) == {before}):
                 assert is_held, f"{order['id']} was released though the stock never showed it"
-            elif not order["shippedAt"] or quantity_in(exports[now], sku) != before:
+            elif (
+                not order["shippedAt"]
+                or not 0 <= before - quantity_in(exports[now], sku) <= shipped[sku] - line["quantity"]
+            ):
                 assert not is_held, f"{order['id']} is held though it was booked or has ended"
             held[sku] += line["quantity"] * is_held
 

@@ -147,18 +147,18 @@ def test_an_unknown_status_and_unknown_fields_are_tolerated(shop):
     assert shop.orders == {order: "on_hold"}
 
 
-def test_a_backfill_reads_its_own_interval_and_never_moves_the_watermark_across_a_gap(shop, clock):
+def test_a_backfill_reads_its_own_interval_and_leaves_the_watermark(shop, clock):
     shop.reconcile()
     start, day = clock.now(), timedelta(days=1)
     orders = [sell(shop, at=start + day * (night + 0.5))[0] for night in range(3)]
+    orders += sell(shop, at=start - timedelta(seconds=10))
     clock.advance(days=5)
     shop.reconcile(start + 2 * day, start + 3 * day)
-    assert (list(shop.orders), watermark(shop)) == ([orders[2]], start)
+    assert list(shop.orders) == [orders[2]]
     shop.reconcile(start, start + day)
-    assert watermark(shop) == start + day
+    assert watermark(shop) == start
     shop.reconcile()
-    shop.reconcile(start, start + day)
-    assert (sorted(shop.orders), watermark(shop)) == (orders, clock.now() - timedelta(seconds=1))
+    assert sorted(shop.orders) == orders
 
 
 def test_a_backfill_before_the_first_run_leaves_all_history_to_be_read(shop, clock):

@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import pytest
 
@@ -42,12 +43,23 @@ def test_what_shipped_before_cardsync_came_is_not_booked_again(shop, clock):
 
 
 def test_a_crash_after_writing_the_file_does_not_put_a_sale_in_two(shop, monkeypatch):
-    def write_and_crash(*arguments, write=Files.write):
-        write(*arguments)
-        raise TemporaryError
+    def write_and_crash(files, name, content, write=Files.write):
+        write(files, name, content)
+        if name.endswith(".csv"):
+            raise TemporaryError
 
     shop.vendor.sell({"=A": 1}, force=True)
     with monkeypatch.context() as patch, pytest.raises(TemporaryError):
         patch.setattr(Files, "write", write_and_crash) or shop.reconcile()
     shop.reconcile()
     assert rows(shop) == [("'=A", -1, "sale")]
+
+
+def test_a_restored_ledger_does_not_book_a_sale_again_even_if_the_csv_was_moved(shop, world):
+    shop.reconcile()
+    backup, order = world.backup(), shop.vendor.sell({"A": 1}, force=True)
+    Path(shop.reconcile()[0]).unlink()
+    world.restore(backup)
+    shop.vendor.cancel(order)
+    assert [len(shop.reconcile()) for _ in range(2)] == [1, 0]
+    assert rows(shop) == [("A", 1, "cancellation")]

@@ -1,7 +1,9 @@
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from cardsync.transport.loop import GaveUp
 from cardsync.upkeep.catalog import sync_catalog
 from cardsync_sandbox import Fault
 
@@ -31,7 +33,7 @@ def test_an_order_carries_the_command_id_and_its_address_is_forgotten_once_it_is
 @pytest.mark.parametrize("lost", ["drop_after", "drop_before"])
 def test_a_lost_reply_and_a_25_hour_outage_charge_once(mats, clock, row, charges, lost):
     mats.vendor.inject(Fault(lost, method="POST", times=5), Fault("status", method="GET", skip=1, times=5))
-    with pytest.raises(Exception, match="Gave up after GET"):
+    with pytest.raises(GaveUp, match="GET"):
         mats.send(row)
     clock.advance(hours=25)
     mats.send(row)
@@ -45,6 +47,7 @@ def test_a_ledger_restored_from_before_the_order_charges_once(mats, world, clock
     mats.send(row)
     clock.advance(days=2)
     world.restore(backup)
+    shutil.rmtree(world.files.root)
     mats.send(row)
     assert (state_and_charges(mats), len(mats.posts())) == (("succeeded", charges), 1)
 
@@ -187,3 +190,50 @@ def test_orders_events_and_products_are_walked_with_the_same_filters_on_every_pa
     mats.vendor.requests.clear()
     mats.reconcile()
     assert {request.path for request in mats.vendor.requests} == {"/v1/orders"}
+
+
+def test_a_restored_ledger_that_remembers_only_a_decline_does_not_charge_the_correction_again(mats, world, clock):
+    order = mats.vendor.sell({"MAT-01": 1}, "by-hand")
+    call = {"id": "web-1", "action": "order_call", "order_id": order, "method": "PATCH", "path": "shipping"}
+    mats.vendor.fail_next("card_declined")
+    mats.send(call | {"body": {"method": "overnight"}})
+    backup = world.backup()
+    for state in ("succeeded", "unknown"):
+        clock.advance(days=2)
+        world.restore(backup)
+        mats.send(call | {"body": {"method": "express"}})
+        assert state_and_charges(mats) == (state, 2)
+
+
+def test_a_sealed_order_that_only_the_list_remembers_can_be_reissued(mats, world):
+    empty = world.backup()
+    mats.vendor.fail_next("sealed")
+    mats.send(PLACE)
+    world.restore(empty)
+    shutil.rmtree(world.files.root)
+    mats.send(PLACE)
+    mats.person.reissue("web-1")
+    mats.send()
+    assert state_and_charges(mats) == ("succeeded", 1)
+
+
+def test_an_order_list_that_is_down_fails_the_run_with_nothing_sent(mats):
+    mats.vendor.inject(Fault("status", method="GET", times=5))
+    with pytest.raises(GaveUp):
+        mats.send(PLACE)
+    assert mats.posts() == []
+
+
+def test_an_error_that_quotes_the_buyer_is_kept_without_the_name(mats, world, caplog):
+    body = {"error": {"code": "validation_error", "message": "Can't ship to buyer-name."}}
+    mats.vendor.inject(Fault("status", method="POST", status=400, body=body))
+    assert "Can't ship to ***." in mats.send(PLACE).problems[0]
+    mats.person.dismiss("web-1")
+    assert "buyer-name" not in (str(world.backup()) + caplog.text).lower()
+
+
+def test_one_orders_missing_events_do_not_stop_the_reconciliation(mats):
+    first, second = (mats.vendor.sell({"MAT-01": 1}, name) for name in "ab")
+    mats.vendor.inject(Fault("status", path=f"{first}/events", status=404, times=None))
+    mats.reconcile()
+    assert {event.order_id for event in mats.table("order_events")} == {second}

@@ -66,6 +66,12 @@ def reset(job: Job[Client]) -> str:
         return f"{job.name} starts afresh. Its old state is kept as the account {_retire(job, db)!r}."
 
 
+def store_folder(job: Job[Client]) -> str:
+    """Where notes about this store go. A restored ledger, or one under another name, arrives at the same place."""
+    host, vendor_account = job.row(job.select(accounts, "host", "vendor_account"))
+    return f"_stores/{hashlib.sha256(f'{host} {vendor_account or job.name}'.encode()).hexdigest()[:16]}"
+
+
 def _address(job: Job[Client]) -> tuple[str, str]:
     endpoint = job.client.endpoint
     return endpoint.url, hashlib.sha256(f"cardsync {endpoint.api_key}".encode()).hexdigest()[:16]

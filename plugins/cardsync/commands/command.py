@@ -60,6 +60,15 @@ class Command:
     not_before: datetime | None
 
     @property
+    def was_tried(self) -> bool:
+        """Every try that leaves a command open says why."""
+        return bool(self.detail)
+
+    @property
+    def reissue_keeps_key(self) -> bool:
+        return self.key_free or self.vouched or self.first_sent_at is None
+
+    @property
     def in_doubt(self) -> bool:
         """An attempt may have taken effect."""
         return self.state in (State.IN_FLIGHT, State.UNKNOWN) and self.first_sent_at is not None

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from cardsync.accounts.job import Job
 from cardsync.commands.command import Command, State, entering
 from cardsync.commands.rows import as_action
-from cardsync.commands.trail import Trail
+from cardsync.commands.trail import Note, Trail
 from cardsync.errors import CardsyncError, Later
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.tables import attempts, commands
@@ -44,6 +44,8 @@ class Delivery(Witness):
     def __init__(self, job: Job[Client], lease: Lease, trail: Trail, command: Command) -> None:
         self._job, self._lease, self._trail = job, lease, trail
         self.command, self.action = command, as_action(job.account, command.body)
+        self.gave_up = False
+        # While an attempt is in flight the ledger must assume the worst. This follows what the replies have shown.
         self._doubt = command.in_doubt
         self._attempt_number: int | None = None
         self._unsaved: Attempt | None = None
@@ -54,10 +56,12 @@ class Delivery(Witness):
 
     def recall(self) -> None:
         """Take up a send that the ledger has forgotten, with the key and the time that it had."""
-        if note := self._trail.forgotten(self.command, self.action):
-            self._doubt = True
+        if note := self._trail.forgotten(self.action):
+            self._doubt, detail = True, "It may have been sent before the ledger was restored."
             sent = {"key": note.key, "generation": note.generation, "first_sent_at": note.sent_at}
-            self.enter(State.UNKNOWN, "It was sent before the ledger was restored.", created_at=note.sent_at, **sent)
+            with self._lease.write() as db:
+                self._change(db, entering(State.UNKNOWN, detail, self._job.clock.now()) | sent)
+                self._note_attempt(db, note.sent_at)
 
     def key_is_fading(self) -> bool:
         """Whether a resend now could run a second time, because the vendor has forgotten the key."""
@@ -69,7 +73,7 @@ class Delivery(Witness):
         self.command = replace(self.command, first_sent_at=None)
 
     def send(self) -> None:
-        """Leave the command in the state that the vendor's answers prove. Raise what concerns every command."""
+        """Leave the command in the state that the vendor's answers prove. A wrong API key is also raised."""
         client = self._job.client
         try:
             if not self._doubt:
@@ -84,23 +88,21 @@ class Delivery(Witness):
             self.enter(State.UNKNOWN if self._doubt else State.DEFERRED, later.reason, not_before=later.until)
         except (GaveUp, UnexpectedReply, KeyForgotten) as error:
             self.enter(State.UNKNOWN if self._doubt else State.PENDING, str(error))
-            if isinstance(error, GaveUp):
-                raise
+            self.gave_up = isinstance(error, GaveUp)
 
     def before(self, call: Call) -> None:
         if self.key_is_fading():
             raise KeyForgotten("The vendor may have forgotten the key, so the next run looks the order up first.")
         now, command = self._job.clock.now(), self.command
         request = {"method": call.method, "path": call.path, "body": call.body and call.body.decode()}
+        values: dict[str, Any] = {"request": request, "vouched": False}
         # A key's life starts with the first attempt that may have run.
-        first_sent_at = command.first_sent_at if self._doubt and command.first_sent_at else now
-        values = {"request": request, "first_sent_at": first_sent_at, "vouched": False}
-        attempt = {"account": command.account, "command_id": command.command_id, "key": command.key}
-        if first_sent_at == now:
-            self._trail.leave(command, self.action, now)
+        if not (self._doubt and command.first_sent_at):
+            values["first_sent_at"] = now
+            self._trail.leave(self.action, Note(command.key, command.generation, now))
         with self._lease.write() as db:
             self._change(db, entering(State.IN_FLIGHT, "", now) | values)
-            self._attempt_number = db.scalar(_NOTE_ATTEMPT, attempt | {"run_id": self._job.run_id, "sent_at": now})
+            self._attempt_number = self._note_attempt(db, now)
 
     def after(self, attempt: Attempt) -> None:
         # Even a 2xx stays in doubt until its body has been read: it may be a proxy's page.
@@ -120,15 +122,12 @@ class Delivery(Witness):
         with self._lease.write() as db:
             self._change(db, entering(state, detail, self._job.clock.now()) | values)
         level = logging.INFO if state == State.SUCCEEDED else logging.WARNING
-        log.log(
-            level,
-            "%s %r, key %s: %s. %s",
-            self.command.action,
-            self.command.command_id,
-            self.command.key,
-            state,
-            detail,
-        )
+        log.log(level, "%s, key %s: %s. %s", self.action.summary, self.command.key, state, detail)
+
+    def _note_attempt(self, db: sa.Connection, sent_at: datetime) -> int:
+        its = {"account": self._job.name, "command_id": self.action.id, "key": self.command.key}
+        number: int = db.scalar(_NOTE_ATTEMPT, its | {"run_id": self._job.run_id, "sent_at": sent_at})
+        return number
 
     def _call(self) -> Call:
         saved = self.command.request
@@ -151,7 +150,8 @@ class Delivery(Witness):
         elif self._doubt:
             self.enter(State.UNKNOWN, detail)
         else:
-            self.enter(State.PENDING if meaning is Meaning.UNAUTHORIZED else State.FAILED, detail)
+            turned_down = self.attempted and refusal.attempt.complaint and meaning is Meaning.BLOCKED
+            self.enter(State.FAILED if turned_down else State.PENDING, detail)
         if meaning is Meaning.UNAUTHORIZED:
             raise refusal
 

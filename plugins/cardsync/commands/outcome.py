@@ -21,11 +21,10 @@ class Outcome:
 
     @property
     def problems(self) -> list[str]:
-        """A pending command with a detail was tried, and the vendor couldn't be reached."""
         return [
             f"{command.action} {command.command_id!r} is {command.state}. {command.detail}"
             for command in self.commands
-            if command.state in (State.FAILED, State.UNKNOWN) or (command.state == State.PENDING and command.detail)
+            if command.state in (State.FAILED, State.UNKNOWN) or (command.state == State.PENDING and command.was_tried)
         ]
 
     @property

@@ -58,7 +58,8 @@ def read_rows(account: Account, given: Sequence[object] | None, connections: Con
 
 
 def as_action(account: Account, row: object) -> Action[Any]:
-    actions = CLIENTS[account.vendor].ACTIONS
+    vendor = CLIENTS[account.vendor]
+    actions, currency = vendor.ACTIONS, account.api.currency or vendor.ASSUMED.currency
     if not isinstance(row, Mapping):
         raise ValueError("it is not an object with an `id` and an `action`")
     fields = {name: value for name, value in row.items() if value not in (None, "") and name not in _REMARKS}
@@ -66,7 +67,7 @@ def as_action(account: Account, row: object) -> Action[Any]:
     name = _SPELLINGS.get(name, name)
     if name not in actions:
         raise ValueError(f"`action` must be one of {', '.join(actions)}")
-    return actions[name].model_validate({**fields, "action": name})
+    return actions[name].model_validate({**fields, "action": name}, context=currency)
 
 
 def body_of(action: Action[Any]) -> dict[str, Any]:

@@ -16,8 +16,7 @@ from cardsync.ledger.leases import Lease
 from cardsync.ledger.tables import commands
 from cardsync.orders.book import Book
 from cardsync.orders.ingest import read_order
-from cardsync.transport.loop import GaveUp
-from cardsync.vendors.action import Receipt, Sending
+from cardsync.vendors.action import KeyUse, Receipt
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -31,8 +30,12 @@ def send_commands(job: Job[Client], only: Collection[str] | None = None) -> None
     if not job.row(job.select(commands, "number").where(commands.c.state.in_(OPEN))):
         return
     with job.lease("commands") as lease:
-        deliveries = _open_deliveries(job, lease, only)
+        with lease.write() as db:
+            # We hold the lease, so whoever sent these is gone.
+            abandoned = entering(State.UNKNOWN, "A run stopped while sending it.", job.clock.now())
+            db.execute(job.update(commands).filter_by(state=State.IN_FLIGHT).values(abandoned))
         bind(job)
+        deliveries = _open_deliveries(job, lease, only)
         book = cache(partial(Book.up_to_date, job))
         _work_through(job, deliveries, book)
 
@@ -45,10 +48,7 @@ def send_commands(job: Job[Client], only: Collection[str] | None = None) -> None
 
 
 def _open_deliveries(job: Job[Client], lease: Lease, only: Collection[str] | None) -> list[Delivery]:
-    with lease.write() as db:
-        # We hold the lease, so whoever sent these is gone.
-        abandoned = entering(State.UNKNOWN, "A run stopped while sending it.", job.clock.now())
-        db.execute(job.update(commands).filter_by(state=State.IN_FLIGHT).values(abandoned))
+    with job.ledger.read() as db:
         waiting = load_commands(db, job.name, commands.c.state.in_(OPEN))
     trail = Trail(job)
     deliveries = [Delivery(job, lease, trail, command) for command in waiting]
@@ -66,18 +66,15 @@ def _work_through(job: Job[Client], deliveries: list[Delivery], book: Callable[[
     blocked_lanes: set[str | None] = set()
     unanswered = 0
     for delivery in deliveries:
-        lane, was_new = delivery.action.lane, not delivery.command.detail
+        lane, tried_before = delivery.action.lane, delivery.command.was_tried
         if lane and lane in blocked_lanes:
             continue
-        try:
-            with suppress(Overruled):
-                _advance(job, delivery, book)
-            unanswered = 0
-        except GaveUp as error:
-            # Commands that went unanswered before don't count, or a few bad ones would stop the rest for ever.
-            unanswered += was_new
-            if unanswered == _OUTAGE:
-                raise TemporaryError(f"The vendor isn't answering, so the other commands wait. {error}") from None
+        with suppress(Overruled):
+            _advance(job, delivery, book)
+        # Commands that went unanswered before don't count, or a few bad ones would stop the rest for ever.
+        unanswered = unanswered + (not tried_before) if delivery.gave_up else 0
+        if unanswered == _OUTAGE:
+            raise TemporaryError(f"The vendor isn't answering, so the other commands wait. {delivery.command.detail}")
         if delivery.command.state in OPEN:
             blocked_lanes.add(lane)
         elif delivery.attempted and delivery.command.state == State.SUCCEEDED:
@@ -98,12 +95,13 @@ def _advance(job: Job[Client], delivery: Delivery, book: Callable[[], Book]) -> 
 def _look_up(delivery: Delivery, book: Book) -> bool:
     """Settle the command from the order list if that is possible, and return whether it may be sent."""
     command = delivery.command
-    sending = Sending(command.key, command.generation, command.first_sent_at if command.in_doubt else None)
-    sighting = delivery.action.look_up(book, sending)
+    use = KeyUse(command.key, command.generation, command.first_sent_at if command.in_doubt else None)
+    sighting = delivery.action.look_up(book, use)
     if sighting.verdict == "done":
         delivery.conclude(Receipt(sighting.order_ids), "Found in the order list.")
     elif sighting.verdict == "reversed":
-        delivery.enter(State.FAILED, f"{sighting.detail} Only a person may place it again.")
+        spent_at = command.first_sent_at or command.created_at
+        delivery.enter(State.FAILED, f"{sighting.detail} Only a person may place it again.", first_sent_at=spent_at)
     elif command.under_review and sighting.verdict == "absent":
         detail = "The vendor closed its review without an order. Check that the balance is whole."
         delivery.enter(State.FAILED, detail, key_free=True, under_review=False)

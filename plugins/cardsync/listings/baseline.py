@@ -8,7 +8,7 @@ and folds the plan into a new file at its end. The frame has the LISTING columns
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
@@ -18,7 +18,7 @@ from cardsync.accounts.job import Job
 from cardsync.inventory.columns import LISTING
 from cardsync.ledger.files import new_id
 from cardsync.ledger.leases import Lease
-from cardsync.ledger.tables import baselines, plans, unapplied
+from cardsync.ledger.tables import baselines, unapplied
 from cardsync.listings.plan import Plan, load_plan
 from cardsync.listings.skus import among
 from cardsync.orders.store import touched
@@ -33,7 +33,7 @@ class Baseline:
     folded: bool
     """The file already includes that plan."""
     version: int
-    """Rises with each plan, and with each row of it that is acknowledged."""
+    """Rises when a push begins and when it ends. In between, the rest of its plan is doubtful anyway."""
     orders_revision: int
     as_of: datetime
     snapshot_at: datetime
@@ -44,12 +44,8 @@ class Baseline:
 
 
 def load_baseline(job: Job[Client]) -> Baseline | None:
-    query = job.select(baselines).add_columns(plans.c.acknowledged)
-    row = job.row(query.join(plans, plans.c.plan_id == baselines.c.plan_id))
-    if row is None:
-        return None
-    stored = Baseline(*row[:-1])
-    return replace(stored, version=stored.version + row.acknowledged)
+    row = job.row(job.select(baselines))
+    return Baseline(**row._mapping) if row else None
 
 
 def known_listings(job: Job[Client], baseline: Baseline, skus: Collection[str] | None = None) -> pd.DataFrame:

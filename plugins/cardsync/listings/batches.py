@@ -1,6 +1,6 @@
 """Writes rows in batches that the marketplace accepts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -21,6 +21,8 @@ Write = Callable[[pa.Table], list[Unapplied]]
 @dataclass
 class Batcher:
     size: int
+    rejected_before: Collection[str] = ()
+    """These being refused again says nothing about the format."""
     _refused: int = 0
     _accepted: bool = False
 
@@ -49,7 +51,7 @@ class Batcher:
             yield rows, unapplied
 
     def _rejected(self, sku: str, refusal: Refusal) -> Unapplied:
-        self._refused += 1
+        self._refused += sku not in self.rejected_before
         if self._refused >= _PATIENCE and not self._accepted:
             raise CardsyncError(f"The marketplace refuses every item, so check `api.fields`. {refusal}")
         return Unapplied(sku, "rejected", str(refusal.attempt))

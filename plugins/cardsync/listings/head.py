@@ -3,14 +3,13 @@
 A ledger restored from a backup doesn't know what was sent since. Being behind this note gives it away.
 """
 
-import hashlib
 from datetime import datetime
 
 import msgspec
 
+from cardsync.accounts.binding import store_folder
 from cardsync.accounts.job import Job
 from cardsync.ledger.files import FileLost
-from cardsync.ledger.tables import accounts
 from cardsync.vendors.client import Client
 
 
@@ -31,5 +30,4 @@ def write_head(job: Job[Client], head: Head) -> None:
 
 
 def _name(job: Job[Client]) -> str:
-    store = job.row(job.select(accounts, "host", "vendor_account"))
-    return f"{job.name}/head-{hashlib.sha256(' '.join(store).encode()).hexdigest()[:12]}.json"
+    return f"{store_folder(job)}/head.json"

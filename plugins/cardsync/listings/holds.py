@@ -34,9 +34,9 @@ class Sale(msgspec.Struct, frozen=True, gc=False):
     updated_at: datetime
     shipped_at: datetime | None
     stock_before: int | None
-    """The SKU's quantity in the last snapshot before the sale, or else in the first one after it."""
+    """The SKU's quantity in the last snapshot before the sale, less the sales booked since."""
     moved_at: datetime | None
-    """The first snapshot after the sale that showed another quantity."""
+    """Since when the snapshots have shown another quantity. A row that goes and comes back has not moved."""
     quantity: int
     released_at: datetime | None = None
 
@@ -64,10 +64,17 @@ def weigh(job: Job[Client], snapshot: Snapshot, baseline: Baseline | None) -> li
     first_sync_at = baseline.first_sync_at if baseline else job.clock.now()
     history = StockHistory(job, [*accepted_snapshots(job), snapshot], {sale.sku for sale in sales})
     weighed = []
-    for sale in sales:
-        sale = _with_evidence(sale, snapshot, history)
-        held = is_held(sale, snapshot.taken_at, job.account.listings.stock_drops, first_sync_at)
-        weighed.append(sale if held else replace(sale, released_at=snapshot.taken_at))
+    # Sales that were made against one quantity share its moves: the booking of one is no sign of the next.
+    booked: Counter[tuple[str, int | None]] = Counter()
+    for sale in sorted(sales, key=lambda sale: (sale.shipped_at is None, sale.shipped_at or sale.created_at)):
+        before = _stock_before(sale, snapshot, history)
+        others = booked[sale.sku, before] if sale.created_at < snapshot.taken_at else 0
+        expected = None if before is None else before - others
+        sale = _with_evidence(sale, expected, history.quantity(snapshot, sale.sku), snapshot.taken_at)
+        if not is_held(sale, snapshot.taken_at, job.account.listings.stock_drops, first_sync_at):
+            booked[sale.sku, before] += sale.quantity if sale.shipped_at and sale.moved_at else 0
+            sale = replace(sale, released_at=snapshot.taken_at)
+        weighed.append(sale)
     return weighed
 
 
@@ -109,12 +116,13 @@ def open_sales(job: Job[Client], since_revision: int, first_snapshot_at: datetim
     return [Sale(*row) for row in job.rows(query)]
 
 
-def _with_evidence(sale: Sale, snapshot: Snapshot, history: StockHistory) -> Sale:
-    now = history.quantity(snapshot, sale.sku)
-    before = sale.stock_before
+def _stock_before(sale: Sale, snapshot: Snapshot, history: StockHistory) -> int | None:
+    now, before = history.quantity(snapshot, sale.sku), sale.stock_before
     if before is None and (earlier := history.before(sale.created_at)):
         before = history.quantity(earlier, sale.sku)
-    if before is None or (now is not None and snapshot.taken_at <= sale.created_at):
-        before = now
-    moved = now is not None and now != before
-    return replace(sale, stock_before=before, moved_at=sale.moved_at or (snapshot.taken_at if moved else None))
+    return now if before is None or (now is not None and snapshot.taken_at <= sale.created_at) else before
+
+
+def _with_evidence(sale: Sale, before: int | None, now: int | None, snapshot_at: datetime) -> Sale:
+    moved = sale.moved_at is not None if now is None else now != before
+    return replace(sale, stock_before=before, moved_at=(sale.moved_at or snapshot_at) if moved else None)

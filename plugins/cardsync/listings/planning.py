@@ -57,6 +57,12 @@ def try_reading_orders(job: Job[Snapcaster]) -> str | None:
     except CardsyncError as error:
         log.error("Orders can't be read, so only removals may be sent. %s", error)
         return str(error)
+    for finding in findings.waiting(job, findings.Kind.MALFORMED_ORDER):
+        if not finding.sku:
+            return (
+                f"Not even the SKUs of the order {finding.subject} can be read. Take its cards out of the inventory, "
+                "and dismiss its finding on the cardsync page."
+            )
     return None
 
 
@@ -126,7 +132,7 @@ def _with_writes(
     ordered = touched(job, baseline.orders_revision) if baseline else set()
     only = ordered if options.correction else None
     if trial := job.account.listings.trial:
-        only = {sku for sku in trial_skus(stock, job.account.selection, trial) if only is None or sku in only}
+        only = {sku for sku in trial_skus(job, stock, trial) if only is None or sku in only}
 
     footing = find_footing(job, baseline, head, stock["sku"], audit=plan.audit)
     since_revision = baseline.orders_revision if baseline and not footing.live else orders_revision

@@ -42,17 +42,20 @@ def push(job: Job[Snapcaster], plan_id: str) -> None:
 
 
 def _plan_to_send(job: Job[Snapcaster], lease: Lease, plan: Plan, snapshot: Snapshot) -> Plan | None:
-    baseline = load_baseline(job)
-    if baseline and (last := load_plan(job, baseline.plan_id)).origin_id == plan.origin_id:
-        if not (last.state == PlanState.DONE and last.orders_problem):
-            return last
-    elif is_outdated(snapshot, baseline):
+    baseline, head = load_baseline(job), read_head(job)
+    if is_outdated(snapshot, baseline):
         _supersede(job, lease, plan, "A newer snapshot was sent first.")
         return None
-    elif plan.state == PlanState.READY and plan.baseline_version == (baseline.version if baseline else 0):
-        head = read_head(job)
-        if head is None or head.as_of < plan.as_of:
-            return plan
+    ledger_is_current = head is None or (baseline is not None and head.as_of <= baseline.as_of)
+    same_version = plan.baseline_version == (baseline.version if baseline else 0)
+    nothing_sent_since = same_version and (head is None or head.as_of < plan.as_of)
+    last = load_plan(job, baseline.plan_id) if baseline else None
+    if last and last.origin_id == plan.origin_id:
+        # This run has begun. It goes on, unless it was limited to removals and can now do better.
+        if ledger_is_current and not (last.state == PlanState.DONE and last.orders_problem):
+            return last
+    elif plan.state == PlanState.READY and nothing_sent_since:
+        return plan
     _supersede(job, lease, plan, "The baseline moved, so the plan was made again.")
     options = Options(full_resync=plan.audit, allow_mass_change=plan.allow_mass_change)
     return make_plan(job, snapshot, options, try_reading_orders(job), plan.origin_id)
@@ -69,6 +72,7 @@ def _send(job: Job[Snapcaster], lease: Lease, plan: Plan, snapshot: Snapshot) ->
     Sending(job, lease, plan).run()
     with lease.write() as db:
         _update(job, db, plan, state=PlanState.DONE, finished_at=job.clock.now())
+        db.execute(job.update(baselines).values(version=baselines.c.version + 1))
     save_folded(job, lease)
     if job.account.listings.trial and plan.writes:
         read_back(job, job.files.read_frame(str(plan.path)))
@@ -84,8 +88,7 @@ def _begin(job: Job[Snapcaster], lease: Lease, plan: Plan, snapshot: Snapshot) -
         path=plan.base_path or (last.path if last else ""),
         plan_id=plan.plan_id,
         folded=not plan.writes and plan.since_revision == plan.orders_revision,
-        # Past any version that a late acknowledgement of the last plan could still give.
-        version=plan.baseline_version + (load_plan(job, last.plan_id).writes if last else 0) + 1,
+        version=plan.baseline_version + 1,
         orders_revision=plan.orders_revision,
         as_of=plan.as_of,
         snapshot_at=snapshot.taken_at,

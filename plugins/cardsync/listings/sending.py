@@ -50,7 +50,8 @@ class Sending(Witness):
         plan = self._plan
         rows = self._job.files.read_table(str(plan.path), LISTING)
         rows = rows.append_column("place", pa.array(np.arange(len(rows))))
-        batcher = Batcher(self._job.client.contract.batch_size)
+        rejected = self._job.values(self._job.select(unapplied, "sku").filter_by(status="rejected").distinct())
+        batcher = Batcher(self._job.client.contract.batch_size, set(rejected))
         while self._done < len(rows):
             removing = self._done < plan.removed
             end = min(self._done + batcher.size, plan.removed if removing else len(rows))

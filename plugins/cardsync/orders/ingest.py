@@ -59,16 +59,14 @@ def read_to_present(job: Job[Client]) -> Counter[str]:
 
 
 def read_interval(job: Job[Client], since: datetime | None, until: datetime | None) -> Counter[str]:
-    """Read one interval, as a backfill does. The watermark never moves across a gap."""
+    """Read one interval, as a backfill does. The watermark stays: late rows may lie just before the interval."""
     if since and since >= (until or job.clock.now()):
         raise CardsyncError(f"`since` ({since:%Y-%m-%d %H:%M}) must be before `until` and before now.")
     counts: Counter[str] = Counter()
     for window in _windows(job, since or _history_from(job), until):
         name = f"{window.since}/{window.until}"
-        window = _resume(job, name, counts) or _walk(job, name, window, None, counts, {})
-        read_to = watermark(job)
-        if read_to and (window.since is None or window.since <= read_to):
-            _move_watermark(job, window.end)
+        if not _resume(job, name, counts):
+            _walk(job, name, window, None, counts, {})
     return counts
 
 

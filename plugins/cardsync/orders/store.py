@@ -51,7 +51,8 @@ def store(job: Job[Client], db: sa.Connection, copies: Sequence[Order | Malforme
     for copy in copies:
         if isinstance(copy, MalformedOrder):
             detail = f"The order can't be read: {copy.problem}. Its SKUs are frozen until it can."
-            found = [Finding(Kind.MALFORMED_ORDER, copy.order_id, detail, sku) for sku in copy.skus or [""]]
+            skus = {*copy.skus, *db.scalars(job.select(order_lines, "sku").filter_by(order_id=copy.order_id))}
+            found = [Finding(Kind.MALFORMED_ORDER, copy.order_id, detail, sku) for sku in skus or [""]]
             findings.open_(job, db, found)
         elif copy.order_id not in newest or _progress(copy) >= _progress(newest[copy.order_id]):
             newest[copy.order_id] = copy

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+import msgspec
 import pandas as pd
 import sqlalchemy as sa
 
@@ -26,18 +27,42 @@ def write_adjustments(job: Job[Client]) -> list[str]:
     unwritten = adjustments.c.written == sa.false()
     with job.lease("adjustments") as lease:
         baseline = load_baseline(job)
+        forgotten = _forgotten(job)
         with lease.write() as db:
+            if forgotten:
+                db.execute(insert_new(db, adjustments), forgotten)
             _assign(job, db, baseline.first_snapshot_at if baseline else job.clock.now())
         paths = job.values(job.select(adjustments, "path").where(unwritten).distinct())
         for path in paths:
             its_rows = unwritten, adjustments.c.path == path
             query = job.select(adjustments, *_COLUMNS).where(*its_rows)
             rows = job.rows(query.order_by(*adjustments.c["happened_at", "order_id", "change", "sku"]))
+            job.files.write(_copy_of(path), msgspec.json.encode([tuple(row) for row in rows]))
             lines = [(*facts, timestamp(happened_at)) for *facts, happened_at in rows]
             job.files.write(path, safe_csv(pd.DataFrame(lines, columns=list(_COLUMNS))))
             with lease.write() as db:
                 db.execute(job.update(adjustments).where(*its_rows).values(written=True))
     return [job.files.url(path) for path in paths]
+
+
+def _copy_of(path: str) -> str:
+    """People move and edit the CSVs. This copy stays, and tells a restored ledger what the till already has."""
+    return path.replace("/adjustments/", "/booked/").replace(".csv", ".json")
+
+
+def _forgotten(job: Job[Client]) -> list[dict[str, object]]:
+    known = {_copy_of(path) for path in job.values(job.select(adjustments, "path").distinct())}
+    return [
+        {
+            "account": job.name,
+            "path": name.replace("/booked/", "/adjustments/").replace(".json", ".csv"),
+            "written": True,
+            **dict(zip(_COLUMNS, row, strict=True)),
+        }
+        for name in job.files.names(f"{job.name}/booked")
+        if name.endswith(".json") and name not in known
+        for row in msgspec.json.decode(job.files.read(name), type=list[tuple[str, int, str, str, datetime]])
+    ]
 
 
 def _assign(job: Job[Client], db: sa.Connection, first_snapshot_at: datetime) -> None:

@@ -1,5 +1,8 @@
 """Reads single orders that the walk of the list may not bring up."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 
 from cardsync.accounts.job import Job
@@ -7,8 +10,12 @@ from cardsync.ledger.statements import upsert
 from cardsync.ledger.tables import accounts, order_events, orders, webhook_events
 from cardsync.orders import findings
 from cardsync.orders.ingest import read_order
+from cardsync.transport.loop import Refusal
+from cardsync.transport.rules import Meaning
 from cardsync.vendors.client import Client
 from cardsync.vendors.orders import NAMELESS
+
+log = logging.getLogger(__name__)
 
 
 def read_flagged_orders(job: Job[Client]) -> None:
@@ -19,10 +26,11 @@ def read_flagged_orders(job: Job[Client]) -> None:
     for event in job.rows(job.select(webhook_events).where(*waiting)):
         named.setdefault(event.order_id, []).append(event.event_id)
     for order_id, event_ids in named.items():
-        read_order(job, order_id)
-        with job.write() as db:
-            handled = job.update(webhook_events).where(webhook_events.c.event_id.in_(event_ids))
-            db.execute(handled.values(handled_at=job.clock.now()))
+        with _passing_over(order_id):
+            read_order(job, order_id)
+            with job.write() as db:
+                handled = job.update(webhook_events).where(webhook_events.c.event_id.in_(event_ids))
+                db.execute(handled.values(handled_at=job.clock.now()))
 
 
 def read_order_events(job: Job[Client]) -> None:
@@ -35,8 +43,21 @@ def read_order_events(job: Job[Client]) -> None:
     rows = job.rows(changed.order_by(orders.c.revision))
     for order, following in zip(rows, [*rows[1:], None], strict=False):
         key = {"account": job.name, "order_id": order.order_id}
-        events = {event.event_id: key | asdict(event) for event in job.client.order_events(order.order_id)}
+        events = {}
+        with _passing_over(order.order_id):
+            events = {event.event_id: key | asdict(event) for event in job.client.order_events(order.order_id)}
         with job.write() as db:
             upsert(db, order_events, *events.values())
             if following is None or following.revision > order.revision:
                 db.execute(job.update(accounts).values(events_revision=order.revision))
+
+
+@contextmanager
+def _passing_over(order_id: str) -> Iterator[None]:
+    """A refusal about one order must not stop every reconciliation after it."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.attempt.meaning is Meaning.UNAUTHORIZED:
+            raise
+        log.warning("The order %r was passed over. %s", order_id, refusal)

@@ -128,7 +128,11 @@ class Transport:
         if asked is None and meaning is Meaning.EXHAUSTED:
             asked = waits.until_midnight(reply, self.clock.now())
         seconds = waits.backoff(number, self.random) if asked is None else asked + self.random.random()
-        said = f"{complaint.code or ''} {complaint.message[:300]!r}".strip() if complaint else reply.outline()
+        said = (
+            f"{complaint.code or ''} {reply.call.unquoted(complaint.message)[:300]!r}".strip()
+            if complaint
+            else reply.outline()
+        )
         if 300 <= reply.status < 400:
             said = "a redirect, which is never followed. The connection's host must be the final URL"
         return Attempt(reply.call, number, meaning, f"{reply.status} {said}", reply, complaint, seconds)

@@ -1,6 +1,7 @@
 """What goes to a vendor and what comes back."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,6 +21,13 @@ class Call:
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
+
+    def unquoted(self, message: str) -> str:
+        """A vendor's message without what it quotes from a command's body, which may be a buyer's name."""
+        if self.key and self.body:
+            for text in sorted(_texts(json.loads(self.body)), key=len, reverse=True):
+                message = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", "***", message, flags=re.IGNORECASE)
+        return message
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,12 @@ class UnexpectedReply(CardsyncError):
             f"It sent {reply.outline()} (X-Correlation-ID {reply.correlation_id}). "
             "`cardsync check` compares the vendor's replies with what is assumed."
         )
+
+
+def _texts(value: object) -> set[str]:
+    if isinstance(value, dict | list):
+        return {text for inner in (value.values() if isinstance(value, dict) else value) for text in _texts(inner)}
+    return {value} if isinstance(value, str) and len(value) > 2 else set()
 
 
 def _outline(value: object) -> str:

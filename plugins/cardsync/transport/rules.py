@@ -70,7 +70,5 @@ def _by_status(status: int, *, from_vendor: bool) -> Meaning:
         return Meaning.THROTTLED
     if status == 401:
         return Meaning.UNAUTHORIZED
-    # A redirect, a missing permission or a proxy's own error page is no verdict on the request itself.
-    if status < 400 or status == 403 or not from_vendor:
-        return Meaning.BLOCKED
-    return Meaning.REFUSED
+    # A redirect, a missing permission, a locked account or a proxy's own page is no verdict on the request itself.
+    return Meaning.REFUSED if from_vendor and status in (400, 409, 422) else Meaning.BLOCKED

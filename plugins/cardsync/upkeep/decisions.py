@@ -30,7 +30,7 @@ class Decider:
             # Where keys live for ever, a reissue under the same key is safe even if the person is wrong.
             same_key = not happened and CLIENTS[self._vendor(db)].KEY_LIFE is None
             values = entering(state, f"Settled by {self.person}.", self.clock.now())
-            self._change(db, command, values | {"key_free": same_key, "under_review": False})
+            self._change(db, command, values | {"vouched": same_key, "under_review": False})
 
     def dismiss(self, command_id: str) -> None:
         """Give up on a command that has had no effect."""
@@ -43,7 +43,7 @@ class Decider:
         """Have the next run send a failed command again, under a new key unless the old one is free."""
         with self._deciding("reissued", command_id) as db:
             command = self._command(db, command_id, State.FAILED)
-            generation = command.generation + (not command.key_free and command.first_sent_at is not None)
+            generation = command.generation + (not command.reissue_keeps_key)
             order_id = (command.body or {}).get("order_id")
             key = derive_key(self._vendor(db), command.action, order_id, command_id, generation)
             reissued = {"generation": generation, "key": key, "vouched": True}

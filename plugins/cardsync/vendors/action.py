@@ -17,10 +17,11 @@ from pydantic import (
     Field,
     JsonValue,
     StringConstraints,
+    ValidationInfo,
 )
 
 from cardsync.errors import CardsyncError
-from cardsync.money import format_cents, to_cents
+from cardsync.money import format_cents, read_amount
 from cardsync.transport.loop import Attempt
 from cardsync.transport.messages import Call, Reply
 from cardsync.vendors.client import Client
@@ -29,11 +30,13 @@ from cardsync.vendors.contract import Shape, segment
 C = TypeVar("C", bound=Client)
 
 
-def _amount(value: object) -> str:
+def _amount(value: object, info: ValidationInfo) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError("it must be an amount, like 5.00")
-    cents = to_cents(value) if isinstance(value, str) else to_cents(f"{value:.6f}")
-    if not 0 < cents <= 10**10:
+    amount = read_amount(value if isinstance(value, str) else f"{value:.6f}")
+    if amount.currency not in (None, info.context):
+        raise ValueError(f"it is in {amount.currency}, and the vendor's amounts are in {info.context}")
+    if not 0 < (cents := amount.cents) <= 10**10:
         raise ValueError("it must be above zero, and at most 100 million")
     return format_cents(cents)
 
@@ -52,6 +55,7 @@ def _no_dots(text: str) -> str:
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 OrderId = Annotated[Name, AfterValidator(_no_dots)]
 Amount = Annotated[str, BeforeValidator(_amount)]
+"""As in `5.00`. The validation context is the vendor's currency."""
 FromJson = BeforeValidator(_parsed)
 Body = Annotated[dict[str, JsonValue], FromJson]
 
@@ -89,7 +93,7 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Sending:
+class KeyUse:
     key: str
     generation: int
     first_sent_at: datetime | None
@@ -158,7 +162,7 @@ class Action(Row, Generic[C]):
         """Whether this refusal of a resend shows that the earlier attempt worked."""
         return False
 
-    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
+    def look_up(self, book: OrderBook, use: KeyUse) -> Sighting:
         return Sighting("invisible", "The order list can't show whether this kind of command ran.")
 
 

@@ -15,7 +15,7 @@ from cardsync.settings.api import Api
 from cardsync.transport.line import Endpoint, Line
 from cardsync.transport.loop import Pacer, Refusal, Transport
 from cardsync.transport.messages import Call, Complaint, Reply, UnexpectedReply
-from cardsync.transport.rules import Meaning, Rule, Rules
+from cardsync.transport.rules import Rule, Rules
 from cardsync.transport.walk import Page
 from cardsync.vendors.contract import Contract, S, Shape
 from cardsync.vendors.orders import MalformedOrder, Order
@@ -107,7 +107,7 @@ class Client(ABC):
         try:
             reply = self.transport.send(self.contract.call("order", id=order_id))
         except Refusal as refusal:
-            if refusal.status == 404 and refusal.attempt.meaning is not Meaning.BLOCKED:
+            if refusal.status == 404 and refusal.attempt.complaint:
                 return None
             raise
         order = self._read_order(reply.content)

@@ -16,12 +16,12 @@ from cardsync.vendors.action import (
     Amount,
     Effect,
     FromJson,
+    KeyUse,
     Name,
     NotAllowed,
     OrderBook,
     Receipt,
     Row,
-    Sending,
     Sighting,
 )
 from cardsync.vendors.catchback import wire
@@ -60,9 +60,9 @@ class BuyPacks(Action[Client]):
         pulls = pulls or [{"pull_id": pull_id, "card_id": None} for pull_id in checkout.pull_ids or ()]
         return Receipt([str(checkout.id)], {"total_charged": checkout.total_charged, "pulls": pulls})
 
-    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
+    def look_up(self, book: OrderBook, use: KeyUse) -> Sighting:
         """A held order is listed as pending. One that failed, or was settled without delivery, isn't listed."""
-        orders = [order for order in book.named([sending.key]) if order.status not in ("failed", UNLISTED)]
+        orders = [order for order in book.named([use.key]) if order.status not in ("failed", UNLISTED)]
         if completed := [order.order_id for order in orders if order.status == "completed"]:
             return Sighting("done", order_ids=completed)
         if orders:

@@ -11,11 +11,11 @@ from cardsync.vendors.action import (
     Body,
     Effect,
     FromJson,
+    KeyUse,
     OrderAction,
     OrderBook,
     OrderCall,
     Receipt,
-    Sending,
     Sighting,
 )
 from cardsync.vendors.client import Client
@@ -35,7 +35,7 @@ def _labelled(client: Client, body: dict[str, Any], reference: str) -> dict[str,
     return {**body, client.contract.names(wire.Order)["external_id"]: reference}
 
 
-def _find(references: Sequence[str], book: OrderBook, sending: Sending) -> Sighting:
+def _find(references: Sequence[str], book: OrderBook, use: KeyUse) -> Sighting:
     orders = book.named(references)
     standing = {order.reference: order.order_id for order in orders if order.status != "failed"}
     if len(standing) == len(references):
@@ -43,9 +43,9 @@ def _find(references: Sequence[str], book: OrderBook, sending: Sending) -> Sight
     if standing:
         return Sighting("unproven", f"Only {len(standing)} of its {len(references)} orders are in the order list.")
     # After a reissue, a reversed order belongs to the earlier key.
-    if orders and sending.generation == 0:
+    if orders and use.generation == 0:
         return Sighting("reversed", f"The order {orders[0].order_id} was charged and then refunded.")
-    if reason := book.blind_spot(sending.first_sent_at):
+    if reason := book.blind_spot(use.first_sent_at):
         return Sighting("unproven", reason)
     return Sighting("absent")
 
@@ -58,8 +58,8 @@ class PlaceOrder(Action[Client]):
     def call(self, client: Client) -> Call:
         return client.contract.call("place_order", body=_labelled(client, self.body, self.id))
 
-    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
-        return _find([self.id], book, sending)
+    def look_up(self, book: OrderBook, use: KeyUse) -> Sighting:
+        return _find([self.id], book, use)
 
 
 class PlaceOrders(Action[Client]):
@@ -81,8 +81,8 @@ class PlaceOrders(Action[Client]):
             raise UnexpectedReply(reply, f"it names {len(created)} orders for the {len(self.orders)} sent")
         return Receipt([str(order.id) for order in created])
 
-    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
-        return _find(self.references, book, sending)
+    def look_up(self, book: OrderBook, use: KeyUse) -> Sighting:
+        return _find(self.references, book, use)
 
 
 class Cancel(OrderAction[Client]):
@@ -93,7 +93,7 @@ class Cancel(OrderAction[Client]):
     def call(self, client: Client) -> Call:
         return client.contract.call("cancel", id=self.order_id, body=wire.Cancellation(self.reason))
 
-    def look_up(self, book: OrderBook, sending: Sending) -> Sighting:
+    def look_up(self, book: OrderBook, use: KeyUse) -> Sighting:
         return Sighting("done" if book.status(self.order_id) == "cancelled" else "absent")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
-from cardsync.commands.command import State
+from cardsync.commands.command import Command, State
 from cardsync.ledger.tables import attempts, commands, decisions
 from cardsync.web.books import AccountBooks, Books
 from cardsync.web.render import redirect, render
@@ -61,7 +61,7 @@ def decide(
     return redirect(request, books, "command", id=id, done=decision)
 
 
-def _command(books: Books, command_id: str) -> Any:
+def _command(books: Books, command_id: str) -> Command:
     if found := books.first(shown_commands(books).filter_by(command_id=command_id)):
-        return found
+        return Command(**found._mapping, **dict.fromkeys(_PRIVATE))
     raise HTTPException(404, "There is no such command.")
