@@ -63,5 +63,5 @@ def decide(
 
 def _command(books: Books, command_id: str) -> Command:
     if found := books.first(shown_commands(books).filter_by(command_id=command_id)):
-        return Command(**found._mapping, **dict.fromkeys(_PRIVATE))
+        return Command(**found._mapping, body=None, request=None, receipt=None)
     raise HTTPException(404, "There is no such command.")
