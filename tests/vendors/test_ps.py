@@ -116,6 +116,12 @@ def test_a_claim_that_stays_in_conflict_is_found_in_the_order_list(mats):
     assert (state_and_charges(mats), mats.posts()[-1].status) == (("succeeded", 1), 409)
 
 
+def test_several_stuck_claims_are_not_taken_for_an_outage(mats):
+    for _ in range(3):
+        mats.vendor.fail_next("stuck_with_order")
+    assert mats.send(*(PLACE | {"id": number} for number in range(4))).counts == {"succeeded": 4}
+
+
 def test_a_stuck_claim_without_an_order_stays_unknown_until_its_key_lapses(mats, clock):
     mats.vendor.fail_next("stuck")
     mats.send(PLACE)

@@ -44,7 +44,7 @@ class Delivery(Witness):
     def __init__(self, job: Job[Client], lease: Lease, trail: Trail, command: Command) -> None:
         self._job, self._lease, self._trail = job, lease, trail
         self.command, self.action = command, as_action(job.account, command.body)
-        self.gave_up = False
+        self.vendor_seems_down = False
         # While an attempt is in flight the ledger must assume the worst. This follows what the replies have shown.
         self._doubt = command.in_doubt
         self._attempt_number: int | None = None
@@ -88,7 +88,7 @@ class Delivery(Witness):
             self.enter(State.UNKNOWN if self._doubt else State.DEFERRED, later.reason, not_before=later.until)
         except (GaveUp, UnexpectedReply, KeyForgotten) as error:
             self.enter(State.UNKNOWN if self._doubt else State.PENDING, str(error))
-            self.gave_up = isinstance(error, GaveUp)
+            self.vendor_seems_down = isinstance(error, GaveUp) and error.attempt.meaning is not Meaning.RUNNING
 
     def before(self, call: Call) -> None:
         if self.key_is_fading():

@@ -72,7 +72,7 @@ def _work_through(job: Job[Client], deliveries: list[Delivery], book: Callable[[
         with suppress(Overruled):
             _advance(job, delivery, book)
         # Commands that went unanswered before don't count, or a few bad ones would stop the rest for ever.
-        unanswered = unanswered + (not tried_before) if delivery.gave_up else 0
+        unanswered = unanswered + (not tried_before) if delivery.vendor_seems_down else 0
         if unanswered == _OUTAGE:
             raise TemporaryError(f"The vendor isn't answering, so the other commands wait. {delivery.command.detail}")
         if delivery.command.state in OPEN:

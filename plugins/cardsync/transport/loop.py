@@ -48,6 +48,7 @@ class GaveUp(TemporaryError):
 
     def __init__(self, attempt: Attempt) -> None:
         super().__init__(f"Gave up after {attempt}.")
+        self.attempt = attempt
 
 
 class Pacer(Protocol):
