@@ -53,13 +53,14 @@ def night(bench: Bench) -> Iterator[Row]:
         shop = replace(shop, settings=dated(new, 1))
 
         def ours() -> Run:
-            done = shop.step("night")
+            done = shop.step("night", "benchmarks.in_a_task").work
             agree("cardsync", done.result, stock(rows).counts)
             return done
 
         pandas = partial(compare, bench, rows, sys.executable, PEERS / "diff_pandas.py")
         runs = race(bench.repeat, {"cardsync": ours, "pandas": pandas})
-    yield Row(f"A night's extract, diff and plan of {rows:,} listings, whole process", "cardsync", runs["cardsync"])
+    work = f"A night's extract, diff and plan of {rows:,} listings, less Airflow's start-up"
+    yield Row(work, "cardsync", runs["cardsync"])
     yield rival("pandas", runs["pandas"], runs["cardsync"], faster=3)
 
 

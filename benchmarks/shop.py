@@ -27,8 +27,9 @@ class Shop:
     def ledger_url(self) -> str:
         return self.ledger or f"sqlite:///{self.folder}/ledger.db"
 
-    def step(self, name: str) -> Run:
-        return run(sys.executable, "-m", "benchmarks.steps", name, json.dumps(asdict(self), default=str))
+    def step(self, name: str, module: str = "benchmarks.steps") -> Run:
+        shop = json.dumps(asdict(self), default=str)
+        return run(sys.executable, "-m", module, name, shop, env={"AIRFLOW_HOME": str(self.folder / "airflow")})
 
 
 def dated(export: Path, hours_ago: float) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`make soak`: the model-based test at length, on SQLite and on Postgres, and then with real SIGKILLs."""
+"""`make soak`: the model-based test at length, on SQLite and on Postgres, and with real SIGKILLs."""
 
 import argparse
 import itertools
@@ -6,13 +6,15 @@ import logging
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
 from tests.model.machine import explore
 from tests.support.databases import new_database
 
 
-def soak(name, url, seeds, faults, kills):
-    tally, started = Counter(), time.monotonic()
+def soak(name, url, first_seed, faults, kills):
+    logging.disable()
+    tally, seeds, started = Counter(), itertools.count(first_seed), time.monotonic()
     while tally["vendor faults"] + tally["crashes"] < faults or tally["SIGKILLs"] < kills:
         seed, real_kills = next(seeds), tally["SIGKILLs"] < kills
         explore(url, tally, seed=seed, stories=15, steps=60, real_kills=real_kills)
@@ -26,10 +28,11 @@ def main():
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1000)
     options = parser.parse_args()
-    logging.disable()
-    halves = (itertools.count(options.seed), options.faults / 2, options.kills / 2)
-    with tempfile.TemporaryDirectory() as folder, new_database() as postgres:
-        total = soak("SQLite", f"sqlite:///{folder}/ledger.db", *halves) + soak("Postgres", postgres, *halves)
+    half = (options.faults / 2, options.kills / 2)
+    with tempfile.TemporaryDirectory() as folder, new_database() as postgres, ProcessPoolExecutor(2) as pool:
+        on_sqlite = pool.submit(soak, "SQLite", f"sqlite:///{folder}/ledger.db", options.seed, *half)
+        on_postgres = pool.submit(soak, "Postgres", postgres, options.seed + 1000, *half)
+        total = on_sqlite.result() + on_postgres.result()
     print("Every promise held through", ", ".join(f"{count:,} {what}" for what, count in sorted(total.items())))
 
 

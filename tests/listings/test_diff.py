@@ -50,3 +50,14 @@ def test_exactly_what_differs_or_is_flagged_comes_out(old, new, flagged):
     expected |= {sku: "removed" for sku in old.keys() - new.keys() if sku in live | flagged}
     changes = diff(listings(**old), listings(**new), np.array([sku in flagged for sku in old], bool))
     assert sorted(zip(changes["sku"], changes["change"], strict=True)) == sorted(expected.items())
+
+
+def test_a_column_of_many_values_is_compared_as_exactly_as_one_of_few():
+    def shop(names):
+        blank = dict.fromkeys(CARD) | {"price_cents": 100, "quantity": 1}
+        rows = pd.DataFrame([blank | {"sku": f"s{n}", "name": name, "set": "One"} for n, name in enumerate(names)])
+        return rows.astype(dict.fromkeys(["sku", *CARD], "str"))
+
+    old = [None, None, "was", "was", *(f"Card {number}" for number in range(70_000))]
+    new = [None, "now", None, "now", *old[4:-1], "Card"]
+    assert sorted(diff(shop(old), shop(new).sample(frac=1, random_state=1))["sku"]) == ["s1", "s2", "s3", "s70003"]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from cardsync.inventory.text import Flags, Numbers, Text, flags, raw
 
 _SLICE = 65_536
+_SAMPLE = 8192
 _WORD = 8
 _LONGEST_HASHED = 128
 _MASKS = np.array([(1 << 8 * length) - 1 for length in range(_WORD + 1)], np.uint64)
@@ -39,6 +40,11 @@ def places_in(skus: Text, others: Text) -> Numbers:
 
 def unequal(cells: Text, others: Text, places: Numbers) -> Flags:
     """Whether each cell differs from the one at its place in `others`. Null equals null."""
+    # A column of few values, such as a grade or a set, is quicker to compare as codes.
+    if len(cells[:_SAMPLE].unique()) < _SAMPLE // 2:
+        both = pa.chunked_array([*cells.chunks, *others.chunks], cells.type)
+        codes = both.dictionary_encode("encode").combine_chunks().indices.to_numpy()
+        return np.asarray(codes[: len(cells)] != codes[len(cells) :][places])
     whole = others.combine_chunks()
     result = np.empty(len(cells), dtype=bool)
     # In slices, so that the reordered copy of `others` never exists all at once.
