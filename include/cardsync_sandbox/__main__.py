@@ -4,9 +4,7 @@ from argparse import ArgumentParser
 
 from cardsync_sandbox.standalone import HOST, PORT, serve
 
-parser = ArgumentParser(
-    "python -m cardsync_sandbox", description="Stand in for Snapcaster, CatchBack and PS."
-)
+parser = ArgumentParser("python -m cardsync_sandbox", description="Stand in for Snapcaster, CatchBack and PS.")
 parser.add_argument("--host", default=HOST, help="default: %(default)s")
 parser.add_argument("--port", default=PORT, type=int, help="default: %(default)s; 0 takes any free port")
 parser.add_argument("--faults", action="store_true", help="spoil about one request in five, recoverably")

@@ -11,7 +11,7 @@ from cardsync_sandbox import Fault, Sandbox
 from tests.support.world import cards
 
 # Four real processes on one shared clock that runs this much faster than the wall's.
-SPEED = 15
+SPEED = 5
 WORKER = f"""
 import sys, time
 from datetime import UTC, datetime

@@ -38,8 +38,6 @@ def call():
             method, path = line.split()
             headers = {"Authorization": "Bearer sandbox-key", "Idempotency-Key": key, **(headers or {})}
             options = {"timeout": 10, "allow_redirects": False, **(options or {})}
-            return session.request(
-                method, vendor.url + path, json=body, params=query, headers=headers, **options
-            )
+            return session.request(method, vendor.url + path, json=body, params=query, headers=headers, **options)
 
         yield send

@@ -11,9 +11,7 @@ def partner(box):
 
 @pytest.fixture
 def buy(partner, call):
-    return lambda key=KEY, **body: call(
-        partner, "POST /packs/purchase", {"pack_type": "bronze", **body}, key=key
-    )
+    return lambda key=KEY, **body: call(partner, "POST /packs/purchase", {"pack_type": "bronze", **body}, key=key)
 
 
 def test_a_key_is_charged_once_for_ever(partner, buy, clock):
@@ -81,9 +79,7 @@ def test_a_cut_off_order_replays_in_the_short_form(partner, buy):
 
 
 def test_a_card_pays_out_once_and_is_listed_once(partner, call, buy):
-    sold, kept = (
-        {"card_id": p["item"]["id"], "pull_id": p["pull_id"]} for p in buy(quantity=2).json()["pulls"]
-    )
+    sold, kept = ({"card_id": p["item"]["id"], "pull_id": p["pull_id"]} for p in buy(quantity=2).json()["pulls"])
     listing = {"card_id": kept["card_id"], "price": 30}
     assert [call(partner, "POST /listings", listing).status_code for _ in range(2)] == [200, 400]
     for status in ("sold", "already_sold"):

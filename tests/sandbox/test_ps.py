@@ -74,10 +74,7 @@ def test_external_ids_can_be_unfiltered_or_absent(ps, call, place):
     ps.sell({"BOX-01": 1}, "other")
 
     def look_up():
-        return [
-            order.get("external_id")
-            for order in call(ps, "GET /v1/orders", external_id="web-1").json()["data"]
-        ]
+        return [order.get("external_id") for order in call(ps, "GET /v1/orders", external_id="web-1").json()["data"]]
 
     assert look_up() == ["web-1"]
     ps.filter_external_id = False

@@ -136,9 +136,7 @@ def test_a_window_holds_its_start_but_not_its_end(store, call):
     for hour in (1, 2, 3):
         store.put_order({"id": f"at-{hour}", "updatedAt": f"2026-01-01T0{hour}:00:00Z"})
     store.put_order({"id": "broken", "updatedAt": 5})
-    page = call(
-        store, "GET /orders", updatedSince="2026-01-01T02:00:00Z", updatedBefore="2026-01-01T03:00:00Z"
-    )
+    page = call(store, "GET /orders", updatedSince="2026-01-01T02:00:00Z", updatedBefore="2026-01-01T03:00:00Z")
     assert [order["id"] for order in page.json()["items"]] == ["at-2"]
     assert call(store, "GET /orders").json()["items"][-1] == {"id": "broken", "updatedAt": 5}
 
@@ -169,6 +167,4 @@ def test_a_dialect_replaces_the_assumed_names(store, call):
     assert call(store, "POST /v2/inventory", {"items": [item()]}, headers=headers).status_code == 400
     assert call(store, "POST /v2/inventory", spoken, headers=headers).ok
     assert store.listings["a"]["priceCents"] == 7
-    assert (
-        call(store, f"GET /v2/sales/{store.sell({'a': 1})}", headers=headers).json()["lines"][0]["cents"] == 7
-    )
+    assert call(store, f"GET /v2/sales/{store.sell({'a': 1})}", headers=headers).json()["lines"][0]["cents"] == 7

@@ -54,9 +54,7 @@ def pool(pack: Json, choice: Choice) -> Json:
     for band, multiple, odds in BANDS:
         value = pack["price"] * multiple
         count = int(pack["available"])
-        bands.append(
-            {"bucket_id": band, "min_value": value, "max_value": value, "odds": odds, "hittable_cards": count}
-        )
+        bands.append({"bucket_id": band, "min_value": value, "max_value": value, "odds": odds, "hittable_cards": count})
         card_id = str(uuid5(NAMESPACE_URL, f"{choice.category}/{choice.pack_type}/{band}"))
         cards += [{**card(card_id, choice.category, value), "bucket_id": band}] * count
     return {

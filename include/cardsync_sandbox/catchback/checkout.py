@@ -30,9 +30,7 @@ class Checkout(Vault):
         self.lists_failed_orders = False
         self._slots: dict[str, tuple[datetime, int]] = {}
         self._in_review: dict[str, tuple[Json, PackOrder]] = {}
-        self._mishaps = Mishaps(
-            "failed", "needs_review", "pack_unavailable", "idempotency_retry", "reconciled"
-        )
+        self._mishaps = Mishaps("failed", "needs_review", "pack_unavailable", "idempotency_retry", "reconciled")
         self.keys = Keys(
             now,
             running=self.still_running,

@@ -37,9 +37,7 @@ class Vault(Vendor):
 
     @locked
     def put_order(self, order: Json) -> None:
-        self.orders.put_as_is(
-            str(order.get("checkout_id") or self.new_uuid()), order, "created_at", self.now()
-        )
+        self.orders.put_as_is(str(order.get("checkout_id") or self.new_uuid()), order, "created_at", self.now())
 
     @locked
     def give_card(self, value: float = 20, category: str = "pokemon") -> Json:

@@ -85,13 +85,9 @@ class PS(Payments):
             ("POST", "/v1/orders"): partial(self.money, self.place_one),
             ("POST", "/v1/orders/bulk"): partial(self.money, self.place_bulk),
             ("POST", "/v1/orders/{id}/cancel"): partial(self.money, partial(self.amend, self.cancel)),
-            ("PATCH", "/v1/orders/{id}/shipping"): partial(
-                self.money, partial(self.amend, self.change_shipping)
-            ),
+            ("PATCH", "/v1/orders/{id}/shipping"): partial(self.money, partial(self.amend, self.change_shipping)),
             ("GET", "/v1/orders"): self._list_orders,
-            ("GET", "/v1/orders/{id}"): lambda _, order_id: Reply(
-                200, self.shown(found(self.orders, order_id))
-            ),
+            ("GET", "/v1/orders/{id}"): lambda _, order_id: Reply(200, self.shown(found(self.orders, order_id))),
             ("GET", "/v1/orders/{id}/events"): self._list_events,
             ("GET", "/v1/products"): lambda request: self._list(request, self.products.walk),
             ("GET", "/v1/webhooks/deliveries"): self._list_deliveries,
@@ -121,9 +117,7 @@ class PS(Payments):
         if wait := self._minute.admit(self.now(), self.requests_per_minute, self.window_seconds):
             raise Refusal(429, None, "The account's requests for this minute are used up.", wait=wait)
         if wait := self._day.admit(self.now(), self.daily_quota, self._rest_of_day()):
-            raise Refusal(
-                429, "daily_quota_exceeded", "The account's requests for today are used up.", wait=wait
-            )
+            raise Refusal(429, "daily_quota_exceeded", "The account's requests for today are used up.", wait=wait)
 
     def standing_headers(self) -> dict[str, str]:
         headers = {}
@@ -154,9 +148,7 @@ class PS(Payments):
         orders = self.orders
         if query.external_id and self.filter_external_id and self.echo_external_id:
             orders = orders.only(self.by_external_id.get(query.external_id, ()))
-        return self._list(
-            request, partial(orders.walk, since=query.updated_since, before=query.updated_before)
-        )
+        return self._list(request, partial(orders.walk, since=query.updated_since, before=query.updated_before))
 
     def _list_events(self, request: Request, order_id: str) -> Reply:
         found(self.orders, order_id)
@@ -165,15 +157,11 @@ class PS(Payments):
     def _list_deliveries(self, request: Request) -> Reply:
         query = parse(request.query, DeliveriesQuery, strict=False)
         wanted = {(name, getattr(query, name)) for name in query.__struct_fields__ if name in request.query}
-        return self._list(
-            request, lambda past: (hit for hit in self.deliveries.walk(past) if wanted <= hit[1].items())
-        )
+        return self._list(request, lambda past: (hit for hit in self.deliveries.walk(past) if wanted <= hit[1].items()))
 
     def _redeliver(self, request: Request, delivery_id: str) -> Reply:
         earlier = found(self.deliveries, delivery_id)
-        return Reply(
-            200, self.deliver(self.webhooks[earlier["webhook_id"]], self.events[earlier["event_id"]])
-        )
+        return Reply(200, self.deliver(self.webhooks[earlier["webhook_id"]], self.events[earlier["event_id"]]))
 
     def _rotate(self, request: Request, webhook_id: str) -> Reply:
         webhook = found(self.webhooks, webhook_id)

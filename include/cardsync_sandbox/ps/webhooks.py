@@ -63,11 +63,7 @@ def _loopback(url: str) -> SplitResult:
     with suppress(ValueError):
         parts = urlsplit(url)
         host = parts.hostname or ""
-        if (
-            parts.scheme == "http"
-            and parts.port != 0
-            and (host == "localhost" or ip_address(host).is_loopback)
-        ):
+        if parts.scheme == "http" and parts.port != 0 and (host == "localhost" or ip_address(host).is_loopback):
             return parts
     raise ValueError(f"The sandbox delivers only to http URLs on loopback, not to {url!r}")
 

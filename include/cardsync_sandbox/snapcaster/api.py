@@ -119,9 +119,7 @@ class Snapcaster(Store):
             ("POST", "/orders/{id}/refunds"): partial(self._keyed, self._refund),
             ("GET", "/me"): lambda _: Reply(200, self.store),
             ("PATCH", "/me"): self._update_store,
-            ("POST", "/webhooks/test"): partial(
-                self._keyed, lambda _: Reply(200, {"id": self.new_id("wt-")})
-            ),
+            ("POST", "/webhooks/test"): partial(self._keyed, lambda _: Reply(200, {"id": self.new_id("wt-")})),
             ("POST", "/sandbox/test-purchases"): partial(self._keyed, self._test_purchase),
         }
         return {(method, self._dialect.path(path)): handler for (method, path), handler in routes.items()}
