@@ -12,7 +12,7 @@ WITH_POSTGRES := $(BIN)/python -m tests.support.postgres
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command 'make requirements' pyproject.toml
 
-.PHONY: help demo up test test-services lint soak mutations bench requirements
+.PHONY: help demo up test test-services lint soak mutations fuzz bench requirements
 
 help:
 	@awk -F ':.*## ' '/^[.a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -40,6 +40,9 @@ soak: $(VENV)/requirements-dev.installed ## Run many random nights with faults; 
 
 mutations: $(VENV)/requirements-dev.installed ## Break each safety rule, and see a test catch it
 	$(BIN)/python -m tests.mutations $(ARGS)
+
+fuzz: $(VENV)/requirements-dev.installed ## Fuzz the parsers for eight minutes
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 bench: $(VENV)/requirements-dev.installed ## Run the benchmarks; needs Postgres installed
 	$(WITH_POSTGRES) $(BIN)/python -m benchmarks $(ARGS)

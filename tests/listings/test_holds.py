@@ -201,3 +201,9 @@ def test_an_order_whose_skus_cannot_be_read_allows_only_removals_until_it_is_dis
     shop.person.dismiss_finding("malformed_order", order, "")
     shop.night({"B": 5})
     assert shop.listed == {"B": 4}
+
+
+def test_a_dry_run_without_the_orders_fails_as_a_real_one_would(shop):
+    shop.vendor.inject(Fault("html", path="/orders"))
+    with pytest.raises(CardsyncError, match="the plan has only removals"):
+        shop.night({"A": 9}, dry_run=True)

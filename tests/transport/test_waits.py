@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cardsync.transport import waits
@@ -40,6 +40,7 @@ def test_a_wait_is_found_in_a_message(message, seconds):
 
 
 @given(headerish, headerish, headerish)
+@example("", "Fri, 31 Dec 9999 23:59:59 GMT", "")
 def test_no_header_or_message_gives_a_crash_or_an_endless_wait(retry_after, date, number):
     limits = {f"X_RateLimit_{name}": number for name in ("Limit", "Remaining", "Reset")}
     answer = reply(Retry_After=retry_after, Date=date, **limits)

@@ -126,7 +126,9 @@ def condition(text: str, grades: Mapping[str, str] = GRADES) -> Condition | None
         if spoken:
             words = words[:start] + rest
             break
-    if not grade or (words and not _FINISH.search(" ".join(words))):
+    # In `Near Mint Foil Damaged`, the second grade must not pass for part of the finish.
+    contradicted = any(_take(words[start:], grades)[0] not in ("", grade) for start in range(len(words)))
+    if not grade or contradicted or (words and not _FINISH.search(" ".join(words))):
         return None
     return Condition(grade, finish(" ".join(words)), spoken)
 

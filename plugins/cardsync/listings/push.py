@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from cardsync.accounts.binding import bind
 from cardsync.accounts.job import Job
+from cardsync.errors import CardsyncError
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.statements import upsert
 from cardsync.ledger.tables import baselines, plans, snapshots
@@ -30,6 +31,8 @@ def push(job: Job[Snapcaster], plan_id: str) -> None:
     """Safe to call again at any time: it resumes, or finds that a later run has taken over."""
     plan = load_plan(job, plan_id)
     enforce_guard(job, plan)
+    if plan.state == PlanState.DRY_RUN and plan.orders_problem:
+        raise CardsyncError(f"Orders could not be read, so the plan has only removals. {plan.orders_problem}")
     if plan.state == PlanState.DRY_RUN or plan.path is None:
         return
     bind(job)

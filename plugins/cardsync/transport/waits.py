@@ -11,6 +11,7 @@ from cardsync.transport.messages import Complaint, Reply
 LONGEST_BACKOFF = 30
 # No documented limit lasts longer than a day, so a longer wait is a garbled one.
 LONGEST_WAIT = 25 * 3600
+_DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,7 @@ def asked_wait(reply: Reply, complaint: Complaint | None, now: datetime) -> floa
 
 def until_midnight(reply: Reply, now: datetime) -> float:
     """Daily limits that state no reset are taken to end with the UTC day."""
-    now = vendor_time(reply, now)
-    return (now.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1) - now).total_seconds()
+    return _DAY - vendor_time(reply, now).timestamp() % _DAY
 
 
 def allowance(reply: Reply, now: datetime) -> Allowance | None:
