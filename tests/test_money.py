@@ -53,3 +53,8 @@ def test_every_amount_survives_being_written_in_any_notation(cents, marks):
 def test_any_text_gives_cents_or_a_value_error(text):
     with suppress(ValueError):
         assert isinstance(to_cents(text), int)
+
+
+def test_an_amount_that_would_round_up_to_the_limit_is_too_large():
+    with pytest.raises(ValueError, match="too large"):
+        to_cents("999999999999999.9999")

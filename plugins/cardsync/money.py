@@ -26,7 +26,7 @@ _DIGITS = re.compile(
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _TYPOGRAPHY = str.maketrans("\u2212\u2019", "-'")
 _LONGEST = 64
-_LARGEST = 10**15
+_LARGEST = 10**15 - Decimal("0.005")
 
 
 @dataclass(frozen=True)
