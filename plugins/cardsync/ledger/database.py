@@ -68,7 +68,9 @@ class Ledger:
         """
         with self.read() as db:
             if self.is_sqlite:
-                db.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                if db.info.get("durable") != durable:
+                    db.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                    db.info["durable"] = durable
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 db.exec_driver_sql(_LOCK if durable else _LOCK_AND_SKIP_THE_DISK, (account,))

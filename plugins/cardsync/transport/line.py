@@ -3,7 +3,7 @@
 import ipaddress
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import requests
 import urllib3.exceptions
@@ -89,7 +89,7 @@ class Line:
             headers["Idempotency-Key"] = call.key
         request = requests.PreparedRequest()
         request.prepare_method(call.method)
-        request.prepare_url(self.endpoint.url + call.path, call.query)
+        request.prepare_url(self.endpoint.url + call.path, urlencode(call.query))
         request.prepare_headers(headers)
         request.prepare_body(call.body, None)
         timeout: Any = urllib3.Timeout(total=self._timeout)
