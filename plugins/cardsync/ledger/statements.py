@@ -41,6 +41,12 @@ def append(db: sa.Connection, table: sa.Table, rows: Iterable[Sequence[Any]]) ->
             raise sa.exc.OperationalError("COPY", None, error) from None
 
 
+def refresh_statistics(db: sa.Connection, table: sa.Table) -> None:
+    """Postgres keeps the plans that it made while a table was small, until its own sweep a minute or so later."""
+    if db.dialect.name == "postgresql":
+        db.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name} ({', '.join(table.primary_key.columns.keys())})")
+
+
 def _with_text_times(row: list[Any], times: list[int]) -> tuple[Any, ...]:
     for place in times:
         if row[place] is not None:

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from cardsync.accounts.job import Job
-from cardsync.ledger.statements import append
+from cardsync.ledger.statements import append, refresh_statistics
 from cardsync.ledger.tables import order_lines, orders
 from cardsync.orders import findings
 from cardsync.orders.findings import Finding, Kind
@@ -82,6 +82,9 @@ def _replace(job: Job[Client], db: sa.Connection, copies: list[Order], outdated:
     append(db, orders, [(account, *copy[:-1], number) for copy in copies])
     lines = [(account, copy.order_id, place, *line) for copy in copies for place, line in enumerate(copy.lines, 1)]
     append(db, order_lines, lines)
+    # Each time that the account's revisions double. Otherwise a first read would scan all its orders for each page.
+    if number.bit_count() == 1:
+        refresh_statistics(db, orders)
 
 
 def _progress(order: Any) -> tuple[Any, ...]:
