@@ -13,6 +13,7 @@ from cardsync.inventory.columns import CARD
 from cardsync.inventory.reader import read_inventory
 from cardsync.inventory.selection import offered
 from cardsync.listings.diff import diff
+from cardsync.listings.skus import among
 from cardsync.money import format_cents
 from cardsync.settings.inventory import InventorySource, Selection
 
@@ -33,7 +34,7 @@ def compare(old_source: InventorySource, new_source: InventorySource) -> Compari
     stock = offered(new.rows, Selection(), {})
     changes = diff(old.rows, stock)
     # A row that could not be read is not an absent row: its listing stays as it is.
-    changes = changes[~changes["sku"].isin(new.rejected["sku"].dropna())]
+    changes = changes[~among(changes["sku"], new.rejected["sku"].dropna())]
     counts = {kind: int((changes["change"] == kind).sum()) for kind in _KINDS}
     unchanged = len(stock) - counts["added"] - counts["changed"]
     return Comparison(changes, {**counts, "unchanged": unchanged, "rejected": len(new.rejected)})

@@ -106,10 +106,13 @@ def _windows(job: Job[Client], since: datetime | None, until: datetime | None) -
 
 
 def _resume(job: Job[Client], name: str, counts: Counter[str]) -> Window | None:
-    if saved := job.row(job.select(walks).where(walks.c.name == name)):
-        log.info("Resuming the walk of the order list that began at %s.", saved.started_at)
-        return _walk(job, name, Window(saved.since, saved.until, saved.started_at), saved.cursor, counts, {})
-    return None
+    saved = job.row(job.select(walks).where(walks.c.name == name))
+    if saved is None:
+        return None
+    log.info("Resuming the walk of the order list that began at %s.", saved.started_at)
+    window = Window(saved.since, saved.until, saved.started_at)
+    _walk(job, name, window, saved.cursor, counts, {})
+    return window
 
 
 def _walk(
@@ -119,7 +122,7 @@ def _walk(
     cursor: str | None,
     counts: Counter[str],
     unseen: dict[str, datetime],
-) -> Window:
+) -> None:
     """Commit each page with the cursor that follows it, so that a crash loses nothing and repeats little."""
     place = {"account": job.name, "name": name, **asdict(window)}
     for page in walk(partial(job.client.orders, window.since, window.until), cursor):
@@ -133,7 +136,6 @@ def _walk(
         counts["read"] += len(page.rows)
         for order in page.rows if unseen else ():
             unseen.pop(order.order_id, None)
-    return window
 
 
 def _refuse_a_foreign_shape(job: Job[Client], db: sa.Connection, page: Page[Order | MalformedOrder]) -> None:
