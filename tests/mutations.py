@@ -130,7 +130,7 @@ COSTLY = [
     ("the watcher forgets what an outage left out", "the_watcher_cannot_read_orders",
      "watch/listings.py", " or last.scope != Scope.ALL", ""),
     ("the watcher raises a listing whose order is late", "repriced_twice_before_an_order_shows[watched",
-     "listings/planning.py", "**awaiting_orders(job, remote.known), ", ""),
+     "listings/planning.py", "**awaiting_orders(job, state.last_plan), ", ""),
     ("the watcher lists from an export that is too old", "a_cancelled_card_sells_at_the_counter[watched",
      "watch/listings.py", " and snapshot.taken_at >= oldest", ""),
 ]
@@ -210,7 +210,7 @@ OTHERS = [
     ("the watcher reads an export that is still being written", WATCHED_FILE, "has_stood_still",
      "watch/sources.py", "if now - self._found_at >= _SETTLES_IN:", "if True:"),
     ("the watcher changes prices that the guard hasn't seen", WATCHED_SHOP, "keeps_its_price",
-     "listings/planning.py", "    if is_partial:\n        # Prices", "    if False:\n        # Prices"),
+     "listings/planning.py", "if options.keep_prices:", "if False:"),
     ("the watcher forgets a level that the search shows late", WATCHED_SHOP, "a_minute_late",
      "watch/sources.py", "self._looked_back_at - SEARCH_LAG if looks_back else ", ""),
     ("a held card is released by a new SKU", HOLDS, "is_renamed",

@@ -86,11 +86,11 @@ class Listings(Shop):
         self.note_sales()
         if self.world.watching and not self.edited:
             self.let_the_watcher_put_it_right()
+        if self.edited:
+            self.undo_the_edits()
         self.bring_the_till_up_to_date()
         self.export()
         for seller in self.marketplaces:
-            if self.edited:
-                seller.sync(full_resync=True)
             seller.sync()
             self.most_exported[seller.name] = Counter(self.shelf.cards)
             self.check_listings(seller)
@@ -114,6 +114,12 @@ class Listings(Shop):
             self.check_listings(seller)
             promises.prices_follow_the_shelf(seller, self.shelf)
         self.tally["Checks", "the watcher alone, on an export"] += 1
+
+    def undo_the_edits(self):
+        """Only a newer export can replace an edit by hand, so until then a run that must lower that listing is red."""
+        self.export()
+        for seller in self.marketplaces:
+            seller.sync(full_resync=True)
 
     def bring_the_till_up_to_date(self):
         for seller in self.marketplaces:

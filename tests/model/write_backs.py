@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
-from cardsync.errors import CardsyncError
+from cardsync.errors import CardsyncError, RetryLater
 from tests.model import promises
 from tests.model.shelf import answer_questions, units
 from tests.model.story import Story, step
@@ -39,7 +39,9 @@ class WriteBacks(Story):
         seller, method = self.pick(self.sellers), self.pick(["reconcile", "sync", "write_back"])
         self.take_or_change_an_order(seller)
         if method == "write_back":
-            seller.read_orders()
+            # An earlier 429 may still bar the account.
+            with suppress(RetryLater):
+                seller.read_orders()
         self.run(seller, method, **self.trouble_at_shopify(method))
 
     @step(3)

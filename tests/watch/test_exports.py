@@ -81,6 +81,22 @@ def test_a_sale_whose_order_shows_late_is_not_put_back_by_the_next_changes(watch
     assert "101" not in pool.vendor.on_sale()
 
 
+@pytest.mark.parametrize("left", [0, 1])
+def test_a_listing_that_was_lowered_by_hand_is_put_right_once_no_order_has_come_for_it(watch, pool, snap, left):
+    watching = watch(snap)
+    pool.vendor.list_by_hand("101", quantity=left, price_cents=200)
+    pool.export(STOCK | {"A": (3, "2.50")})
+    watching.settle()
+    watching.settle(500)
+    assert pool.vendor.on_sale().get("101", 0) == left
+
+    watching.settle(120)
+    assert pool.vendor.writes[-1].body == [{"tcgplayer_sku": 101, "quantity": 3, "price_cents": 250}]
+    plans = len(pool.table("plans"))
+    watching.settle(120)
+    assert len(pool.table("plans")) == plans
+
+
 def test_rows_that_share_a_product_still_add_up_when_one_of_them_sells(watch, pool, snap):
     pool.export(STOCK | {"A2": 5})
     watching = watch(snap)

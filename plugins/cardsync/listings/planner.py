@@ -26,13 +26,17 @@ class DiffFilters:
     frozen: Collection[str] = ()
     """These are on an order that could not be read, so they may only be removed."""
     ceilings: Mapping[str, int] = field(default_factory=dict)
-    """These may have been bought by an order that hasn't shown yet, so nothing above this quantity is written."""
+    """These may have been bought by an order that hasn't shown yet, so they are listed at no more than this."""
     only: Collection[str] | None = None
 
 
 def plan_changes(known: pd.DataFrame, offered: pd.DataFrame, filters: DiffFilters) -> pd.DataFrame:
     """The columns of `diff`, for the managed listings. Also `unsold`, and `price_rule` if `offered` has it."""
     managed = known if known["managed"].all() else known[known["managed"]]
+    # With a ceiling of 0 the listing is gone already, so its write is left out instead.
+    if ceilings := {sku: most for sku, most in filters.ceilings.items() if most}:
+        capped = np.minimum(offered["quantity"], looked_up(offered["sku"], ceilings, _NO_LIMIT))
+        offered = offered.assign(quantity=capped)
     changes = diff(managed, offered, resend=managed["dirty"].to_numpy(), carry_old=["unsold"], carry_new=["price_rule"])
     if filters.unreadable:
         limits = {sku: limit for sku, limit in filters.unreadable.items() if limit is not None}

@@ -47,6 +47,8 @@ class Options:
     allow_mass_change: bool = False
     only: Collection[str] | None = None
     """Plan only these SKUs. The watcher also plans those that are held, or that a write has left in doubt."""
+    keep_prices: bool = False
+    """Leave each live listing at its price, since the guard can judge prices only when it sees them all together."""
     only_reductions: bool = False
     """Plan only the reductions that the guard doesn't doubt."""
 
@@ -110,7 +112,7 @@ def _with_writes(job: Job[Client], state: SyncState, plan: Plan, snapshot: Snaps
         job.marketplace.catalog.learn(target.rows(options.only))
     audit = options.full_resync or (whole and not plan.watched and audit_is_due(job, state))
     remote = load_remote_state(job, state, sales.by_sku, stocked, audit=audit)
-    ceilings = {**awaiting_orders(job, remote.known), **remote.ceilings}
+    ceilings = {**awaiting_orders(job, state.last_plan), **remote.ceilings}
     filters = DiffFilters(frozen=as_listed(job, frozen_skus(job)), ceilings=ceilings, only=options.only)
     plan = replace(plan, notes=sales.notes)
     if target:
@@ -176,8 +178,7 @@ def _from_the_snapshot(
         in_trial = trial_skus(job, match.listings[:0] if is_partial else match.listings, size)
         filters = replace(filters, only={sku for sku in in_trial if filters.only is None or sku in filters.only})
     changes = planner.plan_changes(known, match.listings, filters)
-    if is_partial:
-        # Prices change only where the guard sees them all together.
+    if options.keep_prices:
         changes = planner.at_old_prices(known, changes, (changes["change"] == "changed").to_numpy())
     violations = []
     # A few SKUs of a snapshot that has passed need no second look.

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.findings import Kind
+from cardsync.ledger.stores.listings import Plan
 from cardsync.listings.state import as_listed
 from cardsync.vendors.client import Client
 
@@ -19,9 +20,15 @@ def concerned(job: Job[Client], known: pd.DataFrame, skus: Collection[str]) -> s
     return {*skus, *as_listed(job, skus), *known["sku"][known["dirty"]].tolist(), *rejected}
 
 
-def awaiting_orders(job: Job[Client], known: pd.DataFrame) -> dict[str, int]:
+def awaiting_orders(job: Job[Client], last: Plan | None) -> dict[str, int]:
     """The live quantity of each listing that has just moved on the marketplace, whose order may not show yet."""
-    store, dirty = job.stores.listings, set(known["sku"][known["dirty"]].tolist())
-    plans = store.sent_since(job.clock.now() - _ORDERS_SHOW_WITHIN) if dirty else []
-    items = (item for plan in plans for item in store.unapplied(plan.plan_id))
-    return {item.sku: item.live_quantity for item in items if item.sku in dirty and item.live_quantity is not None}
+    store = job.stores.listings
+    unfinished = store.unapplied(last.plan_id) if last and not last.finished_at else []
+    moved = {item.sku: item.live_quantity for item in unfinished if item.live_quantity is not None}
+    return store.live_quantities(job.clock.now() - _ORDERS_SHOW_WITHIN) | moved
+
+
+def has_waited_for_orders(job: Job[Client], last: Plan) -> bool:
+    """Whether a listing that had to wait for an order when this plan was made may be raised now."""
+    since, until = last.made_at - _ORDERS_SHOW_WITHIN, job.clock.now() - _ORDERS_SHOW_WITHIN
+    return bool(job.stores.listings.live_quantities(since, until))

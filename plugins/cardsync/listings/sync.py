@@ -107,10 +107,11 @@ def send_changes(job: Job[Client], lease: Lease, snapshot: Snapshot | None, skus
 
     With no `skus` it plans everything, and with no snapshot it only takes sold cards off.
     """
-    plan = make_plan(job, snapshot, Options(only=skus), read_inventory_orders(job))
+    keep_prices = skus is not None
+    plan = make_plan(job, snapshot, Options(only=skus, keep_prices=keep_prices), read_inventory_orders(job))
     if plan.state == PlanState.BLOCKED:
         _stop_at_the_guard(job, lease, plan)
-    if failures := _send_and_correct(job, lease, plan, snapshot):
+    if failures := _send_and_correct(job, lease, plan, snapshot, keep_prices=keep_prices):
         raise CardsyncError(" ".join(failures))
     return plan.writes
 
@@ -172,7 +173,9 @@ def _plan_to_send(job: Job[Client], plan: Plan, snapshot: Snapshot) -> Plan | No
     return make_plan(job, snapshot, options, read_inventory_orders(job), plan)
 
 
-def _send_and_correct(job: Job[Client], lease: Lease, plan: Plan, snapshot: Snapshot | None) -> list[str]:
+def _send_and_correct(
+    job: Job[Client], lease: Lease, plan: Plan, snapshot: Snapshot | None, *, keep_prices: bool = False
+) -> list[str]:
     """Return why the run must be red. A write can land just after a sale, so the orders are read again after it."""
     failures, accepted = list[str](), snapshot is not None
     while plan.state != PlanState.SUPERSEDED:
@@ -180,20 +183,21 @@ def _send_and_correct(job: Job[Client], lease: Lease, plan: Plan, snapshot: Snap
             None, [plan.failure if plan.state == PlanState.DONE else _send(job, lease, plan, accepted=accepted)]
         )
         # A listing that has moved on the marketplace tells of an order that no poll has seen yet.
-        moved = any(item.live_quantity is not None for item in job.stores.listings.unapplied(plan.plan_id))
-        problem = None if plan.added + plan.changed == 0 else read_inventory_orders(job, own_at_once=moved)
+        moved = [item for item in job.stores.listings.unapplied(plan.plan_id) if item.live_quantity is not None]
+        problem = None if plan.added + plan.changed == 0 else read_inventory_orders(job, own_at_once=bool(moved))
         if message := plan.orders_problem or (problem and problem.message):
             failures.append(str(OrdersUnread(message, only_removals=plan.scope == Scope.REMOVALS)))
         if plan.added + plan.changed == 0 or (problem and problem.is_own):
             break
         update_holds(job)
-        ordered = SyncState(job).sales(plan.stock_revision)
+        # What is left of a listing that has moved gets its price now, whether or not the order shows.
+        to_reprice = [item.sku for item in moved if item.live_quantity and plan.scope == Scope.ALL and not keep_prices]
+        ordered = {*SyncState(job).sales(plan.stock_revision), *to_reprice}
         if not ordered or job.files.read_frame(str(plan.path), ["sku"], list(ordered)).empty:
             break
         log.info("Correcting %d listings for orders that came during the push.", len(ordered))
-        plan = make_plan(
-            job, snapshot, Options(only=ordered.keys(), allow_mass_change=plan.allow_mass_change), problem, plan
-        )
+        options = Options(only=ordered, keep_prices=keep_prices, allow_mass_change=plan.allow_mass_change)
+        plan = make_plan(job, snapshot, options, problem, plan)
     return list(dict.fromkeys(failures))
 
 

@@ -11,6 +11,7 @@ from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores.listings import PlanState, Scope
 from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.listings.recent import has_waited_for_orders
 from cardsync.listings.state import SyncState
 from cardsync.listings.sync import send_changes
 from cardsync.stock.shopify_changes import CaughtUp, booked_since, catch_up
@@ -50,6 +51,7 @@ class ListingLoop(Loop):
             job.stores.stock.revision(),
             set(job.order_problems()),
             self._other_runs_plan,
+            has_waited_for_orders(job, last),
             self._levels and (self._levels.changes, self._levels.problem is None, self._booked),
         )
 
@@ -98,7 +100,8 @@ class ListingLoop(Loop):
             needed = has_sales or last.state != PlanState.DONE or last.failure
             return send_changes(job, lease, None, None) if needed else 0
         # What a plan left out, or never got to, is known only by planning everything.
-        if last.state != PlanState.DONE or last.scope != Scope.ALL or state.ledger_is_behind:
+        fell_short = last.state != PlanState.DONE or last.scope != Scope.ALL or has_waited_for_orders(job, last)
+        if fell_short or state.ledger_is_behind:
             return send_changes(job, lease, stock.snapshot, None)
         return send_changes(job, lease, stock.snapshot, stock.skus) if is_new or has_sales or last.failure else 0
 

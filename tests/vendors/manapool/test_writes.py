@@ -105,6 +105,37 @@ def test_a_repricing_does_not_bring_back_a_card_that_has_just_sold(pool):
     assert pool.vendor.on_sale() == {"102": 1}
 
 
+@pytest.mark.parametrize("audit", [False, True])
+def test_a_listing_with_a_sale_that_does_not_show_gets_its_price_and_is_not_raised(pool, audit):
+    pool.night({"A": 3})
+    sell_unseen(pool, {"101": 1})
+    pool.night({"A": (3, "2.50")}, full_resync=audit)
+    assert pool.vendor.writes[-1].body == [{"tcgplayer_sku": 101, "quantity": 2, "price_cents": 250}]
+
+
+def test_a_listing_that_has_moved_stays_low_for_ten_minutes_whatever_is_written_meanwhile(pool):
+    pool.night({"A": 3})
+    sell_unseen(pool, {"101": 1})
+    pool.night({"A": (3, "2.50")})
+    pool.export({"A": (3, "2.75")})
+    pool.sync()
+    assert pool.vendor.on_sale() == {"101": 2}
+    pool.clock.advance(minutes=10)
+    pool.sync()
+    assert pool.vendor.on_sale() == {"101": 3}
+
+
+def test_a_push_that_comes_long_after_its_plan_does_not_raise_a_listing_that_has_just_sold(pool):
+    pool.night({"A": 3})
+    pool.export({"A": (3, "2.50")})
+    plan = pool.plan()
+    pool.clock.advance(hours=1)
+    sell_unseen(pool, {"101": 1})
+    pool.push(plan)
+    pool.sync()
+    assert pool.vendor.on_sale() == {"101": 2}
+
+
 def test_a_sale_elsewhere_neither_hides_one_here_nor_holds_up_a_trade_in(pool, snap):
     pool.night({"A": 3, "B": 3})
     snap.sync()

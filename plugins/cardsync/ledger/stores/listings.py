@@ -231,6 +231,17 @@ class ListingStore(Store):
         rejected = query.where(unapplied.c.status == WriteStatus.REJECTED).order_by(plans.c.baseline_version)
         return [(sku, path) for sku, path in self._rows(rejected)]
 
+    def live_quantities(self, since: datetime, until: datetime | None = None) -> dict[str, int]:
+        """The quantity last read of each listing that had changed on the marketplace, in the pushes that ended then."""
+        # Naming both values of `indexed` lets the database use its index.
+        recent = self._select(plans, "plan_id").where(plans.c.indexed.in_([True, False]), plans.c.finished_at >= since)
+        recent = recent.where(plans.c.finished_at < until) if until else recent
+        query = recent.with_only_columns(unapplied.c.sku, unapplied.c.live_quantity).join_from(
+            plans, unapplied, plans.c.plan_id == unapplied.c.plan_id
+        )
+        moved = query.where(unapplied.c.live_quantity.is_not(None)).order_by(plans.c.baseline_version)
+        return dict(map(tuple, self._rows(moved)))
+
     def _sent(self, *conditions: sa.ColumnElement[bool]) -> list[Plan]:
         query = self._select(plans).where(_STARTED, *conditions)
         return self._all(Plan, query.order_by(*plans.c["baseline_version", "made_at"]))
