@@ -15,4 +15,6 @@ def fewer_collections() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
+        # Where threads overlap, only the first has seen the usual threshold.
+        if usual[0] != _OBJECTS_BETWEEN_COLLECTIONS:
+            gc.set_threshold(*usual)
