@@ -110,7 +110,7 @@ COSTLY = [
     ("an item that didn't come back counts as applied", "a_reduction_is_not_applied[pool",
      "vendors/manapool/listings.py", "in self._unconfirmed(response, items)", "in ()"),
     ("a write that may land late brings no audit", "lands_after_a_later_one",
-     "listings/remote_state.py", "if unanswered and audited_at <", "if False and audited_at <"),
+     "listings/remote_state.py", "if may_have_landed_since(job, audited_at):", "if False:"),
     ("an order's line keeps Mana Pool's id", "a_card_sells_elsewhere",
      "orders/own_skus.py", "self.skus.get(product) or [product]", "[product]"),
     ("a write-back's id is drawn, not derived", "loses_the_notes_of_write_backs",

@@ -18,11 +18,11 @@ from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.listings import Plan, Scope
 from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.read_back import ReadBack
-from cardsync.listings.remote_state import note_unanswered_write
 from cardsync.listings.state import SyncState, as_listed
+from cardsync.listings.unanswered import UnansweredWrites
 from cardsync.stock.orders import frozen_skus, read_inventory_orders
 from cardsync.stock.tracking import update_holds
-from cardsync.transport.loop import Attempt, AttemptObserver, PermanentApiError, RetriesExhausted
+from cardsync.transport.loop import NO_OBSERVER, Attempt, AttemptObserver, PermanentApiError, RetriesExhausted
 from cardsync.transport.messages import Request
 from cardsync.transport.rules import ResponseClass
 from cardsync.vendors.client import Client
@@ -68,6 +68,7 @@ class Push(AttemptObserver):
         self._newly_refused, self._any_accepted = 0, False
         self._batch = pa.table({})
         self._read_back = ReadBack(job, state, plan)
+        self._unanswered = NO_OBSERVER if self._marketplace.capabilities.has_as_of else UnansweredWrites(job)
 
     def run(self) -> None:
         plan, has_as_of = self._plan, self._marketplace.capabilities.has_as_of
@@ -90,10 +91,10 @@ class Push(AttemptObserver):
 
     def before(self, request: Request) -> None:
         self._lease.confirm()
+        self._unanswered.before(request)
 
     def after(self, attempt: Attempt) -> None:
-        if attempt.response_class is ResponseClass.UNANSWERED and not self._marketplace.capabilities.has_as_of:
-            note_unanswered_write(self._job)
+        self._unanswered.after(attempt)
 
     def _without_sold(self, batch: pa.Table) -> pa.Table:
         """Leave out what has been ordered since the plan was made. A correction sends those afterwards."""

@@ -20,6 +20,7 @@ from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.orders import Cursor
 from cardsync.listing import MalformedListing
 from cardsync.listings.state import SyncState, with_sales
+from cardsync.listings.unanswered import may_have_landed_since
 from cardsync.stock.changes import changes_folder
 from cardsync.stock.skus import among, looked_up, own_spellings
 from cardsync.tabular.text import Flags
@@ -29,9 +30,6 @@ log = logging.getLogger(__name__)
 
 # An audit that must wait for longer is put off, and one that was interrupted for longer starts again.
 _LONGEST_PAUSE = timedelta(minutes=15)
-# No proxy or server is taken to hold a request for longer.
-_LANDS_WITHIN = timedelta(minutes=15)
-_UNANSWERED = "unanswered write"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +52,11 @@ class RemoteState:
 def audit_is_due(job: Job[Client], state: SyncState) -> bool:
     if state.baseline is None:
         return True
-    audited_at, unanswered = state.baseline.audited_at, job.stores.cursors.find(_UNANSWERED)
-    if unanswered and audited_at < unanswered.started_at + _LANDS_WITHIN:
+    audited_at = state.baseline.audited_at
+    if may_have_landed_since(job, audited_at):
         return True
     # An hour's slack keeps a weekly audit from slipping to the eighth night.
     return job.clock.now() - audited_at >= timedelta(days=job.account.listings.audit_days, hours=-1)
-
-
-def note_unanswered_write(job: Job[Client]) -> None:
-    """Make each sync an audit until that write can no longer land, since without asOf it would undo later ones."""
-    job.stores.cursors.save(_UNANSWERED, Cursor(None, None, job.clock.now(), ""))
 
 
 def load_remote_state(

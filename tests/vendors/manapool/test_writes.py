@@ -1,5 +1,6 @@
 """Writes that set a quantity, and how many requests they take."""
 
+import sys
 from dataclasses import replace
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.transport.messages import UnexpectedResponse
 from cardsync_sandbox import Fault
-from tests.support.crashes import moments
+from tests.support.crashes import at_the_nth, moments
 from tests.support.world import cards, refusal_of
 
 READ = "/tcgsku/batch"
@@ -271,14 +272,27 @@ def test_a_write_that_lands_after_later_ones_is_undone_by_the_next_sync(pool, au
     assert [request.path for request in pool.vendor.requests] == ["/seller/orders"]
 
 
+def test_a_write_that_was_under_way_as_the_worker_died_is_undone_if_it_lands_late(pool):
+    pool.night({"A": 1, "B": 1})
+    pool.vendor.inject(Fault("delay", path="/tcgsku", skip=1))
+    with pytest.raises(SystemExit), moments(at_the_nth("after send", 2, sys.exit)):
+        pool.night({"A": 2, "B": 1})
+    pool.export({"B": 1})
+    pool.sync()
+    assert pool.vendor.deliver_delayed() == 1
+    pool.night({"B": 1})
+    assert pool.vendor.on_sale() == {"102": 1}
+
+
 def test_a_listing_whose_write_landed_as_the_worker_died_is_raised_again_without_an_audit(pool):
-    def die_once_it_is_listed(moment):
-        if "102" in pool.vendor.on_sale():
+    def die_once_it_is_answered(moment):
+        if "102" in pool.vendor.on_sale() and moment == "after commit":
             raise SystemExit
 
     pool.night({"A": 1})
-    with pytest.raises(SystemExit), moments(die_once_it_is_listed):
+    with pytest.raises(SystemExit), moments(die_once_it_is_answered):
         pool.night({"A": 1, "B": 3})
-    pool.night({"A": 1, "B": 5})
-    pool.night({"A": 1, "B": 5})
+    for _ in range(2):
+        pool.night({"A": 1, "B": 5})
+    assert sum(plan.audit for plan in pool.table("plans")) == 1
     assert pool.vendor.on_sale() == {"101": 1, "102": 5}
