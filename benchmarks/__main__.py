@@ -7,7 +7,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks import commands, formats, history, limits, listings, orders, parsing, pricing, shopify, watch
+from benchmarks import commands, formats, history, limits, listings, orders, parsing, pricing, scheduler, shopify, watch
 from benchmarks.bench import Bench, postgres_server
 from benchmarks.growth import growth
 from benchmarks.measure import ROOT, Failed
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "diff": listings.diff,
     "diff-scattered": partial(listings.diff, scattered=True),
     "night": listings.night,
+    "scheduler": scheduler.scheduler,
     "orders-sqlite": partial(orders.orders, kind="SQLite", faster=6),
     "orders-postgres": partial(orders.orders, kind="Postgres", faster=2, once=True),
     "writes": limits.writes,
