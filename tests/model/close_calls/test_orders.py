@@ -1,0 +1,72 @@
+"""Close calls with orders that show late, or not as they are."""
+
+from functools import partial
+
+import pytest
+
+from cardsync_sandbox import Fault
+from tests.model.close_calls.mishaps import LATE_ORDERS
+
+pytestmark = pytest.mark.services
+
+
+def test_a_sale_comes_after_empty_pages(listings):
+    with listings() as story:
+        story.sell(story.shop, "a", 1)
+        story.sync(story.pool, faults=[Fault("empty_page", path="/orders", times=12)], at=story.shop.vendor)
+
+
+def test_a_backfill_covers_only_the_time_after_a_sale(listings):
+    with listings() as story:
+        story.sell(story.shop, "a", 1)
+        story.the_clock_jumps(hours=3)
+        since = story.clock.now()
+        story.clock.advance(minutes=5)
+        story.shop.reconcile(since, story.clock.now())
+        story.sync(story.pool)
+
+
+def test_an_order_shows_only_after_a_sync_has_read_past_it(listings):
+    with listings(quirks=LATE_ORDERS) as story:
+        story.sell(story.shop, "a", 1)
+        story.clock.advance(minutes=4)
+        story.sync(story.pool)
+        story.clock.advance(minutes=2)
+        story.sync(story.pool)
+
+
+def test_an_order_shows_only_after_a_repricing(listings):
+    with listings(quirks=LATE_ORDERS) as story:
+        story.sell(story.shop, "a", 1)
+        story.reprice("a")
+        story.sync(story.shop)
+        story.clock.advance(minutes=6)
+        story.shop.reconcile()
+        story.check_listings(story.shop)
+
+
+def test_an_order_shows_only_after_an_audit(listings):
+    with listings(quirks=LATE_ORDERS) as story:
+        story.sell(story.shop, "a", 1)
+        story.export()
+        story.shop.sync(full_resync=True)
+        story.check_listings(story.shop)
+
+
+@pytest.mark.parametrize("watched", [False, True], ids=["synced", "watched"])
+def test_mana_pool_is_repriced_twice_before_an_order_shows(listings, watched):
+    with listings(quirks=LATE_ORDERS) as story:
+        story.sell(story.pool, "a", 1)
+        for _ in range(2):
+            story.reprice("a")
+            story.export()
+            story.watch(2.5, 2.5) if watched else story.run(story.pool, "sync")
+            story.check_listings(story.pool)
+
+
+def test_a_trade_in_sells_at_mana_pool_while_its_reply_is_lost(listings):
+    with listings(quirks=LATE_ORDERS) as story:
+        story.sell_at_the_counter_and_take_trade_ins(a=1)
+        sale = partial(story.sell, story.pool, "a", 1)
+        story.sync(story.pool, faults=[Fault("drop_after", path="/tcgsku", skip=1, then=sale)])
+        story.check_listings(story.pool)

@@ -1,0 +1,100 @@
+"""Close calls in a shop whose stock is in Shopify."""
+
+from functools import partial
+
+import pytest
+
+from cardsync_sandbox import Fault
+from tests.model.close_calls.mishaps import always, lose_files
+from tests.shopify.sellers import ADJUST
+
+pytestmark = pytest.mark.services
+
+
+def lose_contact(story, kind):
+    story.run(story.sellers[0], "reconcile", faults=always(kind, ADJUST), at=story.shopify)
+
+
+def test_a_write_back_goes_unanswered_for_a_day(write_backs):
+    with write_backs() as story:
+        story.sellers[0].vendor.sell({"A": 1})
+        lose_contact(story, "drop_after")
+        story.the_clock_jumps(hours=25)
+        story.run(story.sellers[0], "reconcile")
+
+
+def test_a_write_back_never_arrives_and_its_order_is_cancelled_a_day_later(write_backs):
+    with write_backs() as story:
+        shop, other = story.sellers
+        order = shop.vendor.sell({"A": 1})
+        lose_contact(story, "drop_before")
+        story.the_clock_jumps(hours=25)
+        story.run(other, "sync")
+        story.check_listings(other)
+        shop.vendor.cancel(order)
+        story.run(shop, "reconcile")
+
+
+def test_write_back_is_turned_off_while_one_is_unanswered(write_backs):
+    with write_backs() as story:
+        story.sellers[0].vendor.sell({"A": 1})
+        lose_contact(story, "drop_after")
+        story.source["write_back"] = False
+        story.run(story.sellers[0], "reconcile")
+        story.source["write_back"] = True
+
+
+def test_a_cancellation_is_written_back_unanswered_during_a_read(write_backs):
+    with write_backs() as story:
+        shop, other = story.sellers
+        order = shop.vendor.sell({"A": 1})
+        shop.reconcile()
+        shop.vendor.cancel(order)
+        # The sandbox reads the stock when the operation starts, which here is at the second attempt.
+        meanwhile = Fault("drop_before", path="bulkOperationRunQuery", then=partial(lose_contact, story, "drop_after"))
+        story.run(other, "sync", faults=[meanwhile], at=story.shopify)
+        story.check_listings(other)
+
+
+def test_the_ledger_is_restored_after_a_write_back_and_an_edit(write_backs):
+    with write_backs() as story:
+        shop, backup = story.sellers[0], story.world.backup()
+        order = shop.vendor.sell({"A": 1})
+        shop.reconcile()
+        shop.vendor.edit(order, {"A": 2})
+        story.world.restore(backup)
+
+
+def test_a_restore_also_loses_the_notes_of_write_backs(write_backs):
+    with write_backs() as story:
+        shop, backup = story.sellers[0], story.world.backup()
+        shop.vendor.sell({"A": 1})
+        shop.reconcile()
+        story.world.restore(backup)
+        lose_files(story, "written_back")
+        story.run(shop, "reconcile")
+
+
+def test_shopifys_search_never_shows_a_write_back(write_backs):
+    with write_backs() as story:
+        shop, other = story.sellers
+        story.the_clock_jumps(hours=1)
+        story.sell_at_the_counter_and_take_trade_ins(C=1)
+        story.watch(2.5, 2.5)
+        shop.vendor.sell({"A": 1})
+        story.watch(2.5)
+        for level in next(each for each in story.shopify.variants.values() if each.sku == "A").levels.values():
+            level.updated_at = level.updated_at.replace(year=2020)
+        story.sell_at_the_counter_and_take_trade_ins(B=-1)
+        story.watch(2.5, 2.5)
+        story.check_listings(other)
+
+
+def test_a_card_sells_at_the_counter_while_the_watcher_cannot_read_orders(write_backs):
+    with write_backs() as story:
+        story.watch(2.5, 2.5)
+        story.sell_at_the_counter_and_take_trade_ins(A=-1)
+        story.watch(2.5, 2.5, 300, faults=always("status", "/orders"))
+        story.world.stop_watching()
+        story.watch(2.5, 2.5)
+        story.check_listings(story.sellers[0])
