@@ -167,3 +167,17 @@ def test_from_an_export_that_is_too_old_cards_only_come_off(watch, pool, snap):
     snap.vendor.cancel(order)
     watching.settle()
     assert "102" not in pool.vendor.on_sale()
+
+
+def test_a_row_that_sold_twice_takes_the_cards_other_row_off_snapcaster_until_an_order_ends(watch, pool, snap):
+    pool.details["B2"] = pool.details["B"]
+    pool.export(STOCK | {"B2": 2})
+    watching = watch(snap)
+    pool.vendor.sell({"102": 1})
+    pool.reconcile()
+    order = snap.vendor.sell({"B": 1}, force=True)
+    watching.settle()
+    assert snap.listed["B2"] == 1
+    snap.vendor.cancel(order)
+    watching.settle()
+    assert snap.listed["B2"] == 2

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cardsync.accounts.job import Job
 from cardsync.inventory.columns import LISTING
+from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import Hold
@@ -77,12 +78,13 @@ class Target:
         catalog = self.job.marketplace.catalog
         skus = catalog.skus_under(listings) if catalog and listings is not None else listings
         match = self.job.marketplace.match(offered(self.rows(skus), self.rules, self.held), listings)
-        return replace(match, listings=self._less_overdrawn(match.listings)) if catalog else match
+        has_shared_rows = catalog or self._same_cards
+        return replace(match, listings=self._less_overdrawn(match.listings)) if has_shared_rows else match
 
     @property
     def explained(self) -> set[str]:
         """The SKUs whose quantity may have moved because of an order."""
-        return as_listed(self.job, {*self.waiting, *(hold.sku for hold in self.holds), *self.new_skus.values()})
+        return as_listed(self.job, {*self._ordered, *self._same_cards})
 
     def unreadable(self, known: pd.DataFrame) -> dict[str, int | None]:
         """The listings whose rows could not be read, each with what it could offer, if the row's quantity is known."""
@@ -115,14 +117,35 @@ class Target:
         waiting = self.job.stores.stock.waiting_holds(selling_accounts(self.job), gone) if gone else []
         return [*waiting, *(hold for hold in self.holds if held_units(hold, self.snapshot.first_seen_at) > 0)]
 
+    @cached_property
+    def _ordered(self) -> set[str]:
+        return {*self.waiting, *(hold.sku for hold in self.holds), *self.new_skus.values()}
+
+    @cached_property
+    def _same_cards(self) -> dict[str, list[str]]:
+        """The SKUs that another account sells as one product, by each of them, where any has been ordered."""
+        job, same = self.job, dict[str, list[str]]()
+        for account in job.inventory.accounts if self._ordered else ():
+            groups = Stores(job.ledger, account).products.sharing_with(self._ordered) if account != job.name else []
+            same |= {sku: skus for skus in groups for sku in skus}
+        return same
+
     def _less_overdrawn(self, listings: pd.DataFrame) -> pd.DataFrame:
-        """The listings, each reduced by what one of its rows has sold beyond that row's own stock."""
+        """The listings, less what a row has sold beyond its own stock, since another row's copy serves that order."""
         held = self.stock[among(self.stock["sku"], self.held)]
         in_stock = dict(zip(held["sku"].tolist(), held["quantity"].tolist(), strict=True))
-        names, short = self.job.marketplace.listed_under(self.held), Counter[str]()
-        for sku, units in self.held.items():
-            short[names.get(sku, sku)] += max(units - in_stock.get(sku, 0), 0)
-        listings = listings.assign(quantity=listings["quantity"].to_numpy() - looked_up(listings["sku"], short, 0))
+        short = {sku: units - in_stock.get(sku, 0) for sku, units in self.held.items() if units > in_stock.get(sku, 0)}
+        names = self.job.marketplace.listed_under({*short, *self._same_cards})
+        sharers = {sku: [names.get(each, each) for each in self._same_cards.get(sku, [sku])] for sku in short}
+        rows = listings[among(listings["sku"], {name for its in sharers.values() for name in its})]
+        left = dict(zip(rows["sku"].tolist(), rows["quantity"].tolist(), strict=True))
+        taken = Counter[str]()
+        for sku, units in short.items():
+            for name in sharers[sku]:
+                from_here = min(units, left.get(name, 0) - taken[name])
+                taken[name] += from_here
+                units -= from_here
+        listings = listings.assign(quantity=listings["quantity"].to_numpy() - looked_up(listings["sku"], taken, 0))
         return listings[listings["quantity"] > 0]
 
     def _without_a_sku(self, known: pd.DataFrame, rows: pd.DataFrame) -> list[str]:

@@ -1,5 +1,6 @@
 """The products of a marketplace that has a catalog, and which of them each of the store's SKUs is."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -87,6 +88,15 @@ class ProductStore(Store):
         rows = self._select(matches, "sku", "key", "offered").add_columns(sharers).select_from(_MATCHED)
         counted = (rows if names is None else rows.where(one_of(products.c.listed_as, names))).subquery()
         return self._all(Member, sa.select(*counted.c["sku", "key", "offered"]).where(counted.c.sharers > 1))
+
+    def sharing_with(self, skus: Collection[str]) -> list[list[str]]:
+        """The SKUs of each listing that has several, and one of these among them."""
+        rows = self._select(matches, "sku").add_columns(products.c.listed_as).select_from(_MATCHED)
+        names = rows.with_only_columns(products.c.listed_as).where(one_of(matches.c.sku, skus)).correlate(None)
+        by_listing = defaultdict(list)
+        for sku, name in sorted(self._rows(rows.where(products.c.listed_as.in_(names)))):
+            by_listing[name].append(sku)
+        return [its for its in by_listing.values() if len(its) > 1]
 
     def save(self, changed: Sequence[Product]) -> None:
         self._save(products, changed)
