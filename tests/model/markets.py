@@ -1,10 +1,17 @@
 """Each marketplace's side of the sandbox in the same terms: the shop's SKUs, and orders in Snapcaster's shape."""
 
+from collections import Counter
+
 _WITHOUT_AN_ID = 6
 
 
 def market(seller):
     return {"snapcaster": Snapcaster, "manapool": ManaPool}[seller.kind](seller.vendor)
+
+
+def card_of(sku):
+    """The shelf's name for the card. A till's other SKUs for the card `a` are `a/2`, `a/new` and so on."""
+    return sku.partition("/")[0]
 
 
 def card_details(skus):
@@ -32,7 +39,10 @@ class Snapcaster:
 
     @property
     def listed(self):
-        return {sku: each["quantity"] for sku, each in self.vendor.listings.items()}
+        listed = Counter()
+        for sku, each in self.vendor.listings.items():
+            listed[card_of(sku)] += each["quantity"]
+        return dict(listed)
 
     @property
     def prices(self):
@@ -80,7 +90,8 @@ class ManaPool:
     def quantities_in(self, request):
         items = request.body if request.path.endswith(("/tcgsku", "/product")) else ()
         ids = [self.vendor.find(str(item.get("tcgplayer_sku") or item["product_id"])) for item in items]
-        return {_sku(self.vendor.products[its]): item["quantity"] for its, item in zip(ids, items, strict=True)}
+        known = [(its, item) for its, item in zip(ids, items, strict=True) if its]
+        return {_sku(self.vendor.products[its]): item["quantity"] for its, item in known}
 
     def sell(self, units):
         return self.vendor.sell({self._product(sku): count for sku, count in units.items()})

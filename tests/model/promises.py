@@ -18,6 +18,11 @@ def nothing_known_to_be_sold_is_listed(seller, shelf, known):
     assert over == {}, f"{seller.name} offers too many: {over}"
 
 
+def only_the_shops_cards_are_listed(seller, shelf):
+    others = market(seller).listed.keys() - {*shelf.cards, "KEEP"}
+    assert others == set(), f"{seller.name} offers cards that the shop never had: {others}"
+
+
 def prices_follow_the_shelf(seller, shelf):
     prices = {sku.upper(): price for sku, price in shelf.prices.items()}
     listed = {sku.upper(): f"{cents / 100:.2f}" for sku, cents in market(seller).prices.items()}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.model.markets import card_details, market
+from tests.model.markets import card_details, card_of, market
 from tests.support.world import read_till_file, write_export
 
 # How the till really books, and the `stock_drops` that says so.
@@ -18,7 +18,7 @@ def units(orders):
     counted = Counter()
     for order in orders:
         for line in order["lines"]:
-            counted[line["sku"].upper()] += line["quantity"]
+            counted[card_of(line["sku"]).upper()] += line["quantity"]
     return counted
 
 

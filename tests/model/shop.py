@@ -33,7 +33,7 @@ QUIRKS = {
 
 
 class Shop(Story):
-    def open_the_shop(self, till=None, default=None, quirks=None):
+    def open_the_shop(self, till=None, default=None, quirks=None, shelf=Shelf):
         """The seed chooses whatever isn't given. With `default`, `stock_drops` isn't set to match the till."""
         world = self.world
         self.shop = world.account("shop", "snapcaster", api={"batch_size": 2, "page_size": 2})
@@ -53,7 +53,7 @@ class Shop(Story):
         for name in quirks:
             account, *path, switch = name.split(".")
             setattr(reduce(getattr, path, world.sellers[account].vendor), switch, QUIRKS[name])
-        self.shelf = Shelf(self.marketplaces, till, dict.fromkeys(SKUS, 3))
+        self.shelf = shelf(self.marketplaces, till, dict.fromkeys(SKUS, 3))
         self.exact = not default or MATCHING[till] == "on_import"
         self.export()
         for seller in self.marketplaces:

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from tests.model.listings import Listings
+from tests.model.close_calls.shops import Mistakes
 from tests.model.payments import Payments
 from tests.model.write_backs import WriteBacks
 
@@ -15,7 +15,7 @@ def ledger_url(tmp_path, empty_ledger):
 
 @pytest.fixture
 def listings(ledger_url):
-    return partial(Listings.opened, ledger_url, till="from the files", default=True, quirks=[])
+    return partial(Mistakes.opened, ledger_url, till="from the files", default=True, quirks=[])
 
 
 @pytest.fixture

@@ -14,3 +14,12 @@ def always(kind, path, **fault):
 def lose_files(story, folder):
     for path in list(story.world.files.root.rglob(folder)):
         shutil.rmtree(path)
+
+
+def during_the_next_wait(clock, event):
+    def sleep(seconds):
+        del clock.sleep
+        event()
+        clock.sleep(seconds)
+
+    clock.sleep = sleep

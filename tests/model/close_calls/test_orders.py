@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from cardsync_sandbox import Fault
-from tests.model.close_calls.mishaps import LATE_ORDERS
+from tests.model.close_calls.mishaps import LATE_ORDERS, always
 
 pytestmark = pytest.mark.services
 
@@ -70,3 +70,31 @@ def test_a_trade_in_sells_at_mana_pool_while_its_reply_is_lost(listings):
         sale = partial(story.sell, story.pool, "a", 1)
         story.sync(story.pool, faults=[Fault("drop_after", path="/tcgsku", skip=1, then=sale)])
         story.check_listings(story.pool)
+
+
+def test_a_card_sells_at_the_counter_while_the_other_marketplace_is_down(listings):
+    with listings() as story:
+        story.sell_at_the_counter_and_take_trade_ins(a=-1)
+        story.sync(story.shop, faults=always("status", "/orders"), at=story.pool.vendor)
+        story.check_listings(story.shop)
+
+
+def test_an_order_that_was_paid_again_is_shown_as_it_was_when_cancelled(listings):
+    with listings() as story:
+        order = story.sell(story.shop, "a", 1)
+        page = {"items": [story.shop.vendor.cancel(order)], "nextCursor": None}
+        story.clock.advance(minutes=1)
+        story.shop.vendor.reopen(order)
+        story.sync(story.pool)
+        story.sync(story.pool, faults=always("pass", "/orders", body=page), at=story.shop.vendor)
+
+
+def test_a_card_is_repriced_while_its_order_cannot_be_read(listings):
+    with listings() as story:
+        vendor = story.shop.vendor
+        story.sell(story.shop, "b", 1)
+        order = vendor.orders[story.sell(story.shop, "a", 1)]
+        vendor.put_order(order | {"totalCents": "lots"})
+        story.reprice("a")
+        story.sync(story.shop)
+        vendor.put_order(order)

@@ -53,3 +53,13 @@ def test_a_spreadsheet_rewrites_the_id_of_a_paid_refund(payments):
         row["id"] = "00417"
         story.send(story.shop)
         story.run(story.shop, "send", row | {"id": "417"})
+
+
+def test_the_row_of_a_paid_refund_is_edited(payments):
+    with payments() as story:
+        story.add_a_command(story.shop, "refund")
+        story.send(story.shop)
+        story.rows["shop"][0]["reason"] = "The card was bent."
+        story.send(story.shop)
+        story.a_person_reissues_what_failed(story.shop)
+        story.send(story.shop)

@@ -5,14 +5,25 @@ from functools import partial
 import pytest
 
 from cardsync_sandbox import Fault
+from tests.model import promises
 from tests.model.close_calls.mishaps import always, lose_files
 from tests.shopify.sellers import ADJUST
+from tests.shopify.simulation import LOCATIONS
 
 pytestmark = pytest.mark.services
 
 
 def lose_contact(story, kind):
     story.run(story.sellers[0], "reconcile", faults=always(kind, ADJUST), at=story.shopify)
+
+
+def variant(story, sku):
+    return next(each for each in story.shopify.variants.values() if each.sku == sku)
+
+
+def count_at_each_location(story, sku, *counts):
+    for location, count in zip(LOCATIONS, counts, strict=True):
+        story.shopify.move(sku, count - story.shopify.levels[sku][location], location)
 
 
 def test_a_write_back_goes_unanswered_for_a_day(write_backs):
@@ -83,7 +94,7 @@ def test_shopifys_search_never_shows_a_write_back(write_backs):
         story.watch(2.5, 2.5)
         shop.vendor.sell({"A": 1})
         story.watch(2.5)
-        for level in next(each for each in story.shopify.variants.values() if each.sku == "A").levels.values():
+        for level in variant(story, "A").levels.values():
             level.updated_at = level.updated_at.replace(year=2020)
         story.sell_at_the_counter_and_take_trade_ins(B=-1)
         story.watch(2.5, 2.5)
@@ -98,3 +109,87 @@ def test_a_card_sells_at_the_counter_while_the_watcher_cannot_read_orders(write_
         story.world.stop_watching()
         story.watch(2.5, 2.5)
         story.check_listings(story.sellers[0])
+
+
+def test_a_write_back_empties_a_location_and_goes_unanswered(write_backs):
+    with write_backs() as story:
+        shop, other = story.sellers
+        count_at_each_location(story, "A", 1, 3)
+        shop.vendor.sell({"A": 1})
+        lose_contact(story, "drop_after")
+        story.run(shop, "reconcile")
+        story.run(other, "sync")
+        promises.listings_follow_the_shelf(other, story.shelf, exactly=True)
+
+
+def test_a_sale_is_written_back_during_a_read(write_backs):
+    with write_backs() as story:
+        shop, other = story.sellers
+        shop.vendor.sell({"A": 1})
+        meanwhile = Fault("drop_before", path="bulkOperationRunQuery", then=shop.reconcile)
+        story.run(other, "sync", faults=[meanwhile], at=story.shopify)
+        promises.listings_follow_the_shelf(other, story.shelf, exactly=True)
+
+
+def test_one_location_has_sold_a_card_that_the_other_still_counts(write_backs):
+    with write_backs() as story:
+        count_at_each_location(story, "A", -1, 5)
+        story.run(story.sellers[0], "sync")
+        story.check_listings(story.sellers[0])
+
+
+def test_shopifys_file_lacks_a_variant_that_is_below_zero(write_backs):
+    def blank_the_last_line():
+        *lines, last = story.shopify.bulk.operations[max(story.shopify.bulk.operations)].lines
+        story.shopify.inject(*always("pass", "/files/", body=b"".join([*lines, b" " * len(last)])))
+
+    with write_backs() as story:
+        story.shopify.add_variant("A", -1)
+        story.shopify.move("A", 1)
+        finished = Fault("pass", path="bulkOperation", skip=1, then=blank_the_last_line)
+        story.run(story.sellers[0], "sync", faults=[finished], at=story.shopify)
+        story.check_listings(story.sellers[0])
+
+
+def test_an_app_doubles_every_count_under_the_watcher(write_backs):
+    with write_backs() as story:
+        shop = story.sellers[0]
+        # By default the guard lets 20 risky changes through, which is more cards than this shop has.
+        shop.settings["guard"] = {"listings": 2}
+        story.watch(2.5, 2.5)
+        for sku, count in story.shelf.cards.items():
+            story.shopify.move(sku, count)
+        story.watch(2.5, 2.5)
+        story.check_listings(shop)
+        del shop.settings["guard"]
+        for sku, count in story.shelf.cards.items():
+            story.shopify.move(sku, -count)
+        story.watch(2.5, 2.5)
+
+
+def test_shopifys_search_shows_a_counter_sale_a_minute_late(write_backs):
+    with write_backs() as story:
+        story.the_clock_jumps(hours=1)
+        story.watch(2.5, 2.5)
+        sold_at = story.clock.now()
+        story.watch(30, 30)
+        story.sell_at_the_counter_and_take_trade_ins(B=-1)
+        for level in variant(story, "B").levels.values():
+            level.updated_at = min(level.updated_at, sold_at)
+        story.watch(30, 2.5)
+        story.check_listings(story.sellers[0])
+
+
+def test_the_watcher_sends_during_the_sync_that_finds_a_variant_deleted(write_backs):
+    with write_backs() as story:
+        shop = story.sellers[0]
+        story.the_clock_jumps(hours=1)
+        story.watch(2.5, 2.5)
+        del story.shopify.variants[variant(story, "D").number]
+        story.shelf.cards["D"] = story.shelf.entered["D"] = 0
+        plan = shop.plan()
+        story.sell_at_the_counter_and_take_trade_ins(B=-1)
+        story.watch(2.5, 2.5)
+        story.run(shop, "push", plan)
+        story.check_listings(shop)
+        story.shopify.add_variant("D", 0)
