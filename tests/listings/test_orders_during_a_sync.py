@@ -161,3 +161,18 @@ def test_a_vendor_that_puts_skus_in_upper_case_never_gets_a_sold_card_back(shop)
     shop.reconcile()
     assert shop.till_rows == [("mh2-1", -1, "sale")]
     assert shop.findings == set()
+
+
+def test_the_cards_of_a_malformed_order_leave_another_marketplace_even_if_their_rows_are_unreadable(shop, world):
+    other = world.second_marketplace("other", beside=shop)
+    shop.night({"A": 2, "B": 2, "C": 2})
+    other.sync()
+    shop.vendor.sell({"C": 1})
+    order = shop.vendor.orders[shop.vendor.sell({"A": 1, "B": 1})]
+    shop.vendor.put_order(order | {"totalCents": "lots"})
+    other.night({"A": 2, "B": "ask", "C": 2})
+    assert other.listed == {"C": 1}
+    shop.vendor.put_order(order)
+    shop.reconcile()
+    other.night({"A": 2, "B": 2, "C": 2})
+    assert other.listed == {"A": 1, "B": 1, "C": 1}

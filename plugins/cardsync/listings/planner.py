@@ -24,7 +24,9 @@ class DiffFilters:
     unreadable: Mapping[str, int | None] = field(default_factory=dict)
     """A row that could not be read is not an absent row. Its listing can only go down: to this, or by its sales."""
     frozen: Collection[str] = ()
-    """These are on an order that could not be read, so they may only be removed."""
+    """These are on an order that could not be read. No quantity is known to be safe, so a lower one is a removal."""
+    sold_elsewhere: Collection[str] = ()
+    """These are on another account's order that could not be read. It hasn't lowered them here, so they are removed."""
     ceilings: Mapping[str, int] = field(default_factory=dict)
     """These may have been bought by an order that hasn't shown yet, so they are listed at no more than this."""
     only: Collection[str] | None = None
@@ -37,9 +39,12 @@ def plan_changes(known: pd.DataFrame, offered: pd.DataFrame, filters: DiffFilter
     if ceilings := {sku: most for sku, most in filters.ceilings.items() if most}:
         capped = np.minimum(offered["quantity"], looked_up(offered["sku"], ceilings, _NO_LIMIT))
         offered = offered.assign(quantity=capped)
+    if filters.sold_elsewhere:
+        offered = offered[~among(offered["sku"], filters.sold_elsewhere)]
     changes = diff(managed, offered, resend=managed["dirty"].to_numpy(), carry_old=["unsold"], carry_new=["price_rule"])
     if filters.unreadable:
         limits = {sku: limit for sku, limit in filters.unreadable.items() if limit is not None}
+        limits |= dict.fromkeys(filters.sold_elsewhere, 0)
         lowered = reductions(managed[among(managed["sku"], filters.unreadable)], limits)
         changes = pd.concat([changes[~among(changes["sku"], filters.unreadable)], lowered], ignore_index=True)
     return _filtered(changes, filters)
@@ -58,6 +63,7 @@ def restricted(known: pd.DataFrame, changes: pd.DataFrame, scope: str, filters: 
     removals = changes[changes["change"] == "removed"]
     lower = changes[changes["quantity"] < changes["old_quantity"]]
     limits = dict(zip(lower["sku"].tolist(), lower["quantity"].tolist(), strict=True))
+    limits |= dict.fromkeys(filters.sold_elsewhere, 0)
     rest = _filtered(reductions(known[~among(known["sku"], removals["sku"])], limits), filters)
     allowed = rest if scope == Scope.REDUCTIONS else rest[rest["change"] == "removed"]
     return pd.concat([removals, allowed], ignore_index=True)
@@ -103,6 +109,10 @@ def most_urgent_first(changes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _filtered(changes: pd.DataFrame, filters: DiffFilters) -> pd.DataFrame:
+    if filters.frozen:
+        lower = among(changes["sku"], filters.frozen) & (changes["quantity"] < changes["old_quantity"]).to_numpy()
+        removal = {"change": "removed", "quantity": 0, "price_cents": changes["old_price_cents"]}
+        changes = changes.assign(**{name: changes[name].mask(lower, value) for name, value in removal.items()})
     skus, quantity = changes["sku"], changes["quantity"].to_numpy()
     allowed = (quantity == 0) | ~among(skus, filters.frozen)
     allowed &= quantity <= looked_up(skus, filters.ceilings, _NO_LIMIT)

@@ -113,7 +113,9 @@ def _with_writes(job: Job[Client], state: SyncState, plan: Plan, snapshot: Snaps
     audit = options.full_resync or (whole and not plan.watched and audit_is_due(job, state))
     remote = load_remote_state(job, state, sales.by_sku, stocked, audit=audit)
     ceilings = {**awaiting_orders(job, state.last_plan), **remote.ceilings}
-    filters = DiffFilters(frozen=as_listed(job, frozen_skus(job)), ceilings=ceilings, only=options.only)
+    frozen = as_listed(job, frozen_skus(job))
+    elsewhere = as_listed(job, frozen_skus(job, but=job.name)) if frozen else ()
+    filters = DiffFilters(frozen=frozen, sold_elsewhere=elsewhere, ceilings=ceilings, only=options.only)
     plan = replace(plan, notes=sales.notes)
     if target:
         plan, changes = _from_the_snapshot(job, plan, target, remote, filters, options, sales.by_sku)
@@ -168,7 +170,7 @@ def _from_the_snapshot(
     sold: Collection[str],
 ) -> tuple[Plan, pd.DataFrame]:
     known, is_partial = remote.known, plan.watched and options.only is not None
-    explained = {*target.explained, *sold}
+    explained = {*target.explained, *sold, *filters.frozen}
     filters = replace(filters, unreadable=target.unreadable(known))
     if is_partial:
         filters = replace(filters, only=concerned(job, known, {*(options.only or ()), *explained}))

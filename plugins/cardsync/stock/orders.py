@@ -54,9 +54,9 @@ def unreadable_order(job: Job[Client]) -> str | None:
     return None
 
 
-def frozen_skus(job: Job[Client]) -> set[str]:
-    """The SKUs on orders that can't be read, of which an unknown number have sold."""
-    stores = (Stores(job.ledger, name) for name in job.inventory.accounts)
+def frozen_skus(job: Job[Client], *, but: str | None = None) -> set[str]:
+    """The SKUs on orders that can't be read, of which an unknown number have sold. `but` leaves an account out."""
+    stores = (Stores(job.ledger, name) for name in job.inventory.accounts if name != but)
     return {finding.sku for each in stores for finding in each.findings.waiting(Kind.MALFORMED_ORDER)}
 
 

@@ -1,5 +1,6 @@
 """Close calls with orders that show late, or not as they are."""
 
+from contextlib import contextmanager
 from functools import partial
 
 import pytest
@@ -89,12 +90,36 @@ def test_an_order_that_was_paid_again_is_shown_as_it_was_when_cancelled(listings
         story.sync(story.pool, faults=always("pass", "/orders", body=page), at=story.shop.vendor)
 
 
+@contextmanager
+def an_unreadable_sale(story, sku):
+    """A readable order comes first, since an account whose only order is unreadable counts as down."""
+    vendor = story.shop.vendor
+    story.sell(story.shop, "f", 1)
+    order = vendor.orders[story.sell(story.shop, sku, 1)]
+    vendor.put_order(order | {"totalCents": "lots"})
+    yield
+    vendor.put_order(order)
+
+
 def test_a_card_is_repriced_while_its_order_cannot_be_read(listings):
-    with listings() as story:
-        vendor = story.shop.vendor
-        story.sell(story.shop, "b", 1)
-        order = vendor.orders[story.sell(story.shop, "a", 1)]
-        vendor.put_order(order | {"totalCents": "lots"})
+    with listings() as story, an_unreadable_sale(story, "a"):
         story.reprice("a")
         story.sync(story.shop)
-        vendor.put_order(order)
+
+
+def test_a_card_sells_at_the_counter_and_on_an_unreadable_order(listings):
+    with listings() as story, an_unreadable_sale(story, "a"):
+        story.sell_at_the_counter_and_take_trade_ins(a=-1)
+        story.sync(story.shop)
+
+
+def test_a_card_sells_elsewhere_on_an_unreadable_order(listings):
+    with listings() as story, an_unreadable_sale(story, "a"):
+        story.sync(story.pool)
+
+
+def test_a_card_sells_elsewhere_on_an_unreadable_order_while_the_export_is_too_old(listings):
+    with listings() as story, an_unreadable_sale(story, "a"):
+        story.the_clock_jumps(hours=72)
+        story.run(story.pool, "remove_sold")
+        story.check_listings(story.pool)
