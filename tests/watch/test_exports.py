@@ -181,3 +181,16 @@ def test_a_row_that_sold_twice_takes_the_cards_other_row_off_snapcaster_until_an
     snap.vendor.cancel(order)
     watching.settle()
     assert snap.listed["B2"] == 2
+
+
+def test_the_cards_of_an_unreadable_order_leave_the_other_marketplace_until_it_can_be_read(watch, pool, snap):
+    watching = watch(snap)
+    snap.vendor.sell({"B": 1})
+    watching.settle()
+    order = snap.vendor.orders[snap.vendor.sell({"A": 1})]
+    snap.vendor.put_order(order | {"totalCents": "lots"})
+    watching.settle()
+    assert "101" not in pool.vendor.on_sale()
+    snap.vendor.put_order(order)
+    watching.settle()
+    assert pool.vendor.on_sale()["101"] == 2

@@ -15,6 +15,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.outcome import judge, update_rejection_findings
 from cardsync.listings.planning import GUARDED_DAY, Options, make_plan
 from cardsync.listings.push import OrdersUnread, Push
+from cardsync.listings.recent import left_at_old_prices
 from cardsync.listings.state import SyncState
 from cardsync.listings.trial import check_trial
 from cardsync.settings.account import Account
@@ -190,9 +191,7 @@ def _send_and_correct(
         if plan.added + plan.changed == 0 or (problem and problem.is_own):
             break
         update_holds(job)
-        # What is left of a listing that has moved gets its price now, whether or not the order shows.
-        to_reprice = [item.sku for item in moved if item.live_quantity and plan.scope == Scope.ALL and not keep_prices]
-        ordered = {*SyncState(job).sales(plan.stock_revision), *to_reprice}
+        ordered = {*SyncState(job).sales(plan.stock_revision), *left_at_old_prices(job, plan, moved)}
         if not ordered or job.files.read_frame(str(plan.path), ["sku"], list(ordered)).empty:
             break
         log.info("Correcting %d listings for orders that came during the push.", len(ordered))

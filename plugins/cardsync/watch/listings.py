@@ -14,6 +14,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.recent import has_waited_for_orders
 from cardsync.listings.state import SyncState
 from cardsync.listings.sync import send_changes
+from cardsync.stock.orders import frozen_skus
 from cardsync.stock.shopify_changes import CaughtUp, booked_since, catch_up
 from cardsync.stock.tracking import update_holds
 from cardsync.watch.loop import Loop, OpenJob
@@ -21,7 +22,7 @@ from cardsync.watch.sources import LevelLoop
 
 log = logging.getLogger(__name__)
 
-_LOOK_FOR_BOOKINGS_EVERY = timedelta(seconds=5)
+_LOOK_FOR_RARE_WORK_EVERY = timedelta(seconds=5)
 
 
 class ListingLoop(Loop):
@@ -32,7 +33,10 @@ class ListingLoop(Loop):
         self._levels = levels
         self._changes_read = 0
         self._other_runs_plan: str | None = None
-        self._booked, self._booked_at = set[str](), clock.now()
+        self._frozen = set[str]()
+        """The SKUs of the unreadable orders that its last plan allowed for."""
+        self._rare_work: object = None
+        self._rare_work_at = clock.now()
         self.lag: timedelta | None = None
         """How long the last change took, from being noticed to being sent."""
 
@@ -43,16 +47,20 @@ class ListingLoop(Loop):
             return None
         if not (last := job.stores.listings.plan(baseline.plan_id)).watched:
             self._other_runs_plan = last.plan_id
-        if self._levels and self.clock.now() >= self._booked_at + _LOOK_FOR_BOOKINGS_EVERY:
-            self._booked_at = self.clock.now()
-            self._booked = booked_since(job, job.stores.snapshots.get(last.snapshot_id))
+        if self.clock.now() >= self._rare_work_at:
+            self._rare_work_at = self.clock.now() + _LOOK_FOR_RARE_WORK_EVERY
+            self._rare_work = (
+                self._levels and booked_since(job, job.stores.snapshots.get(last.snapshot_id)),
+                has_waited_for_orders(job, last) and last.plan_id,
+                frozen_skus(job),
+            )
         return (
             job.stores.orders.revisions(job.inventory.accounts),
             job.stores.stock.revision(),
             set(job.order_problems()),
             self._other_runs_plan,
-            has_waited_for_orders(job, last),
-            self._levels and (self._levels.changes, self._levels.problem is None, self._booked),
+            self._rare_work,
+            self._levels and (self._levels.changes, self._levels.problem is None),
         )
 
     def work(self) -> None:
@@ -76,7 +84,7 @@ class ListingLoop(Loop):
         assert last
         stock = CaughtUp(job.stores.snapshots.get(last.snapshot_id), ())
         levels = levels if levels and not levels.problem else None
-        changes = levels.changes if levels else self._changes_read
+        changes, frozen = levels.changes if levels else self._changes_read, frozen_skus(job)
         if levels and (changes != self._changes_read or booked_since(job, stock.snapshot)):
             try:
                 stock = catch_up(job, self.shop, stock.snapshot, levels.changed_after(self._changes_read))
@@ -87,7 +95,7 @@ class ListingLoop(Loop):
                 self._send(lease, stock)
                 raise
         writes = self._send(lease, stock)
-        self._changes_read = changes
+        self._changes_read, self._frozen = changes, frozen
         return writes
 
     def _send(self, lease: Lease, stock: CaughtUp) -> int:
@@ -95,13 +103,13 @@ class ListingLoop(Loop):
         last = state.last_plan
         assert last
         is_new = stock.snapshot.snapshot_id != last.snapshot_id
-        has_sales = bool(state.sales(last.stock_revision))
+        has_sales, unreadable_orders_changed = bool(state.sales(last.stock_revision)), frozen_skus(job) != self._frozen
         if not (is_new or self._can_still_be_used(stock.snapshot, state)):
-            needed = has_sales or last.state != PlanState.DONE or last.failure
+            needed = has_sales or unreadable_orders_changed or last.state != PlanState.DONE or last.failure
             return send_changes(job, lease, None, None) if needed else 0
         # What a plan left out, or never got to, is known only by planning everything.
         fell_short = last.state != PlanState.DONE or last.scope != Scope.ALL or has_waited_for_orders(job, last)
-        if fell_short or state.ledger_is_behind:
+        if fell_short or unreadable_orders_changed or state.ledger_is_behind:
             return send_changes(job, lease, stock.snapshot, None)
         return send_changes(job, lease, stock.snapshot, stock.skus) if is_new or has_sales or last.failure else 0
 
