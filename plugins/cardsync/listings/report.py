@@ -1,11 +1,13 @@
 """What a sync did, for its log and the page."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cardsync.accounts.job import Job
-from cardsync.ledger.stores.listings import PlanState
-from cardsync.listing import WriteStatus
+from cardsync.ledger.files import Files
+from cardsync.ledger.stores.listings import Plan, PlanState
+from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.planner import more_listings
 from cardsync.stock.skus import among
 from cardsync.stock.snapshots import rejected_rows
@@ -30,19 +32,38 @@ class Report:
         return "\n".join([self.headline, *self.details])
 
 
+@dataclass(frozen=True)
+class Applied:
+    added: int
+    changed: int
+    removed: int
+    listings: int
+    """How many listings the marketplace has afterwards."""
+
+
+def applied(files: Files, plan: Plan, unapplied: Sequence[Unapplied]) -> Applied:
+    """What the marketplace has acknowledged of a plan. The plan's own counts are only what it set out to do."""
+    if plan.acknowledged >= plan.writes and not unapplied:
+        return Applied(plan.added, plan.changed, plan.removed, plan.listings)
+    changes = files.read_frame(str(plan.path), ["sku", "change", "quantity", "old_quantity"])
+    missed = changes[(changes.index >= plan.acknowledged) | among(changes["sku"], [item.sku for item in unapplied])]
+    added, changed, removed = (int((missed["change"] == each).sum()) for each in ("added", "changed", "removed"))
+    listings = plan.listings - more_listings(missed)
+    return Applied(plan.added - added, plan.changed - changed, plan.removed - removed, listings)
+
+
 def report(job: Job[Client], plan_id: str) -> Report:
     first = job.stores.listings.plan(plan_id)
     snapshot = job.stores.snapshots.get(first.snapshot_id)
     sent = job.stores.listings.sent_for(first)
     counts = Counter(dict.fromkeys(["added", "changed", "removed", "stale", "rejected", "unanswered"], 0))
-    details, paths, not_listed = [], {}, 0
+    details, paths, listings = [], {}, first.listings
 
     for plan in sent:
         failed = job.stores.listings.unapplied(plan.plan_id)
-        changes = job.files.read_frame(str(plan.path), ["sku", "change", "quantity", "old_quantity"])
-        applied = (changes.index < plan.acknowledged) & ~among(changes["sku"], [item.sku for item in failed])
-        counts.update({str(change): int(count) for change, count in changes["change"][applied].value_counts().items()})
-        not_listed = more_listings(changes[~applied])
+        done = applied(job.files, plan, failed)
+        counts.update(added=done.added, changed=done.changed, removed=done.removed)
+        listings = done.listings
         failed = [item for item in failed if item.status != WriteStatus.POSTPONED]
         counts.update(str(item.status) for item in failed)
         details += [
@@ -54,9 +75,7 @@ def report(job: Job[Client], plan_id: str) -> Report:
         counts.update(added=first.added, changed=first.changed, removed=first.removed)
 
     last = sent[-1] if sent else first
-    counts.update(
-        unreadable=snapshot.rejected, held=last.held, unknown=last.unknown, listings=last.listings - not_listed
-    )
+    counts.update(unreadable=snapshot.rejected, held=last.held, unknown=last.unknown, listings=listings)
     details += dict.fromkeys(note for plan in sent or [first] for note in plan.notes)
     # A correction looks at a few SKUs only, and counts no unmatched rows.
     if whole := next((plan for plan in reversed(sent or [first]) if plan.unmatched), None):

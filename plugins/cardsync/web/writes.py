@@ -13,19 +13,11 @@ from cardsync.ledger.stores.listings import Plan
 from cardsync.ledger.views.paging import PAGE_SIZE
 from cardsync.listing import Unapplied
 from cardsync.listings.guard import Risk, risky
+from cardsync.listings.report import Applied, applied
 from cardsync.web.account import AccountView
 from cardsync.web.parquet import Flags, ParquetReader, Places
 
 Show = Literal["all", "added", "changed", "removed", "cheaper", "unapplied"]
-
-
-@dataclass(frozen=True)
-class Applied:
-    added: int
-    changed: int
-    removed: int
-    listings: int
-    """How many listings the marketplace has afterwards."""
 
 
 @dataclass(frozen=True)
@@ -54,17 +46,7 @@ class Writes:
         return map(self._with_outcomes, self._reader.at(places, shown))
 
     def applied(self) -> Applied:
-        """What the marketplace has acknowledged. The plan's own counts are only what it set out to do."""
-        plan = self.plan
-        if plan.acknowledged >= plan.writes and not self.account.views.runs.count_unapplied(plan.plan_id):
-            return Applied(plan.added, plan.changed, plan.removed, plan.listings)
-        missed = self._shown("unapplied") | (np.arange(plan.writes) >= plan.acknowledged)
-        added, changed, removed = (int((missed & self._shown(each)).sum()) for each in ("added", "changed", "removed"))
-        # A removal that is only sent again, to be sure, is of a listing that was gone already.
-        was_listed = self._reader.flags(["old_quantity"], lambda batch: pc.greater(batch["old_quantity"], 0))
-        still_listed = int((missed & self._shown("removed") & was_listed).sum())
-        listings = plan.listings - added + still_listed
-        return Applied(plan.added - added, plan.changed - changed, plan.removed - removed, listings)
+        return applied(self.account.files, self.plan, self._unapplied)
 
     def _shown(self, show: Show) -> Flags:
         if show == "all":
