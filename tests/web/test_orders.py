@@ -94,6 +94,24 @@ def test_orders_of_the_whole_inventory_show_but_not_those_of_a_hidden_account(vi
         assert "other" not in visit.get(f"/accounts/shop/{view}").text
 
 
+def test_an_oversold_cards_other_order_is_a_link_or_is_not_named(visit, world, shop):
+    other = world.second_marketplace("other", shop)
+    synced(shop, {"A": 1, "B": 5})
+    other.sync()
+    sale(other, {"B": 1})
+    theirs = sale(other, {"A": 1})
+    ours = sale(shop, {"A": 1})
+    other.reconcile()
+    shop.reconcile()
+    for address in ("/accounts/shop/findings", f"/accounts/shop/order?id={ours}"):
+        visit.of(shop, other).visitor = visitor()
+        assert visit.get(address).link(theirs).endswith(f"/accounts/other/order?id={theirs}")
+        visit.visitor = visitor(reads=lambda dag_id: dag_id.startswith("shop"))
+        text = visit.get(address).text
+        assert f"The order {ours} (shop) needs 1" in text
+        assert "It also sold on the order of another account. Look" in text
+
+
 def test_the_pick_list_goes_by_game_set_and_name(visit, shop):
     stocked(shop)
     first, second = sale(shop, {"P1": 1, "M2": 2, "M3": 1}), sale(shop, {"M1": 1, "M2": 1})

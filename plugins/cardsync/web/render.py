@@ -43,6 +43,7 @@ _TEMPLATES.filters.update(
     money=wording.money,
     counted=wording.counted,
     ago=wording.ago,
+    split_at_orders=wording.split_at_orders,
     local=datetime.astimezone,
     instant=datetime.fromisoformat,
     labelled=_labelled,

@@ -1,7 +1,10 @@
-"""Numbers, money and times as the page writes them."""
+"""Numbers, money, times and named orders as the page writes them."""
 
+import re
 from datetime import datetime, timedelta
 from decimal import Decimal
+
+_NAMED_ORDER = re.compile(r"(\S+) \(([^\s()]+)\)")
 
 
 def counted(count: int, noun: str) -> str:
@@ -17,3 +20,9 @@ def ago(moment: datetime, now: datetime) -> str:
         if (count := (now - moment) // timedelta(**{f"{unit}s": 1})) >= least:
             return f"{counted(count, unit)} ago"
     return "just now"
+
+
+def split_at_orders(text: str) -> list[tuple[str, str, str]]:
+    """Each stretch of the text, with the order id and account that follow it as `o-1 (shop)`. The last has none."""
+    parts = [*_NAMED_ORDER.split(text), "", ""]
+    return list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))

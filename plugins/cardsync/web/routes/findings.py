@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.views.orders import FindingState
 from cardsync.stock.decisions import StockDecider
-from cardsync.web.account import NamedAccount
+from cardsync.web.account import NamedAccount, SharedShelf
 from cardsync.web.bulk import decide_all, fingerprint
 from cardsync.web.render import redirect, render
 
@@ -24,7 +24,13 @@ _QUESTIONS = (Kind.ALREADY_OPEN, Kind.RESTOCK_UNDECIDED, Kind.NOT_IMPORTED)
 
 @router.get("")
 def finding_list(
-    request: Request, account: NamedAccount, state: FindingState = "open", kind: str = "", q: str = "", page: int = 1
+    request: Request,
+    account: NamedAccount,
+    shelf: SharedShelf,
+    state: FindingState = "open",
+    kind: str = "",
+    q: str = "",
+    page: int = 1,
 ) -> Response:
     view = account.views.orders
     found, kinds = view.findings(state, kind, q, page), view.count_findings(state)
@@ -34,6 +40,7 @@ def finding_list(
         request,
         "findings",
         account=account,
+        shelf=shelf,
         page=found,
         kinds=kinds,
         state=state,

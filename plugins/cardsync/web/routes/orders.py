@@ -58,6 +58,7 @@ def order(request: Request, account: NamedAccount, shelf: SharedShelf, id: str) 
         request,
         "order",
         account=account,
+        shelf=shelf,
         state=state,
         lines=orders.lines_of(shelf, [key])[key],
         offers=acting.offers(account, state),
