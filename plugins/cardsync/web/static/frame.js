@@ -30,8 +30,13 @@ if (location.hash === "#print") {
   addEventListener("popstate", () => location.reload());
 }
 
+// A reload would cancel a click, or the last reload, that still awaits its answer. After a download the view stays.
+let leavingUntil = 0;
+addEventListener("beforeunload", () => (leavingUntil = Date.now() + 30000));
+
 // A view of work that is under way loads itself again, but never under a person who is filling in a form.
 setInterval(() => {
   const busy = document.querySelector("details.confirm[open], input:focus") || !getSelection().isCollapsed;
-  if (document.querySelector("[data-live]") && !busy && !document.hidden) location.reload();
+  const leaving = Date.now() < leavingUntil;
+  if (document.querySelector("[data-live]") && !busy && !leaving && !document.hidden) location.reload();
 }, 5000);
