@@ -25,6 +25,10 @@ def claim_port(port: int = 0) -> int:
     """This loopback port if it is free, or for 0 any free one."""
     try:
         with socket.create_server((LOOPBACK, port)) as probe:
+            # A connection that this end closes first leaves the port in TIME_WAIT. For about a minute a server can
+            # still ask for it by number, but the system gives it to none that asks for any free port.
+            with socket.create_connection(probe.getsockname()):
+                probe.accept()[0].close()
             return int(probe.getsockname()[1])
     except OSError as error:
         raise CardsyncError(
