@@ -16,6 +16,7 @@ from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 
 
+@fewer_collections()
 def read_orders(job: Job[Client], since: datetime | None = None, until: datetime | None = None) -> dict[str, int]:
     """Read the orders up to the present or, given either end, only those of that interval."""
     verify_identity(job)
