@@ -131,6 +131,9 @@ def test_a_row_that_sold_twice_leaves_less_of_its_product(pool, snap):
     snap.vendor.sell({"A": 1})
     pool.sync()
     assert pool.vendor.on_sale() == {"102": 1}
+    snap.reconcile()
+    findings = [*pool.table("findings"), *snap.table("findings")]
+    assert [(each.kind, each.sku) for each in findings] == [("oversold", "A")]
 
 
 def test_an_open_order_holds_its_card_everywhere_before_mana_pool_was_ever_synced(pool, snap):
