@@ -1,6 +1,9 @@
 """What only a real scheduler shows, since there a task can't reach Airflow's database. One Airflow serves all."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
+from threading import Timer
 
 import pytest
 
@@ -35,7 +38,9 @@ with DAG("after_sync", schedule=[asset("eager", "listings")]):
 
     @task
     def added(triggering_asset_events=None):
-        return triggering_asset_events[asset("eager", "listings")][-1].extra["added"]
+        # Airflow gives the events in no particular order.
+        events = triggering_asset_events[asset("eager", "listings")]
+        return max(events, key=lambda event: event.timestamp).extra["added"]
 
     added()
 """
@@ -234,3 +239,18 @@ def test_a_rotation_stores_a_secret_that_the_receiver_then_accepts(airflow, box)
     # The sandbox gives up on a reply after five seconds, which a first delivery can take on a busy machine.
     assert airflow.wait_for("an answer to the delivery", delivered) in range(200, 300)
     assert airflow.query("SELECT event_id FROM cardsync_webhook_events") == [(event_id,)]
+
+
+def test_a_request_waits_while_another_component_writes_to_airflows_database(airflow):
+    path = airflow.home.folder / "airflow.db"
+    with closing(sqlite3.connect(path, timeout=60, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        # By default SQLite waits for five seconds.
+        release = Timer(8, other.rollback)
+        release.start()
+        try:
+            airflow.rest.unpause("shop_preview")
+        finally:
+            release.join()
+
+    assert not airflow.rest.get("/dags/shop_preview")["is_paused"]

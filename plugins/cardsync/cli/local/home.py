@@ -66,6 +66,8 @@ class Home:
         self.configure(
             {
                 **_SETTINGS,
+                # On a busy machine, one component can hold SQLite's lock for longer than the default five seconds.
+                "database.sql_alchemy_conn": f"sqlite:///{folder / 'airflow.db'}?timeout=60",
                 "core.simple_auth_manager_users": ",".join(f"{role}:{role}" for role in roles),
                 "core.simple_auth_manager_passwords_file": str(passwords),
                 "core.fernet_key": Fernet.generate_key().decode(),
