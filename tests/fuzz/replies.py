@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 
 import pyarrow as pa
@@ -107,7 +108,8 @@ def mana_pool_webhook(mutator, world):
 
         def check(body):
             if event := webhooks.DELIVERIES.read_event(job.account.api, {}, body.encode()):
-                assert event.order_id == json.loads(body)["order"]["id"]
+                # `int` refuses a number with thousands of digits, which a field that cardsync skips may hold.
+                assert event.order_id == json.loads(body, parse_int=Decimal)["order"]["id"]
                 assert event.order_id.strip(".") or len(event.order_id) > 2
                 job.stores.webhooks.add(event, job.clock.now())
             return event is not None
