@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from math import ceil
 
 import sqlalchemy as sa
 
@@ -39,18 +40,20 @@ class RateLimit:
     resets_at: float = 0
     saved_at: float = 0
 
-    def take(self, now: float, per_minute: int) -> float:
+    def take(self, now: float, per_minute: int, requests: int, share: float) -> float:
         self.sent = [moment for moment in self.sent if moment > now - WINDOW_SECONDS]
-        limit = self.limit or per_minute
-        free_at = max(
-            self.paused_until,
-            self.sent[-limit] + WINDOW_SECONDS if len(self.sent) >= limit else 0,
-            self.resets_at if self.remaining <= 0 else 0,
-        )
+        allowed = ceil((self.limit or per_minute) * share)
+        # More requests than a minute allows can only wait for an empty minute.
+        may_stay = max(allowed - requests, 0)
+        free_at = self.paused_until
+        if len(self.sent) > may_stay:
+            free_at = max(free_at, self.sent[-may_stay - 1] + WINDOW_SECONDS)
+        if self.remaining <= 0:
+            free_at = max(free_at, self.resets_at)
         if seconds := _seconds_until(free_at, now):
             return seconds
-        self.sent.append(now)
-        self.remaining -= 1
+        self.sent += [now] * requests
+        self.remaining -= requests
         return 0
 
     def correct(self, sent_at: float, limit: int, remaining: int, resets_at: float) -> None:
@@ -68,11 +71,11 @@ class SharedRateLimiter:
     clock: Clock
     _clear_until: dict[str, float] = field(default_factory=dict)
 
-    def take(self, name: str, per_minute: int | None) -> float:
+    def take(self, name: str, per_minute: int | None, requests: int = 1, share: float = 1) -> float:
         if per_minute is None:
             return self._paused_for(name)
         with self._changing(name) as state:
-            return state.take(self._now(), per_minute)
+            return state.take(self._now(), per_minute, requests, share)
 
     def pause(self, name: str, seconds: float) -> None:
         until, self._clear_until[name] = self._now() + seconds, 0

@@ -121,8 +121,11 @@ class DryRun(CardsyncError):
 class RateLimiter(Protocol):
     """An account's rate limits, shared by its workers."""
 
-    def take(self, rate_limit: str, per_minute: int | None) -> float:
-        """Claim one request and return 0, or return the seconds to wait before asking again."""
+    def take(self, rate_limit: str, per_minute: int | None, requests: int = 1, share: float = 1) -> float:
+        """Claim some requests and return 0, or return the seconds to wait before asking again.
+
+        They are granted only while the last minute's requests, with these, stay within that `share` of the limit.
+        """
 
     def pause(self, rate_limit: str, seconds: float) -> None: ...
 
@@ -152,6 +155,17 @@ class Transport:
     random: Random = field(default_factory=Random)
     dry_run: bool = False
     """A request that would change something raises DryRun instead."""
+    urgent: bool = False
+    """Its requests find or take off sold cards, so they may use the part of the pace that others leave free."""
+    is_paid_for: bool = False
+    """Its requests were claimed beforehand, so none waits for the pace."""
+
+    def claim(self, rate_limit: str, requests: int = 1) -> float:
+        """Claim some requests from the account's pace and return 0, or return the seconds to wait before asking."""
+        if self.rate_limiter is None or self.is_paid_for:
+            return 0
+        share = 1 if self.urgent else self.rules.everyday_share
+        return self.rate_limiter.take(rate_limit, self.rules.requests_per_minute, requests, share)
 
     def send(self, request: Request, observer: AttemptObserver = NO_OBSERVER) -> Response:
         """Return a 2xx reply, or raise PermanentApiError, RetriesExhausted or RetryLater."""
@@ -187,9 +201,7 @@ class Transport:
         return attempt.response
 
     def _attempt(self, request: Request, number: int, observer: AttemptObserver) -> Attempt:
-        while self.rate_limiter and (
-            seconds := self.rate_limiter.take(request.rate_limit, self.rules.requests_per_minute)
-        ):
+        while seconds := self.claim(request.rate_limit):
             self._wait(seconds, "rate_limit", f"The account's rate limit at {self.http.vendor} is used up")
         sent_at = self.clock.now()
         observer.before(request)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Any, ClassVar, TypeVar
@@ -66,6 +67,8 @@ class Client(ABC):
     KEY_NAMES_ONE_ACCOUNT: ClassVar[bool] = False
     """An API key never comes to mean another account, so the vendor is asked whose it is only when it changes."""
     REQUESTS_PER_MINUTE: ClassVar[int | None] = None
+    EVERYDAY_SHARE: ClassVar[float] = 1
+    """The share of the pace that is open to any request. A marketplace keeps the rest for sold cards."""
     KEY_LIFE: ClassVar[timedelta | None] = None
     """How long the vendor remembers a key. None is for ever."""
     ORDER_WINDOW: ClassVar[timedelta | None] = None
@@ -85,7 +88,7 @@ class Client(ABC):
         http = HttpClient(self.title, endpoint, auth_header, api.auth_scheme, timeout, self._login_header())
         read_error = partial(self.read_error, self.contract)
         pace = api.requests_per_minute or self.REQUESTS_PER_MINUTE
-        rules = Rules(self.RULES, read_error, pace, self.contract.status_words)
+        rules = Rules(self.RULES, read_error, pace, self.contract.status_words, everyday_share=self.EVERYDAY_SHARE)
         self.transport = Transport(http, rules, clock, api.attempts, rate_limiter)
 
     @property
@@ -93,6 +96,16 @@ class Client(ABC):
         """The vendor's name, for messages."""
         name = type(self).__name__
         return next((vendor.title for vendor in VENDORS.values() if vendor.class_name == name), name)
+
+    @contextmanager
+    def urgently(self) -> Iterator[None]:
+        """Within the block, requests may use the part of the pace that is kept for sold cards."""
+        usual = self.transport
+        self.transport = replace(usual, urgent=True)
+        try:
+            yield
+        finally:
+            self.transport = usual
 
     @staticmethod
     @abstractmethod

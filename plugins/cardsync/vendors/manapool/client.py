@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -10,7 +10,7 @@ import msgspec
 
 from cardsync.clock import wait
 from cardsync.order import ENDED, SHIPPED, MalformedOrder, Order, OrderSummary
-from cardsync.transport.loop import RateLimiter, Transport
+from cardsync.transport.loop import Transport
 from cardsync.transport.messages import ApiError, Response, UnexpectedResponse
 from cardsync.transport.pagination import Page
 from cardsync.transport.rules import ResponseClass, Rule
@@ -45,6 +45,7 @@ class ManaPool(Client):
     KEY_NAMES_ONE_ACCOUNT = True
     # No limit is published. One shop was stopped after a minute at three times this pace.
     REQUESTS_PER_MINUTE = 20
+    EVERYDAY_SHARE = 0.5
     LISTS_SUMMARIES = True
 
     @staticmethod
@@ -64,11 +65,9 @@ class ManaPool(Client):
 
     def back_to_back(self, requests: int) -> Transport:
         """Wait until the pace allows this many requests. Each then goes at once, and gets one attempt."""
-        limiter, per_minute = self.transport.rate_limiter, self.transport.rules.requests_per_minute
-        for _ in range(requests):
-            while limiter and (seconds := limiter.take("requests", per_minute)):
-                wait(self.clock, seconds, f"The account's rate limit at {self.title} is used up")
-        return replace(self.transport, attempts=1, rate_limiter=limiter and _PaidFor(limiter))
+        while seconds := self.transport.claim("requests", requests):
+            wait(self.clock, seconds, f"The account's rate limit at {self.title} is used up")
+        return replace(self.transport, attempts=1, is_paid_for=True)
 
     def listings(self, transport: Transport, cursor: str | None) -> Page[msgspec.Raw]:
         """A page of listings. It has sold-out ones too, so that a sale between two pages can't shift the rest."""
@@ -128,22 +127,6 @@ class ManaPool(Client):
     def _status(self, theirs: str | None) -> str:
         word = self.contract.our_status(theirs or "")
         return _STATUSES.get(word, word)
-
-
-@dataclass(frozen=True)
-class _PaidFor:
-    """The rate limiter of requests that have been counted already. A 429 still pauses the other workers."""
-
-    shared: RateLimiter
-
-    def take(self, rate_limit: str, per_minute: int | None) -> float:
-        return 0
-
-    def pause(self, rate_limit: str, seconds: float) -> None:
-        self.shared.pause(rate_limit, seconds)
-
-    def correct(self, rate_limit: str, sent_at: datetime, limit: int, remaining: int, resets_in: float) -> None:
-        """Mana Pool is not known to state its limit."""
 
 
 def _line(line: wire.Line) -> tuple[str, int, int]:
