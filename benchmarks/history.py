@@ -37,7 +37,7 @@ from cardsync.accounts.job import Job
 from cardsync.alerts.due import send_due
 from cardsync.alerts.runs import record_run
 from cardsync.ledger.stores.runs import RunStatus
-from cardsync.listings.planning import Options
+from cardsync.listings.drafts import Options
 from cardsync.listings.report import report
 from cardsync.listings.sync import plan_sync, push
 from cardsync.reconcile.run import read_orders, review

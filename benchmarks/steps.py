@@ -73,7 +73,7 @@ def extract(job: Job) -> Work:
 
 
 def plan(job: Job, **options: bool) -> Work:
-    from cardsync.listings.planning import Options
+    from cardsync.listings.drafts import Options
     from cardsync.listings.sync import plan_sync
 
     def work() -> dict[str, int]:

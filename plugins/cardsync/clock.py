@@ -29,7 +29,11 @@ class SystemClock:
 
 
 def wait(clock: Clock, seconds: float, reason: str) -> None:
-    """Sleep, or raise RetryLater when that would hold a worker for too long."""
+    refuse_a_long_wait(clock, seconds, reason)
+    clock.sleep(max(seconds, 0))
+
+
+def refuse_a_long_wait(clock: Clock, seconds: float, reason: str) -> None:
+    """Raise RetryLater if sleeping for that long would hold a worker for too long."""
     if seconds > LONGEST_SLEEP:
         raise RetryLater(clock.now() + timedelta(seconds=seconds), reason)
-    clock.sleep(max(seconds, 0))

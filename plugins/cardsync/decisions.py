@@ -10,6 +10,9 @@ from cardsync.errors import CardsyncError
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import Command, State
+from cardsync.ledger.stores.findings import Kind
+from cardsync.ledger.stores.limits import Cause, Limit
+from cardsync.money import to_cents
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,12 @@ class Decider:
         with self._deciding("dismissed a finding", f"{kind} {subject} {sku}".strip()):
             if not self.stores.findings.dismiss(kind, subject, sku, self.clock.now()):
                 raise CardsyncError("That finding is no longer open.")
+            # Dismissing a price drop approves it. Its subject is the price.
+            if kind == Kind.PRICE_DROP:
+                reason = f"{self.person} approved the price {subject}."
+                self.stores.limits.add([Limit(Cause.APPROVED_CUT, reason, sku, price_cents=to_cents(subject))])
+            if kind == Kind.MALFORMED_ORDER:
+                self.stores.limits.lift([Limit(Cause.UNREADABLE_ORDER, "", sku, subject)])
 
     def _deciding(self, decision: str, subject: str) -> AbstractContextManager[None]:
         return self.stores.decisions.recording(decision, subject, self.person, self.clock.now())

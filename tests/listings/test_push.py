@@ -7,7 +7,7 @@ import pytest
 
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.leases import LeaseLost
-from cardsync.listings.planning import Options
+from cardsync.listings.drafts import Options
 from cardsync.listings.sync import plan_sync
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.transport.loop import RetriesExhausted

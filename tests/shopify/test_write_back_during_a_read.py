@@ -3,7 +3,7 @@
 import pytest
 
 from cardsync.errors import RetryLater
-from cardsync.listings.planning import Options
+from cardsync.listings.drafts import Options
 from cardsync.listings.sync import plan_sync
 from cardsync.stock.snapshots import take_snapshot
 from cardsync_sandbox import Fault

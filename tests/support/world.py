@@ -19,7 +19,7 @@ from cardsync.ledger.files import Files
 from cardsync.ledger.rate_limits import SharedRateLimiter
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import OPEN
-from cardsync.listings.planning import Options
+from cardsync.listings.drafts import Options
 from cardsync.listings.report import report
 from cardsync.listings.sync import correct_late_orders, plan_sync, push, remove_sold
 from cardsync.reconcile.run import read_orders, review

@@ -39,8 +39,6 @@ class Job(Generic[C]):
     open_account: Callable[[str], AbstractContextManager["Job[Client]"]]
     """Opens the job of another account, in the same run."""
     connections: Connections | None = None
-    order_problems: Callable[[], Mapping[str, str]] | None = None
-    """Set where the watcher keeps every account's orders read. It says why those of some can't be."""
 
     @cached_property
     def stores(self) -> Stores:
@@ -53,10 +51,6 @@ class Job(Generic[C]):
             self.client, self.stores
         )
         return opened
-
-    @property
-    def is_watching(self) -> bool:
-        return self.order_problems is not None
 
     def write(self, *, durable: bool = True) -> AbstractContextManager[sa.Connection]:
         return self.ledger.write(self.name, durable=durable)

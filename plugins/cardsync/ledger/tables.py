@@ -36,7 +36,7 @@ accounts = _table(
     *_optional(Time, "orders_read_to", "catalog_read_at", "retired_at"),
     *_required(Count, "adjusted_revision", "events_revision"),
     *_optional(Text, "inventory", "stock_drops"),
-    *_optional(Time, "tracked_from"),
+    *_optional(Time, "tracked_from", "orders_checked_at"),
     *_optional(Count, "reviewed_revision"),
 )
 
@@ -159,17 +159,17 @@ plans = _table(
     "plans",
     *_keys("plan_id"),
     *_required(Text, "account", "run_id", "origin_id", "snapshot_id", "state"),
-    *_optional(Text, "path", "base_path", "reason", "orders_problem"),
+    *_optional(Text, "path", "base_path", "reason"),
     *_required(sa.Boolean, "audit", "allow_mass_change"),
     *_required(Time, "as_of", "made_at"),
     *_optional(Time, "started_at", "finished_at"),
-    *_required(Count, "baseline_version", "since_revision", "stock_revision", "acknowledged"),
+    *_required(Count, "baseline_version", "stock_revision", "acknowledged"),
     *_required(Count, "added", "changed", "removed", "listings", "held", "unknown"),
     *_required(Json, "unknown_skus"),
-    *_optional(Text, "scope", "follows", "superseded_because", "failure", "exchange_rate"),
-    *_optional(Json, "risks", "notes"),
+    *_optional(Text, "made_against", "superseded_because", "failure", "exchange_rate"),
+    *_optional(Json, "risks", "notes", "limits"),
     *_optional(Count, "unmatched"),
-    *_optional(sa.Boolean, "watched", "indexed"),
+    *_optional(sa.Boolean, "watched", "indexed", "whole"),
     sa.Index("cardsync_plans_by_time", "account", "made_at"),
     sa.Index("cardsync_plans_by_run", "account", "run_id"),
     sa.Index("cardsync_plans_by_end", "account", "indexed", "finished_at"),
@@ -194,9 +194,19 @@ baselines = _table(
     "baselines",
     *_keys("account"),
     *_required(Text, "path", "plan_id"),
-    *_required(sa.Boolean, "includes_plan"),
     *_required(Count, "version", "stock_revision"),
     *_required(Time, "as_of", "snapshot_at", "snapshot_read_at", "first_snapshot_at", "first_sync_at", "audited_at"),
+    *_optional(Text, "snapshot_id"),
+    *_optional(Json, "unsaved_plans", "limits"),
+    *_optional(Time, "unanswered_at"),
+)
+
+limits = _table(
+    "limits",
+    *_keys("account", "cause", "listing", "subject"),
+    *_required(Text, "reason"),
+    *_optional(Count, "most", "price_cents"),
+    *_optional(Time, "until"),
 )
 
 products = _table(

@@ -19,7 +19,6 @@ def diff(
     new: pd.DataFrame,
     resend: Flags | None = None,
     *,
-    carry_old: Sequence[str] = (),
     carry_new: Sequence[str] = (),
 ) -> pd.DataFrame:
     """One row for each listing that is `added`, `changed` or `removed`.
@@ -28,8 +27,7 @@ def diff(
     columns, and each of those again as `old_<column>`. A removal keeps its card and price, with quantity 0.
     A row of `old` with quantity 0 is known to be absent. One flagged in `resend` always comes out.
 
-    `carry_old` names numbers in `old` that the result keeps, with 0 for an addition. `carry_new` names texts in `new`
-    that it keeps if they are there, with null for a removal.
+    `carry_new` names texts in `new` that the result keeps if they are there, with null for a removal.
     """
     resend = np.zeros(len(old), dtype=bool) if resend is None else np.asarray(resend, dtype=bool)
     live = old["quantity"].to_numpy(np.int64) > 0
@@ -61,8 +59,6 @@ def diff(
     now["quantity"][len(written) :] = 0
     del before["old_sku"]
     change = text(["added", "changed", "removed"]).take(np.repeat(np.arange(3), counts))
-    for name in carry_old:
-        before[name] = np.concatenate([np.zeros(len(added), np.int64), old[name].to_numpy(np.int64)[replaced]])
     for name in new.columns.intersection(list(carry_new)):
         before[name] = _stacked(from_frame(new[name].take(written)), repeated("", len(removed)))
     return to_frame({"sku": now.pop("sku"), "change": change, **now, **before})

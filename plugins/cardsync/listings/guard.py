@@ -1,18 +1,22 @@
 """Tells a broken export from a day's trade. It reads nothing but its arguments."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
 import pandas as pd
 
 from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.money import format_cents
 from cardsync.settings.account import Guard
-from cardsync.stock.skus import among
+from cardsync.stock.skus import looked_up
 from cardsync.tabular.text import Flags
 
-# A price that falls to a fifth and loses this much is more often a slip than the market.
-_STEEP, _STEEP_CENTS = 5, 1000
+# A common that goes from 0.03 to 0.05 has risen by two thirds, and nobody cares.
+_SMALLEST_MOVE_CENTS = 25
+# One or two dear cards may really jump on one day.
+_FEWEST_MOVES = 3
 
 
 class Risk(StrEnum):
@@ -23,8 +27,9 @@ class Risk(StrEnum):
     MORE = "more"
     CHEAPER = "cheaper"
     DEARER = "dearer"
-    UNREADABLE = "unreadable"
 
+
+EVERYTHING = frozenset(Risk)
 
 _WORDS = {
     Risk.REMOVED: "would be removed",
@@ -32,7 +37,6 @@ _WORDS = {
     Risk.MORE: "would at least double in quantity",
     Risk.CHEAPER: "would fall in price by 40% or more",
     Risk.DEARER: "would rise in price by two thirds or more",
-    Risk.UNREADABLE: "have rows that could not be read",
 }
 
 
@@ -40,6 +44,16 @@ _WORDS = {
 class Violation:
     message: str
     doubts: frozenset[Risk]
+
+
+@dataclass(frozen=True)
+class Explained:
+    """By listing, the units by which orders may have moved its quantity, beyond the sales that the baseline has."""
+
+    fall: Mapping[str, int]
+    """Held units. If the till has booked them and nobody has confirmed that yet, they come off twice."""
+    rise: Mapping[str, int]
+    """Units that were released from a hold, or came back from an order."""
 
 
 @dataclass(frozen=True)
@@ -55,59 +69,97 @@ class Evidence:
     repeats_an_old_export: bool
 
 
-def risky(changes: pd.DataFrame, explained: Collection[str]) -> dict[Risk, Flags]:
-    """Which changes count towards each risk. A quantity that orders explain doesn't."""
-    old, new = changes["old_quantity"].to_numpy(), changes["quantity"].to_numpy()
-    was, price = changes["old_price_cents"].to_numpy(), changes["price_cents"].to_numpy()
-    unexplained, stays = (old > 0) & ~among(changes["sku"], explained), (old > 0) & (new > 0)
+def quantity_risks(changes: pd.DataFrame, explained: Explained) -> dict[Risk, Flags]:
+    """Which changes count towards each risk. An order explains a change up to its own units, in its own direction."""
+    listed = changes["old_quantity"].to_numpy()
+    unsold = listed - changes["sold"].to_numpy()
+    quantity = changes["quantity"].to_numpy()
+    at_most = quantity + looked_up(changes["sku"], explained.fall, 0)
+    at_least = quantity - looked_up(changes["sku"], explained.rise, 0)
+    has_halved = (unsold > 0) & (at_most * 2 <= unsold)
     return {
-        Risk.REMOVED: unexplained & (new == 0),
-        Risk.FEWER: unexplained & stays & (new * 2 <= old),
-        Risk.MORE: unexplained & (new >= old * 2),
-        Risk.CHEAPER: stays & (price * 5 <= was * 3),
-        Risk.DEARER: stays & (price * 3 >= was * 5),
+        Risk.REMOVED: has_halved & (quantity == 0),
+        Risk.FEWER: has_halved & (quantity > 0),
+        Risk.MORE: (listed > 0) & (at_least >= listed * 2),
     }
 
 
-def steep_drop(old_cents: "pd.Series[int]", cents: "pd.Series[int]") -> Flags:
-    return ((cents * _STEEP <= old_cents) & (old_cents - cents >= _STEEP_CENTS)).to_numpy()
+def is_deep_cut(changes: pd.DataFrame) -> Flags:
+    """Which changes lower a price by 40% or more."""
+    old_price = changes["old_price_cents"].to_numpy()
+    price = changes["price_cents"].to_numpy()
+    return np.asarray((price * 5 <= old_price * 3) & (old_price - price >= _SMALLEST_MOVE_CENTS))
 
 
-def evaluate(guard: Guard, changes: pd.DataFrame, risks: Mapping[Risk, Flags], evidence: Evidence) -> list[Violation]:
-    snapshot, live, everything = evidence.snapshot, evidence.live, frozenset(Risk)
-    if snapshot.row_count == 0:
-        but = f", but for {snapshot.rejected:,} rejected rows" if snapshot.rejected else ""
-        return [Violation(f"The snapshot of {snapshot.origin} is empty{but}.", everything)]
+def _is_sharp_rise(changes: pd.DataFrame) -> Flags:
+    old_price = changes["old_price_cents"].to_numpy()
+    price = changes["price_cents"].to_numpy()
+    return np.asarray((price * 3 >= old_price * 5) & (price - old_price >= _SMALLEST_MOVE_CENTS))
 
-    violations, most = [], max(guard.listings, live * guard.percent / 100)
-    counts = {**{risk: int(flags.sum()) for risk, flags in risks.items()}, Risk.UNREADABLE: evidence.unreadable}
-    for risk, count in counts.items():
+
+def weigh_prices(guard: Guard, changes: pd.DataFrame, listed_value: int) -> Iterator[Violation]:
+    """Prices count by money, since a few dear cards carry most of a shop's value. `listed_value` is in cents."""
+    stays_on_sale = (changes["old_quantity"].to_numpy() > 0) & (changes["quantity"].to_numpy() > 0)
+    values = changes["old_quantity"].to_numpy() * changes["old_price_cents"].to_numpy()
+    for risk, moves in ((Risk.CHEAPER, is_deep_cut(changes)), (Risk.DEARER, _is_sharp_rise(changes))):
+        count = int((moves & stays_on_sale).sum())
+        value = int(values[moves & stays_on_sale].sum())
+        if count >= _FEWEST_MOVES and value > listed_value * guard.percent / 100:
+            worth = f"{format_cents(value)} of the {format_cents(listed_value)} on sale"
+            message = f"{count:,} listings worth {worth} ({value / listed_value:.0%}) {_WORDS[risk]}."
+            yield Violation(message, frozenset([risk]))
+
+
+def weigh_export(
+    guard: Guard, changes: pd.DataFrame, risks: Mapping[Risk, Flags], evidence: Evidence
+) -> Iterator[Violation]:
+    """What speaks against the quantities of a file or a query."""
+    snapshot, live = evidence.snapshot, evidence.live
+
+    for risk, flags in risks.items():
+        count = int(flags.sum())
         earlier = evidence.earlier_risks.get(risk, 0)
-        if count and count + earlier > max(most, (live + earlier * (risk == Risk.REMOVED)) * guard.percent / 100):
+        live_at_dawn = live + earlier if risk == Risk.REMOVED else live
+        if count and count + earlier > _most(guard, live_at_dawn):
             before = f", after {earlier:,} others in the last day" if earlier else ""
-            message = f"{count:,} of {live:,} live listings ({count / live:.0%}) {_WORDS[risk]}{before}."
-            violations.append(Violation(message, everything if risk == Risk.UNREADABLE else frozenset([risk])))
+            yield Violation(f"{_share(count, live)} {_WORDS[risk]}{before}.", frozenset([risk]))
 
-    # No market moves a tenth of a shop's cards this far, however small the shop.
-    old, new = changes["old_price_cents"], changes["price_cents"]
-    for risk, steep, words in (
-        (Risk.CHEAPER, steep_drop(old, new), "a fifth"),
-        (Risk.DEARER, steep_drop(new, old), "five times"),
-    ):
-        count = int((steep & risks[risk]).sum())
-        if count > 2 and count >= live * guard.percent / 100 and not any(risk in each.doubts for each in violations):
-            message = (
-                f"{count:,} of {live:,} live listings ({count / live:.0%}) would go to {words} their price, or beyond."
-            )
-            violations.append(Violation(message, frozenset([risk])))
+    if evidence.unreadable > _most(guard, live):
+        yield Violation(f"{_share(evidence.unreadable, live)} have rows that could not be read.", EVERYTHING)
+
     # However few rows are missing, none of them is known to be gone.
-    if snapshot.cut_short and counts[Risk.REMOVED]:
+    if snapshot.cut_short and risks[Risk.REMOVED].any():
         message = f"{snapshot.origin} ends in the middle of a row, so its last rows may be missing."
-        violations.append(Violation(message, frozenset([Risk.REMOVED])))
+        yield Violation(message, frozenset([Risk.REMOVED]))
+
+    # Someone has copied last week's file back.
     if evidence.repeats_an_old_export and len(changes) > guard.listings:
         message = (
             f"{snapshot.origin} is the same, byte for byte, as the export of {snapshot.first_seen_at:%Y-%m-%d %H:%M} "
             f"UTC, and would undo {len(changes):,} changes that were made since."
         )
-        violations.append(Violation(message, everything))
-    return violations
+        yield Violation(message, EVERYTHING)
+
+
+def weigh_emptiness(snapshot: Snapshot) -> Iterator[Violation]:
+    if snapshot.row_count == 0:
+        but = f", but for {snapshot.rejected:,} rejected rows" if snapshot.rejected else ""
+        yield Violation(f"The snapshot of {snapshot.origin} is empty{but}.", EVERYTHING)
+
+
+def missing_games(guard: Guard, live: pd.DataFrame, stock: pd.DataFrame) -> dict[str, int]:
+    """The listings of each game that has many, and not one row. Someone has exported one game, and not the shop."""
+    counts = live["game"].value_counts()
+    large = counts[counts > guard.listings]
+    if large.empty:
+        return {}
+    in_stock = set(stock["game"].dropna().unique())
+    return {str(game): int(count) for game, count in large.items() if game not in in_stock}
+
+
+def _most(guard: Guard, live: int) -> float:
+    return max(guard.listings, live * guard.percent / 100)
+
+
+def _share(count: int, live: int) -> str:
+    return f"{count:,} of {live:,} live listings ({count / live:.0%})"

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pandas as pd
 
-from cardsync.errors import CardsyncError
+from cardsync.errors import Cards, SkuListyncError
 from cardsync.inventory.columns import LISTING
 from cardsync.listings import mistakes, rule_sources
 from cardsync.listings.cards import Cards
@@ -62,6 +62,13 @@ def rules_of(
         marketplace_currency=account.currency,
         connections=connections,
     )
+
+
+def bare_rules(selection: Selection) -> OfferRules:
+    """Rules that need nothing from outside, and never offer fewer of a card than the account's own would."""
+    buffers = [rule.buffer for rule in selection.rules if rule.buffer is not None]
+    selector = Selector.of(Selection(buffer=min([selection.buffer, *buffers])), SkuList.of([], []), (), ())
+    return OfferRules(PriceList.of(Pricing(), Decimal(1), None), selector, Decimal(1))
 
 
 def _refuse_to_guess_currency(name: str, accounts: Mapping[str, Account], origin: str) -> None:

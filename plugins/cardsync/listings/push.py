@@ -1,209 +1,266 @@
-"""Sends one plan's rows in batches, from the first that the marketplace hasn't acknowledged."""
+"""Sends one begun plan in batches, a request at a time, so that the loop can put a sold card in between any two."""
 
 import logging
-from collections.abc import Callable, Iterator
-from datetime import timedelta
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cardsync import metrics
 from cardsync.accounts.job import Job
-from cardsync.clock import wait
+from cardsync.clock import refuse_a_long_wait
 from cardsync.errors import CardsyncError
 from cardsync.inventory.columns import LISTING
+from cardsync.ledger.files import as_table
 from cardsync.ledger.leases import Lease
-from cardsync.ledger.stores.findings import Kind
-from cardsync.ledger.stores.listings import Plan, Scope
+from cardsync.ledger.stores.limits import Cause
 from cardsync.listing import Unapplied, WriteStatus
-from cardsync.listings.read_back import ReadBack
-from cardsync.listings.state import SyncState, as_listed
-from cardsync.listings.unanswered import UnansweredWrites
-from cardsync.stock.orders import frozen_skus, read_inventory_orders
-from cardsync.stock.tracking import update_holds
-from cardsync.transport.loop import NO_OBSERVER, Attempt, AttemptObserver, PermanentApiError, RetriesExhausted
+from cardsync.listings.baseline import Baseline, Begun
+from cardsync.listings.planner import Urgency, urgencies_of
+from cardsync.listings.read_back import ReadBack, moved_limit
+from cardsync.transport.loop import Attempt, AttemptObserver, PermanentApiError, RetriesExhausted, Transport
 from cardsync.transport.messages import Request
 from cardsync.transport.rules import ResponseClass
 from cardsync.vendors.client import Client
-from cardsync.vendors.marketplace import UnknownProducts
+from cardsync.vendors.marketplace import LIVE, UnknownProducts
 
 log = logging.getLogger(__name__)
 
-ORDERS_STAY_FRESH = timedelta(minutes=1)
-# Asking the ledger before every batch would slow a quick push, and the correction catches what this misses.
-LEDGER_STAYS_FRESH = timedelta(milliseconds=100)
 PROGRESS_EVERY = timedelta(seconds=15)
 
 _TOO_LARGE = 413
 _ONE_ITEM_MAY_BE_BAD = (400, 422)
 # After this many refusals in a row and no success, the fault is in the format and not in the items.
 _PATIENCE = 20
+# A larger batch of reductions is a stock count, which must leave room in the pace for the next sale.
+_MOST_SOLD_AT_ONCE = 100
+# A listing that was read longer ago than this may have sold since.
+_READS_STAY_FRESH = timedelta(seconds=10)
 
-Write = Callable[[pa.Table], list[Unapplied]]
-
-
-class OrdersUnread(CardsyncError):
-    def __init__(self, problem: str, *, only_removals: bool) -> None:
-        sent = (
-            "Removals were sent, but lower quantities may not have been, so a listing may offer more than you have."
-            if only_removals
-            else "Any that had to come off were sent."
-        )
-        super().__init__(
-            f"{problem} A sold card might have come back, so no listing was added or raised after that. "
-            f"{sent} Run the sync again once the orders can be read."
-        )
+Turns = Iterator[float]
+"""Each value gives the loop its turn, and is the seconds that this push must wait for its next."""
 
 
 class Push(AttemptObserver):
-    def __init__(self, job: Job[Client], lease: Lease, state: SyncState, plan: Plan) -> None:
-        self._job, self._lease, self._state, self._plan = job, lease, state, plan
-        self._marketplace = job.marketplace
-        self._done, self._batch_size = plan.acknowledged, self._marketplace.capabilities.batch_size
-        self._started_at = self._logged_at = self._orders_fresh_until = self._ledger_fresh_until = job.clock.now()
-        self._order_revisions: dict[str, int] = {}
-        self._sold: set[str] = set()
-        self._rejected_before = {finding.sku for finding in job.stores.findings.current(Kind.WRITE_REJECTED)}
-        self._newly_refused, self._any_accepted = 0, False
-        self._batch = pa.table({})
-        self._read_back = ReadBack(job, state, plan)
-        self._unanswered = NO_OBSERVER if self._marketplace.capabilities.has_as_of else UnansweredWrites(job)
+    def __init__(self, job: Job[Client], lease: Lease, baseline: Baseline, begun: Begun, read_back: ReadBack) -> None:
+        self.begun = begun
+        self.ready_at = job.clock.now()
+        self.wrote_quantities = False
+        """It has sent more than removals, so it may have put back a card that had just sold."""
+        self.moved = 0
+        """How many of its listings it has found changed on the marketplace."""
+        self._job = job
+        self._lease = lease
+        self._baseline = baseline
+        self._read_back = read_back
+        self._capabilities = job.marketplace.capabilities
+        self._batch_size = self._capabilities.batch_size
 
-    def run(self) -> None:
-        plan, has_as_of = self._plan, self._marketplace.capabilities.has_as_of
-        rows = self._job.files.read_table(
-            str(plan.path), [*LISTING, "old_quantity", *([] if has_as_of else ["unsold"])]
-        )
-        rows = rows.append_column("place", pa.array(np.arange(len(rows))))
-        lower = pc.sum(pc.less(rows["quantity"], rows["old_quantity"])[plan.removed :], min_count=0).as_py()
-        breaks = [plan.removed, *([] if has_as_of else [plan.removed + lower]), len(rows)]
-        while self._done < len(rows):
-            removing = self._done < plan.removed
-            end = min(self._done + self._batch_size, *(place for place in breaks if place > self._done))
-            batch = self._batch = rows[self._done : end] if removing else self._without_sold(rows[self._done : end])
-            for part, failed in self._send(self._remove if removing else self._write, batch) if len(batch) else ():
-                self._acknowledge(part["place"][-1].as_py() + 1, failed)
-                metrics.count("writes", len(part) - len(failed), account=self._job.name)
-            if self._done < end:
-                self._acknowledge(end, [])
-            self._log_progress()
+        rows = as_table(begun.rows[[*LISTING, "old_quantity", "sold_here"]])
+        self._rows = rows.append_column("place", pa.array(np.arange(len(rows))))
+        self._is_removal = begun.rows["quantity"].to_numpy() == 0
+        self._urgencies = urgencies_of(begun.rows)
+        self._turns = self._send_all()
+
+        self._started_at = self._logged_at = job.clock.now()
+        self._first_place = begun.acknowledged
+        self._newly_refused = 0
+        self._any_accepted = False
+        self._batch = self._rows[:0]
+        self._unanswered_before: datetime | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return self.begun.acknowledged >= len(self._rows)
+
+    @property
+    def urgency(self) -> int:
+        """That of its next row."""
+        return int(self._urgencies[self.begun.acknowledged])
+
+    @property
+    def is_removing(self) -> bool:
+        return bool(self._is_removal[self.begun.acknowledged])
+
+    def step(self) -> None:
+        """Make the next request, or find out how long that must wait. A write comes with the read just before it."""
+        seconds = next(self._turns, 0)
+        self.ready_at = self._job.clock.now() + timedelta(seconds=seconds)
+        self._log_progress()
 
     def before(self, request: Request) -> None:
         self._lease.confirm()
-        self._unanswered.before(request)
+        # Noted before it is sent, in case the worker dies.
+        if not self._capabilities.has_as_of:
+            self._unanswered_before = self._baseline.note_unanswered_write(self._job.clock.now())
 
     def after(self, attempt: Attempt) -> None:
-        self._unanswered.after(attempt)
+        is_answered = attempt.response_class is not ResponseClass.UNANSWERED
+        if is_answered and not self._capabilities.has_as_of:
+            self._baseline.note_unanswered_write(self._unanswered_before)
 
-    def _without_sold(self, batch: pa.Table) -> pa.Table:
-        """Leave out what has been ordered since the plan was made. A correction sends those afterwards."""
-        self._look_for_orders()
-        skus = batch["sku"].to_pylist() if self._sold else []
-        postponed = [
-            Unapplied(sku, WriteStatus.POSTPONED, "It was ordered after the plan was made.")
-            for sku in skus
-            if sku in self._sold
-        ]
-        if not postponed:
-            return batch
-        self._acknowledge(self._done, postponed)
-        return batch.filter([sku not in self._sold for sku in skus])
+    def _send_all(self) -> Turns:
+        ends = self._ends_of_kinds()
+        while not self.is_done:
+            start = self.begun.acknowledged
+            end = min(start + self._batch_size, int(ends[np.searchsorted(ends, start, "right")]))
+            self._batch = self._rows[start:end]
+            yield from self._send(self._batch)
 
-    def _look_for_orders(self) -> None:
-        job = self._job
-        if job.clock.now() >= self._orders_fresh_until:
-            problem = read_inventory_orders(job)
-            if problem and (problem.is_own or self._plan.scope == Scope.ALL):
-                raise OrdersUnread(problem.message, only_removals=True)
-            self._orders_fresh_until = job.clock.now() + ORDERS_STAY_FRESH
-            self._sold |= as_listed(job, frozen_skus(job))
-        elif job.clock.now() < self._ledger_fresh_until:
-            return
-        self._ledger_fresh_until = job.clock.now() + LEDGER_STAYS_FRESH
-        # Another run may have stored orders meanwhile.
-        if (revisions := job.stores.orders.revisions(job.inventory.accounts)) != self._order_revisions:
-            update_holds(job)
-            self._sold |= self._state.sales(self._plan.stock_revision).keys()
-            self._order_revisions = revisions
+    def _ends_of_kinds(self) -> np.ndarray:
+        """The places where a batch must end. Without asOf, a reduction doesn't wait for the read of other listings."""
+        kinds = self._is_removal.astype(np.int64)
+        if not self._capabilities.has_as_of:
+            kinds = kinds + (self._urgencies == Urgency.REDUCTION)
+        return np.append(np.flatnonzero(np.diff(kinds)) + 1, len(kinds))
 
-    def _send(self, write: Write, rows: pa.Table) -> Iterator[tuple[pa.Table, list[Unapplied]]]:
-        """Yield each part of the rows as it is answered, with its unapplied items. A refused batch is split."""
+    def _send(self, rows: pa.Table) -> Turns:
+        """Send these rows until each has its answer. A refused batch is split."""
+        end = rows["place"][-1].as_py() + 1
         try:
-            unapplied = write(rows)
+            failed = yield from self._send_with_retries(rows)
         except UnknownProducts as unknown:
-            if unknown.skus:
-                reason = "The marketplace has no such product."
-                self._acknowledge(self._done, [Unapplied(sku, WriteStatus.REJECTED, reason) for sku in unknown.skus])
-                rest = rows.filter([sku not in unknown.skus for sku in rows["sku"].to_pylist()])
-                yield from self._send(write, rest) if len(rest) else ()
-            else:
-                yield from self._split(write, rows, unknown.refusal)
+            if not unknown.skus:
+                yield from self._split(rows, unknown.refusal)
+                return
+            reason = "The marketplace has no such product."
+            self._acknowledge(self.begun.acknowledged, [Unapplied(s, WriteStatus.REJECTED, reason) for s in unknown.skus])
+            yield 0
+            yield from self._send(rows)
         except PermanentApiError as error:
             about_items = error.status in _ONE_ITEM_MAY_BE_BAD and error.attempt.response_class is ResponseClass.REFUSED
             if not (error.status == _TOO_LARGE or about_items):
                 raise
-            yield from self._split(write, rows, error)
+            yield from self._split(rows, error)
         else:
-            self._any_accepted = True
-            yield rows, unapplied
+            metrics.count("writes", len(self._still_due(rows)) - len(failed), account=self._job.name)
+            self._acknowledge(end, failed)
+            yield 0
 
-    def _split(
-        self, write: Write, rows: pa.Table, error: PermanentApiError
-    ) -> Iterator[tuple[pa.Table, list[Unapplied]]]:
-        if len(rows) == 1:
-            yield rows, [self._rejection(write, rows["sku"][0].as_py(), error)]
+    def _split(self, rows: pa.Table, error: PermanentApiError) -> Turns:
+        due = self._still_due(rows)
+        if len(due) <= 1:
+            rejections = [self._rejection(name, error) for name in due["sku"].to_pylist()]
+            self._acknowledge(rows["place"][-1].as_py() + 1, rejections)
+            yield 0
+            yield from self._check_the_format(error)
             return
-        half, start = (len(rows) + 1) // 2, 0
+        yield 0
+        half = (len(rows) + 1) // 2
         if error.status == _TOO_LARGE:
             self._batch_size = min(self._batch_size, half)
+        start = 0
         while start < len(rows):
             part = rows.slice(start, min(half, self._batch_size))
             start += len(part)
-            yield from self._send(write, part)
+            yield from self._send(part)
 
-    def _remove(self, rows: pa.Table) -> list[Unapplied]:
-        return self._marketplace.remove(rows, self._plan.as_of, self)
-
-    def _write(self, rows: pa.Table) -> list[Unapplied]:
-        if self._marketplace.capabilities.has_as_of:
-            return self._marketplace.write(rows, self._plan.as_of, self)
-        for _ in range(1, self._job.account.api.attempts):
+    def _send_with_retries(self, rows: pa.Table) -> Generator[float, None, list[Unapplied]]:
+        """The request loop makes one attempt at a time, since its own waits would keep a sold card waiting."""
+        earlier_attempts = 0
+        while True:
             try:
-                return self._read_and_write(rows)
+                return (yield from self._attempt(rows, earlier_attempts))
             except RetriesExhausted as error:
-                log.warning("%s The listings are read again before the next attempt.", error)
-                wait(self._job.clock, error.attempt.wait, "The marketplace asked the write to wait")
-        return self._read_and_write(rows)
+                earlier_attempts += 1
+                if earlier_attempts >= self._job.account.api.attempts:
+                    raise
+                attempt = error.attempt
+                log.warning("%s Trying again in %.1f s. %s", attempt.cause, attempt.wait, attempt.reference)
+            yield self._waiting(attempt.wait, "retry")
 
-    def _read_and_write(self, rows: pa.Table) -> list[Unapplied]:
-        moved = self._read_back.moved(rows)
-        rest = rows.filter([sku not in moved for sku in rows["sku"].to_pylist()])
-        return [*moved.values(), *(self._marketplace.write(rest, self._plan.as_of, self) if len(rest) else ())]
+    def _attempt(self, rows: pa.Table, earlier_attempts: int) -> Generator[float, None, list[Unapplied]]:
+        marketplace = self._job.marketplace
+        as_of = self.begun.plan.as_of
+        is_removal = self._is_removal[rows["place"][0].as_py()]
+        needs_a_read = not (is_removal or self._capabilities.has_as_of)
 
-    def _rejection(self, write: Write, sku: str, error: PermanentApiError) -> Unapplied:
-        self._newly_refused += sku not in self._rejected_before
-        if self._newly_refused >= _PATIENCE and not self._any_accepted:
-            # Bad rows often stand together, so the far end of the batch gets a try. It is sent again in its turn.
-            try:
-                write(self._batch[-1:])
-            except (PermanentApiError, UnknownProducts):
-                raise CardsyncError(
-                    f"The marketplace refuses every item, so nothing was listed. Check `api.fields`. {error}"
-                ) from None
-            self._any_accepted = True
+        live = None
+        while live is None:
+            names = self._still_due(rows)["sku"].to_pylist()
+            if not names:
+                return []
+            reads = marketplace.reads_needed(names) if needs_a_read else 0
+            transport = yield from self._claim(rows, reads + 1, earlier_attempts)
+            live = (yield from self._read(names, reads, transport)) if needs_a_read else LIVE.empty_table()
+
+        due = self._still_due(rows)
+        moved = self._read_back.moved(due, live) if needs_a_read else {}
+        if moved:
+            self._acknowledge(self.begun.acknowledged, list(moved.values()))
+            due = self._still_due(rows)
+        if not len(due):
+            return []
+        self.wrote_quantities |= not is_removal
+        failed = (marketplace.remove if is_removal else marketplace.write)(due, as_of, transport, self)
+        self._any_accepted = True
+        self._read_back.forget(names)
+        return failed
+
+    def _claim(self, rows: pa.Table, requests: int, earlier_attempts: int) -> Generator[float, None, Transport]:
+        """Wait until the pace allows all these requests, so that no wait comes between a read and its write."""
+        is_reduction = self._urgencies[rows["place"][0].as_py()] == Urgency.REDUCTION
+        transport = replace(self._job.client.transport, urgent=is_reduction and len(rows) <= _MOST_SOLD_AT_ONCE)
+        while seconds := transport.claim(self._capabilities.rate_limit, requests):
+            yield self._waiting(seconds, "rate_limit")
+        return replace(transport, is_paid_for=True, attempts=1, earlier_attempts=earlier_attempts)
+
+    def _read(self, names: list[str], reads: int, transport: Transport) -> Generator[float, None, pa.Table | None]:
+        """The listings as they are now, or None if other work came in between for so long that they may have sold."""
+        pages = [LIVE.empty_table()]
+        for number, page in enumerate(self._job.marketplace.read_back(names, transport), 1):
+            pages.append(page)
+            if number < reads:
+                paused_at = self._job.clock.now()
+                yield 0
+                if self._job.clock.now() - paused_at > _READS_STAY_FRESH:
+                    return None
+        return pa.concat_tables(pages)
+
+    def _waiting(self, seconds: float, reason: str) -> float:
+        self._job.client.transport.count_wait(seconds, reason)
+        refuse_a_long_wait(self._job.clock, seconds, f"{self._job.client.title} takes no more writes for now")
+        return seconds
+
+    def _still_due(self, rows: pa.Table) -> pa.Table:
+        """The rows that have no answer yet, and that no correction has taken over."""
+        settled = self.begun.unapplied
+        return rows.filter([name not in settled for name in rows["sku"].to_pylist()]) if settled else rows
+
+    def _rejection(self, name: str, error: PermanentApiError) -> Unapplied:
+        known = self._job.stores.limits.with_cause(Cause.REJECTED) if not self._any_accepted else ()
+        self._newly_refused += all(limit.listing != name for limit in known)
         response = error.attempt.response
-        return Unapplied(sku, WriteStatus.REJECTED, error.attempt.detail, response.correlation_id if response else None)
+        return Unapplied(name, WriteStatus.REJECTED, error.attempt.detail, response and response.correlation_id)
 
-    def _acknowledge(self, done: int, failed: list[Unapplied]) -> None:
-        """Record the marketplace's answers. It needs no lease, since they are true whoever holds that."""
-        self._job.stores.listings.acknowledge(self._plan.plan_id, done, failed)
-        self._done = done
-        metrics.count("rejections", sum(item.status == WriteStatus.REJECTED for item in failed), account=self._job.name)
+    def _check_the_format(self, error: PermanentApiError) -> Turns:
+        """Raise if the marketplace seems to refuse every item."""
+        if self._any_accepted or self._newly_refused < _PATIENCE:
+            return
+        # Bad rows often stand together, so the far end of the batch gets a try. It is sent again in its turn.
+        try:
+            yield from self._send_with_retries(self._batch[-1:])
+        except (PermanentApiError, UnknownProducts):
+            raise CardsyncError(
+                f"The marketplace refuses every item, so nothing was listed. Check `api.fields`. {error}"
+            ) from None
+
+    def _acknowledge(self, rows: int, failed: Sequence[Unapplied]) -> None:
+        job = self._job
+        now = job.clock.now()
+        moved = [moved_limit(item.sku, item.live_quantity, now) for item in failed if item.live_quantity is not None]
+        self.moved += len(moved)
+        job.stores.limits.add(moved)
+        self._read_back.forget([limit.listing for limit in moved])
+        self._baseline.acknowledge(self.begun, rows, failed)
+        metrics.count("rejections", sum(item.status == WriteStatus.REJECTED for item in failed), account=job.name)
 
     def _log_progress(self) -> None:
-        now, total = self._job.clock.now(), self._plan.writes
-        if now - self._logged_at >= PROGRESS_EVERY and self._done < total:
+        now = self._job.clock.now()
+        done, total = self.begun.acknowledged, len(self._rows)
+        if now - self._logged_at >= PROGRESS_EVERY and self._first_place < done < total:
             self._logged_at = now
-            left = (now - self._started_at) / (self._done - self._plan.acknowledged) * (total - self._done)
-            log.info("Sent %d of %d listings; about %s left.", self._done, total, str(left).partition(".")[0])
+            left = (now - self._started_at) / (done - self._first_place) * (total - done)
+            log.info("Sent %d of %d listings; about %s left.", done, total, str(left).partition(".")[0])

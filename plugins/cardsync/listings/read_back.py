@@ -1,61 +1,49 @@
-"""Reads listings just before a write that has no asOf, and finds those that may have sold since the plan was made."""
+"""Finds the listings that may have sold since they were planned, where a write has no asOf and so could undo that."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
-from functools import cached_property
+from collections.abc import Collection
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 
-from cardsync.accounts.job import Job
-from cardsync.ledger.stores.listings import Plan
+from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listing import Unapplied, WriteStatus
-from cardsync.listings.state import SyncState
-from cardsync.vendors.client import Client
+
+_ORDERS_SHOW_WITHIN = timedelta(minutes=10)
+_MOVED = "Its quantity had changed on the marketplace."
 
 
-@dataclass(frozen=True)
-class _Sales:
-    """By listing, the units sold since the last plan. The new quantities allow for them, and the old ones don't."""
-
-    anywhere: Mapping[str, int]
-    here: Counter[str]
-    returned_here: Counter[str]
+def moved_limit(listing: str, live_quantity: int, now: datetime) -> Limit:
+    reason = f"{_MOVED} In case an order is on its way, it is not raised for ten minutes."
+    return Limit(Cause.MOVED, reason, listing, most=live_quantity, until=now + _ORDERS_SHOW_WITHIN)
 
 
-@dataclass
 class ReadBack:
-    job: Job[Client]
-    state: SyncState
-    plan: Plan
-    _first_seen: dict[str, datetime | None] = field(default_factory=dict)
-    """The time of change that each listing had before the first attempt to write it."""
+    def __init__(self) -> None:
+        self._before_the_write: dict[str, datetime | None] = {}
+        """The time of change that each listing had before a write that has got no answer yet."""
 
-    def moved(self, rows: pa.Table) -> dict[str, Unapplied]:
-        """Read these listings, and return those whose write could bring back a sale that the plan doesn't know."""
-        sales = self._sales
-        listings = self.job.marketplace.read_back(rows["sku"].to_pylist()).select(["sku", "quantity", "as_of"])
-        live, moved = {each["sku"]: (each["quantity"], each["as_of"]) for each in listings.to_pylist()}, {}
-        for sku, quantity, old, unsold in zip(
-            *(rows[name].to_pylist() for name in ("sku", "quantity", "old_quantity", "unsold")), strict=True
-        ):
-            now, changed_at = live.get(sku, (0, None))
-            # `unsold` allows for the other accounts' sales too, which don't move this listing.
-            sold = max(sales.here[sku] - sales.returned_here[sku], 0)
-            expected = min(old - sold, unsold + max(sales.anywhere.get(sku, 0) - sold, 0))
-            # An audit has just read the listing, with every earlier sale taken off it.
-            expected = old if self.plan.audit else expected
-            # A marketplace may or may not put the cards of a cancelled order back on sale.
-            as_expected = now in (max(expected, 0), max(expected + sold - sales.here[sku], 0))
-            # An earlier attempt may have added just as many as have sold since, and then only the time shows it.
-            touched = self._first_seen.setdefault(sku, changed_at) != changed_at
-            if quantity > now and (touched or not as_expected):
-                reason = "Its quantity had changed on the marketplace."
-                moved[sku] = Unapplied(sku, WriteStatus.POSTPONED, reason, live_quantity=now)
+    def moved(self, rows: pa.Table, live: pa.Table) -> dict[str, Unapplied]:
+        """The rows whose write could bring back a sale that the plan doesn't know. `live` was read just now."""
+        found = {each["sku"]: each for each in live.select(["sku", "quantity", "as_of"]).to_pylist()}
+        moved = {}
+        for row in rows.select(["sku", "quantity", "old_quantity", "sold_here"]).to_pylist():
+            name = row["sku"]
+            listing = found.get(name, {"quantity": 0, "as_of": None})
+
+            # The card sold after the last write, and its order hasn't shown yet.
+            expected = max(row["old_quantity"] - row["sold_here"], 0)
+            has_another_quantity = listing["quantity"] != expected
+
+            # An unanswered attempt added just as many as have sold since, so only the time shows it.
+            changed_at = self._before_the_write.setdefault(name, listing["as_of"])
+            was_touched = listing["as_of"] != changed_at
+
+            would_raise = row["quantity"] > listing["quantity"]
+            if would_raise and (has_another_quantity or was_touched):
+                moved[name] = Unapplied(name, WriteStatus.POSTPONED, _MOVED, live_quantity=listing["quantity"])
         return moved
 
-    @cached_property
-    def _sales(self) -> _Sales:
-        after, up_to = self.plan.since_revision, self.plan.stock_revision
-        return _Sales(self.state.sales(after, up_to), *self.state.own_sales(after, up_to))
+    def forget(self, names: Collection[str]) -> None:
+        """The marketplace has answered for these listings."""
+        for name in names:
+            self._before_the_write.pop(name, None)

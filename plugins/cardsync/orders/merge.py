@@ -5,6 +5,7 @@ from datetime import datetime
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.findings import Finding, Kind
+from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.order import UNLISTED, MalformedOrder, Order
 from cardsync.vendors.client import Client
 
@@ -34,10 +35,7 @@ def merge(job: Job[Client], copies: Sequence[Order | MalformedOrder]) -> int:
         if copy[:-1] != stored[:-1]:
             newest[stored.order_id] = copy
             outdated.append(stored.order_id)
-    findings = job.stores.findings
-    findings.close(
-        [each for each in findings.current(Kind.MALFORMED_ORDER) if each.subject in readable], job.clock.now()
-    )
+    _forget_malformed(job, readable)
     if newest:
         job.stores.orders.save(list(newest.values()), outdated)
     return len(newest)
@@ -50,7 +48,21 @@ def _report_malformed(job: Job[Client], order: MalformedOrder) -> None:
     )
     known = (sku for stored in job.stores.orders.with_lines([order.order_id]) for sku, _, _ in stored.lines)
     found = [Finding(Kind.MALFORMED_ORDER, order.order_id, detail, sku) for sku in {*order.skus, *known} or [""]]
-    job.stores.findings.open(found, job.clock.now())
+    # One that a person has dismissed is no news, and limits nothing any more.
+    news = job.stores.findings.open(found, job.clock.now())
+    without_skus = (
+        f"Not even the SKUs of the order {order.order_id} can be read. Take its cards out of the inventory, and "
+        "dismiss its finding on the cardsync page."
+    )
+    limits = [Limit(Cause.UNREADABLE_ORDER, detail if each.sku else without_skus, each.sku, each.subject) for each in news]
+    job.stores.limits.add(limits)
+
+
+def _forget_malformed(job: Job[Client], readable: set[str]) -> None:
+    findings = job.stores.findings
+    mended = [each for each in findings.current(Kind.MALFORMED_ORDER) if each.subject in readable]
+    findings.close(mended, job.clock.now())
+    job.stores.limits.lift(Limit(Cause.UNREADABLE_ORDER, "", each.sku, each.subject) for each in mended)
 
 
 def _progress(order: Order) -> tuple[datetime, int, int]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cardsync.accounts.job import Job
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.listings import PriceWrite
-from cardsync.listings.state import SyncState
+from cardsync.listings.baseline import Baseline
 from cardsync.vendors.client import Client
 
 # The vendor stamps orders by its own clock, and a buyer's basket can be a little older than the order.
@@ -26,7 +26,7 @@ class _Repricing(NamedTuple):
 class PriceHistory:
     """Small plans are looked up by SKU in the ledger. Only the files of large ones are read."""
 
-    def __init__(self, job: Job[Client], state: SyncState, skus: Collection[str], since: datetime) -> None:
+    def __init__(self, job: Job[Client], baseline: Baseline, skus: Collection[str], since: datetime) -> None:
         store, now = job.stores.listings, job.clock.now()
         # Earlier plans were pruned, or there were none.
         self._known_from = (store.oldest_plan_at() or now) - _LEEWAY
@@ -35,7 +35,7 @@ class PriceHistory:
         self.is_complete = False
         # With a file lost nothing can be said about prices, which is better than saying something wrong.
         with suppress(FileLost):
-            known = state.listings(skus)
+            known = baseline.listings(skus)
             writes = store.indexed_writes(skus, since - _LEEWAY)
             for plan in store.unindexed_since(since - _LEEWAY):
                 rows = job.files.read_frame(str(plan.path), PriceWrite._fields[:3], skus)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.listing import folded
-from cardsync.listings.state import SyncState
+from cardsync.listings.baseline import Baseline
 from cardsync.money import format_cents
 from cardsync.order import Order
 from cardsync.reconcile.prices import PriceHistory
@@ -23,12 +23,12 @@ def review_sales(job: Job[Client]) -> None:
     """
     if not job.account.descriptor.is_marketplace:
         return
-    stores, state = job.stores, SyncState(job)
+    stores, baseline = job.stores, Baseline(job)
     stores.findings.replace([Kind.UNSHIPPED], _unshipped(job), job.clock.now())
-    if state.baseline is None:
+    if baseline.record is None:
         return
     changed = stores.orders.changed_after(stores.accounts.get().reviewed_revision or 0)
-    since = max(state.baseline.first_snapshot_at, job.clock.now() - job.account.orders.review)
+    since = max(baseline.record.first_snapshot_at, job.clock.now() - job.account.orders.review)
     orders = [
         order
         for order in stores.orders.with_lines(
@@ -40,7 +40,7 @@ def review_sales(job: Job[Client]) -> None:
     if orders:
         skus = {sku for order in orders for sku, _, _ in order.lines}
         names = {sku: sku for sku in skus} | dict(job.marketplace.listed_under(skus))
-        prices = PriceHistory(job, state, set(names.values()), min(order.created_at for order in orders))
+        prices = PriceHistory(job, baseline, set(names.values()), min(order.created_at for order in orders))
         unmatched = list(_unmatched_sales(job, orders))
         unlisted = {sku for sku, name in names.items() if not prices.knows(name)} - {each.sku for each in unmatched}
         found = [*unmatched, *_unknown_skus(job, orders, unlisted), *_other_prices(job, orders, names, prices)]

@@ -79,9 +79,17 @@ class InventoryConfig:
     """The settings of the DAG that watches it."""
 
     @property
+    def is_live(self) -> bool:
+        """Whether its source is the shelf itself, and not an export or a query of it."""
+        return any(source.shopify for source in self._sources)
+
+    @property
     def writes_back(self) -> bool:
-        sources = (each.inventory for each in self.accounts.values() if isinstance(each, Account))
-        return any(source and source.write_back for source in sources)
+        return any(source.write_back for source in self._sources)
+
+    @property
+    def _sources(self) -> list[InventorySource]:
+        return [each.inventory for each in self.accounts.values() if isinstance(each, Account) and each.inventory]
 
 
 @dataclass(frozen=True)

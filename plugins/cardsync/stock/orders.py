@@ -1,16 +1,16 @@
 """Reads the orders of every account of an inventory, since a sale on any of them takes from the same shelf."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.findings import Kind
+from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.orders.ingest import ClockSkew, read_to_present
 from cardsync.settings.account import Account
 from cardsync.stock.tracking import Tracker, update_holds
@@ -21,43 +21,58 @@ from cardsync.vendors.client import Client
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class OrdersProblem:
-    message: str
-    is_own: bool
-    """The account's own orders are unknown, so even a lower quantity might be above what its listing has left."""
+# The watcher beats every few seconds.
+_SILENT_FOR = timedelta(seconds=30)
 
 
-def read_inventory_orders(job: Job[Client], *, own_at_once: bool = False) -> OrdersProblem | None:
-    """Return what went wrong, if anything. Listings can still be taken down without the orders.
+def read_inventory_orders(job: Job[Client], only: Collection[str] | None = None) -> None:
+    """Read the new orders of every account, or of these. A failure becomes a limit, so that sold cards still come off."""
+    for name, account in job.inventory.accounts.items():
+        if not isinstance(account, Account) or (only is not None and name not in only):
+            continue
+        try:
+            with noting_a_failure(Stores(job.ledger, name)), job_of(job, name) as seller:
+                verify_identity(seller)
+                read_to_present(seller)
+            note_orders_checked(Stores(job.ledger, name), job.clock.now())
+        except (LedgerUnavailable, ClockSkew):
+            raise
+        except RetryLater:
+            # Another vendor's daily limit must not keep this account's sold cards on sale.
+            if name == job.name:
+                raise
+        except CardsyncError as error:
+            log.error("The orders of %s could not be read. %s", name, error)
 
-    Under the watcher they are being read anyway, so this reads only the job's own, and only if asked to.
-    """
-    problems = dict(job.order_problems()) if job.order_problems else {}
-    unread = job.inventory.accounts if job.order_problems is None else [job.name] * own_at_once
-    problems |= {name: problem for name in unread if (problem := _try_reading(job, name))}
-    if not problems:
-        return None
-    message = " ".join(f"The orders of {name} could not be read. {problem}" for name, problem in problems.items())
-    log.error("%s", message)
-    return OrdersProblem(message, is_own=job.name in problems)
+
+@contextmanager
+def noting_a_failure(stores: Stores) -> Iterator[None]:
+    """If the account's orders can't be read in this block, store the limit that every account's listings heed."""
+    try:
+        yield
+    except LedgerUnavailable:
+        raise
+    except (CardsyncError, RetryLater) as error:
+        stores.limits.add([Limit(Cause.ORDERS_UNREAD, f"{str(error).removesuffix('.')}.")])
+        raise
+
+
+def note_orders_checked(stores: Stores, now: datetime) -> None:
+    with stores.accounts.ledger.write(stores.accounts.account, durable=False):
+        stores.accounts.update(orders_checked_at=now)
+        stores.limits.lift([Limit(Cause.ORDERS_UNREAD, "")])
+
+
+def is_watched(job: Job[Client]) -> bool:
+    """Whether a watcher is running, and so keeps every account's orders read."""
+    beat = job.stores.runs.last_beat()
+    return beat is not None and abs(job.clock.now() - beat.beat_at) < _SILENT_FOR
 
 
 def unreadable_order(job: Job[Client]) -> str | None:
     """What to do about an order of this account that doesn't even show which cards have sold, if there is one."""
-    for finding in job.stores.findings.waiting(Kind.MALFORMED_ORDER):
-        if not finding.sku:
-            return (
-                f"Not even the SKUs of the order {finding.subject} can be read. Take its cards out of the "
-                "inventory, and dismiss its finding on the cardsync page."
-            )
-    return None
-
-
-def frozen_skus(job: Job[Client], *, but: str | None = None) -> set[str]:
-    """The SKUs on orders that can't be read, of which an unknown number have sold. `but` leaves an account out."""
-    stores = (Stores(job.ledger, name) for name in job.inventory.accounts if name != but)
-    return {finding.sku for each in stores for finding in each.findings.waiting(Kind.MALFORMED_ORDER)}
+    limits = job.stores.limits.with_cause(Cause.UNREADABLE_ORDER)
+    return next((limit.reason for limit in limits if limit.is_for_all), None)
 
 
 def note_recorded_orders(job: Job[Client]) -> None:
@@ -93,23 +108,6 @@ def job_of(job: Job[Client], name: str) -> Iterator[Job[Client]]:
     else:
         with job.open_account(name) as other:
             yield other
-
-
-def _try_reading(job: Job[Client], name: str) -> str | None:
-    try:
-        with job_of(job, name) as seller:
-            verify_identity(seller)
-            read_to_present(seller)
-            return unreadable_order(seller)
-    except (LedgerUnavailable, ClockSkew):
-        raise
-    except RetryLater as wait:
-        # Another vendor's daily limit must not keep this account's sold cards on sale.
-        if name == job.name:
-            raise
-        return f"{wait}."
-    except CardsyncError as error:
-        return str(error)
 
 
 def _booking_on_record(job: Job[Client]) -> dict[str, Account]:

@@ -159,6 +159,8 @@ class Transport:
     """Its requests find or take off sold cards, so they may use the part of the pace that others leave free."""
     is_paid_for: bool = False
     """Its requests were claimed beforehand, so none waits for the pace."""
+    earlier_attempts: int = 0
+    """For a caller that makes the retries itself: how often it has tried this request before."""
 
     def claim(self, rate_limit: str, requests: int = 1) -> float:
         """Claim some requests from the account's pace and return 0, or return the seconds to wait before asking."""
@@ -183,7 +185,7 @@ class Transport:
         )
 
         def try_once() -> Attempt:
-            attempt = self._attempt(request, len(classes) + 1, observer)
+            attempt = self._attempt(request, self.earlier_attempts + len(classes) + 1, observer)
             classes.append(attempt.response_class)
             return attempt
 
@@ -192,7 +194,7 @@ class Transport:
         if attempt.response is None or attempt.response_class in RETRIED:
             raise RetriesExhausted(attempt, in_doubt=in_doubt)
         if attempt.response_class is ResponseClass.EXHAUSTED:
-            metrics.timing("waited", timedelta(seconds=attempt.wait), vendor=self._vendor_tag, reason="daily_limit")
+            self.count_wait(attempt.wait, "daily_limit")
             until = self.clock.now() + timedelta(seconds=attempt.wait)
             raise RetryLater(until, f"{attempt.cause.removesuffix('.')} {attempt.reference}")
         if attempt.response_class is not ResponseClass.DONE:
@@ -219,8 +221,11 @@ class Transport:
         self._tell_other_workers(attempt, sent_at)
         return attempt
 
-    def _wait(self, seconds: float, reason: str, message: str) -> None:
+    def count_wait(self, seconds: float, reason: str) -> None:
         metrics.timing("waited", timedelta(seconds=seconds), vendor=self._vendor_tag, reason=reason)
+
+    def _wait(self, seconds: float, reason: str, message: str) -> None:
+        self.count_wait(seconds, reason)
         wait(self.clock, seconds, message)
 
     @property

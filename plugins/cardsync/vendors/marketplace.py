@@ -11,7 +11,7 @@ import pyarrow as pa
 from cardsync.errors import CardsyncError
 from cardsync.inventory.columns import CARD, LISTING
 from cardsync.listing import MalformedListing, Unapplied
-from cardsync.transport.loop import AttemptObserver, PermanentApiError
+from cardsync.transport.loop import AttemptObserver, PermanentApiError, Transport
 
 LIVE = pa.schema(
     [
@@ -25,6 +25,8 @@ LIVE = pa.schema(
 @dataclass(frozen=True)
 class Capabilities:
     batch_size: int
+    rate_limit: str
+    """The name of the rate limit that writes count against."""
     has_as_of: bool
     """Each write carries a time, so a resend or a late request can't bring back a card that has sold.
 
@@ -63,6 +65,12 @@ class Catalog(Protocol):
     def learn(self, stock: pd.DataFrame, *, accepted: bool = False) -> None:
         """Note which product each row is, without a request. Only an accepted snapshot can change a SKU's product."""
 
+    def look_up_cards(self) -> None:
+        """Ask the marketplace for the product of each card that has none yet. This can take minutes."""
+
+    def awaiting_a_look_up(self) -> list[str]:
+        """The names of the listings that `look_up_cards` would ask about."""
+
     def skus_of(self, stand_ins: Collection[str]) -> Mapping[str, Sequence[str]]:
         """For each of these that is a stand-in, its product's SKUs, in the order that a sale takes from them."""
 
@@ -87,10 +95,7 @@ class Marketplace(Protocol):
         """None where the marketplace lists any SKU as it is."""
 
     def match(self, offered: pd.DataFrame, only: Collection[str] | None = None) -> Match:
-        """Find each offered card in the marketplace's catalog.
-
-        With `only`, the rows are those of these listings alone, and no request may be made for them.
-        """
+        """Give each offered card its listing, without a request. With `only`, the rows are those listings' alone."""
 
     def listed_under(self, skus: Collection[str]) -> Mapping[str, str]:
         """For each of these SKUs that shares a listing with another, the SKU that the listing goes by."""
@@ -100,11 +105,18 @@ class Marketplace(Protocol):
 
     def live_listings(self, cursor: str | None = None) -> Iterator[LivePage]: ...
 
-    def read_back(self, skus: Collection[str]) -> pa.Table:
-        """These listings as they are now. One that isn't there has no row."""
+    def reads_needed(self, skus: Collection[str]) -> int:
+        """How many requests `read_back` is expected to take."""
 
-    def write(self, listings: pa.Table, as_of: datetime, observer: AttemptObserver) -> list[Unapplied]:
-        """Send one batch, and return the items that weren't applied. Without asOf, make only one attempt."""
+    def read_back(self, skus: Collection[str], transport: Transport) -> Iterator[pa.Table]:
+        """These listings as they are now, with a table for each request. One that isn't there has no row."""
 
-    def remove(self, listings: pa.Table, as_of: datetime, observer: AttemptObserver) -> list[Unapplied]:
+    def write(
+        self, listings: pa.Table, as_of: datetime, transport: Transport, observer: AttemptObserver
+    ) -> list[Unapplied]:
+        """Send one batch, and return the items that weren't applied."""
+
+    def remove(
+        self, listings: pa.Table, as_of: datetime, transport: Transport, observer: AttemptObserver
+    ) -> list[Unapplied]:
         """Take one batch off sale, naming each listing."""

@@ -4,7 +4,7 @@ import logging
 from datetime import datetime, timedelta
 
 from cardsync.clock import Clock
-from cardsync.listings.planning import Options
+from cardsync.listings.drafts import Options
 from cardsync.listings.report import report
 from cardsync.listings.sync import plan_sync, push
 from cardsync.shopify.client import ChangedLevel

@@ -37,6 +37,8 @@ class AccountRecord(Identity):
     """The `listings.stock_drops` under which its sales were last followed."""
     reviewed_revision: int | None
     """Orders up to this revision have been compared with the listings."""
+    orders_checked_at: datetime | None
+    """When a sync or the watcher last found that it had every new order, by our own clock."""
 
 
 class AccountStore(Store):
@@ -47,6 +49,10 @@ class AccountStore(Store):
     def get(self) -> AccountRecord:
         [record] = self._all(AccountRecord, self._select(accounts))
         return record
+
+    def orders_checked_at(self, names: Collection[str]) -> dict[str, datetime | None]:
+        query = sa.select(*accounts.c["account", "orders_checked_at"]).where(accounts.c.account.in_(names))
+        return dict(self._rows(query))
 
     def update(self, **columns: object) -> None:
         self._change(self._update(accounts).values(columns))

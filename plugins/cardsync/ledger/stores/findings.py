@@ -96,8 +96,11 @@ class FindingStore(Store):
             self.close([finding for finding in self.current(*kinds) if finding.key not in keys], now)
             self.open(found, now)
 
-    def open(self, found: Collection[Finding], now: datetime) -> None:
-        """Open these findings. One that is open already keeps its age, and stays dismissed unless its text changed."""
+    def open(self, found: Collection[Finding], now: datetime) -> list[Finding]:
+        """Open these findings, and return those that are news.
+
+        One that is open already keeps its age, and stays dismissed unless its text changed.
+        """
         fresh = {"account": self.account, "opened_at": now, "closed_at": None, "dismissed_at": None}
         with self._write() as db:
             known = set(self.current(*{finding.kind for finding in found}))
@@ -105,6 +108,7 @@ class FindingStore(Store):
             if rows:
                 revision = self._next_revision()
                 upsert(db, findings, *(row | {"revision": revision} for row in rows.values()))
+        return [each for each in found if each.key in rows]
 
     def close(self, gone: Collection[Finding], now: datetime) -> None:
         if gone:

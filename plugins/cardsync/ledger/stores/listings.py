@@ -1,24 +1,31 @@
 """Plans, the writes that the marketplace didn't apply, and the baseline that says where an account's sync stands."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
-from cardsync.errors import CardsyncError
+from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.ledger.statements import append, one_of, upsert
+from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import baselines, plan_index, plans, unapplied
 from cardsync.listing import Unapplied, WriteStatus
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_INDEXED = 100
 # For this many, it is quicker to read the whole index of plans than to name them.
 _MANY_SKUS = 5000
 
 
 class PlanState(StrEnum):
+    """A plan is stored as ready, as a dry run or as blocked. Only `ListingStore`'s transitions change that."""
+
     READY = "ready"
     DRY_RUN = "dry_run"
     BLOCKED = "blocked"
@@ -26,15 +33,6 @@ class PlanState(StrEnum):
     DONE = "done"
     SUPERSEDED = "superseded"
     """A newer snapshot, or a fresher plan of this one, took its place."""
-
-
-class Scope(StrEnum):
-    """Which writes a plan may have."""
-
-    ALL = "all"
-    REDUCTIONS = "reductions"
-    """Removals, and lower quantities at the old prices."""
-    REMOVALS = "removals"
 
 
 @dataclass(frozen=True)
@@ -54,11 +52,12 @@ class Plan:
     path: str | None = None
     base_path: str | None = None
     """The listings that it was made against, where those aren't the stored baseline."""
-    scope: str = Scope.ALL
+    whole: bool = True
+    """It is a plan for every listing, and not a correction of a few."""
     reason: str | None = None
     """Why the guard objects."""
-    orders_problem: str | None = None
-    """Why orders couldn't be read, which limits its scope."""
+    limits: Sequence[str] = ()
+    """The reasons of the limits that applied to all of its listings."""
     superseded_because: str | None = None
     failure: str | None = None
     """Why the marketplace's answers make its run red."""
@@ -70,17 +69,16 @@ class Plan:
     audit: bool = False
     allow_mass_change: bool = False
     watched: bool = False
-    """The watcher made it for a few SKUs. It is no sync of the whole stock."""
+    """The watcher made it."""
     indexed: bool = False
     """It was begun, and its writes are few enough to be in `plan_index`, so that a SKU is found without its file."""
     started_at: datetime | None = None
     finished_at: datetime | None = None
     baseline_version: int = 0
-    follows: str | None = None
-    """The last plan that any ledger had sent to this store when this one was made."""
-    since_revision: int = 0
+    made_against: str = ""
+    """A digest of the baseline and the limits that it was made against. It can be begun only while those stand."""
     stock_revision: int = 0
-    """The plan allows for the changes to holds after `since_revision`, up to this one."""
+    """It allows for the changes to holds up to this one."""
     acknowledged: int = 0
     """How many of its rows the marketplace has answered."""
     added: int = 0
@@ -109,22 +107,50 @@ def empty_plan_path(account: str) -> str:
 
 
 @dataclass(frozen=True)
-class Baseline:
+class BaselineRecord:
     account: str
     path: str
+    stock_revision: int
+    """The file allows for the changes to holds up to this one."""
+    unsaved_plans: Sequence[str]
+    """The plans that were begun since the file was written, oldest first."""
     plan_id: str
     """The last plan that was begun."""
-    includes_plan: bool
-    """The file already has that plan's acknowledged writes."""
     version: int
     """Rises when a push begins and when it ends. In between, the rest of its plan is dirty anyway."""
-    stock_revision: int
+    snapshot_id: str | None
+    """The snapshot that the listings follow. It is None while they follow none, as after a stop."""
+    limits: Sequence[str]
+    """The keys of the limits that they were last planned under."""
     as_of: datetime
     snapshot_at: datetime
     snapshot_read_at: datetime
+    """These two date the newest snapshot that anything was sent from."""
     first_snapshot_at: datetime
     first_sync_at: datetime
     audited_at: datetime
+    unanswered_at: datetime | None = None
+    """When the last write without an asOf went out that got no answer. It can land late, and undo later ones."""
+
+    @classmethod
+    def first(cls, plan: Plan, snapshot: Snapshot) -> "BaselineRecord":
+        """The record as it stands just before an account's first plan is begun."""
+        return cls(
+            account=plan.account,
+            path="",
+            stock_revision=plan.stock_revision,
+            unsaved_plans=[],
+            plan_id=plan.plan_id,
+            version=0,
+            snapshot_id=None,
+            limits=[],
+            as_of=plan.as_of,
+            snapshot_at=snapshot.taken_at,
+            snapshot_read_at=snapshot.read_at,
+            first_snapshot_at=snapshot.taken_at,
+            first_sync_at=plan.made_at,
+            audited_at=plan.made_at,
+        )
 
 
 class PriceWrite(NamedTuple):
@@ -145,18 +171,42 @@ _UNAPPLIED = tuple(Unapplied.__dataclass_fields__)
 
 
 class ListingStore(Store):
-    def baseline(self) -> Baseline | None:
-        return self._first(Baseline, self._select(baselines))
+    def baseline(self) -> BaselineRecord | None:
+        return self._first(BaselineRecord, self._select(baselines))
 
-    def save_baseline(self, baseline: Baseline) -> None:
+    def save_baseline(self, baseline: BaselineRecord) -> None:
         with self._write() as db:
             upsert(db, baselines, asdict(baseline))
+
+    def update_baseline(self, **columns: object) -> None:
+        self._change(self._update(baselines).values(columns))
 
     def add_plan(self, plan: Plan) -> None:
         self._change(plans.insert().values(asdict(plan)))
 
-    def update_plan(self, plan_id: str, **columns: object) -> None:
-        self._change(self._update(plans).filter_by(plan_id=plan_id).values(columns))
+    def begin_plan(self, plan: Plan, now: datetime, writes: "pd.DataFrame") -> Plan:
+        """From ready to pushing. A plan of few writes is indexed, so that a SKU is found without its file."""
+        is_indexed = len(writes) <= _MOST_INDEXED
+        with self._write() as db:
+            begun = replace(plan, state=PlanState.PUSHING, started_at=now, indexed=is_indexed)
+            self._move(begun, [PlanState.READY], "started_at", "indexed")
+            if is_indexed:
+                prices = zip(*(writes[name].tolist() for name in PriceWrite._fields[:3]), strict=True)
+                append(db, plan_index, [(self.account, sku, plan.plan_id, old, new) for sku, old, new in prices])
+        return begun
+
+    def finish_plan(self, plan: Plan, now: datetime, failure: str | None) -> Plan:
+        """From pushing to done."""
+        done = replace(plan, state=PlanState.DONE, finished_at=now, failure=failure)
+        self._move(done, [PlanState.PUSHING], "finished_at", "failure")
+        return done
+
+    def supersede_plan(self, plan: Plan, now: datetime, because: str) -> Plan:
+        """From ready or pushing to superseded."""
+        finished_at = now if plan.started_at else None
+        superseded = replace(plan, state=PlanState.SUPERSEDED, finished_at=finished_at, superseded_because=because)
+        self._move(superseded, [PlanState.READY, PlanState.PUSHING], "finished_at", "superseded_because")
+        return superseded
 
     def plan(self, plan_id: str) -> Plan:
         if plan := self._first(Plan, self._select(plans).filter_by(plan_id=plan_id)):
@@ -170,20 +220,14 @@ class ListingStore(Store):
         """The plans that a run has begun to send, in that order."""
         return self._sent(plans.c.origin_id == origin.origin_id, plans.c.made_at >= origin.made_at)
 
-    def sent_since(self, moment: datetime) -> list[Plan]:
-        return self._sent(plans.c.made_at >= moment)
+    def begun_after(self, plan: Plan) -> list[Plan]:
+        """The plans that were begun after this one was made, in that order."""
+        return self._sent(plans.c.baseline_version >= plan.baseline_version)
 
-    def risks_since(self, moment: datetime) -> list[tuple[bool, Mapping[str, int]]]:
-        """The `allow_mass_change` and `risks` of each plan begun since then that has either, oldest first."""
-        query = self._select(plans, "allow_mass_change", "risks").where(_STARTED, plans.c.made_at >= moment)
-        counts = plans.c.allow_mass_change | (sa.cast(plans.c.risks, sa.Text) != "{}")
-        return list(map(tuple, self._rows(query.where(counts).order_by(*plans.c["baseline_version", "made_at"]))))
-
-    def index_plan(self, plan_id: str, writes: Iterable[tuple[str, int, int]]) -> None:
-        """Store a plan's writes for look-up by SKU. Each is a SKU, its old price and its new one."""
-        with self._write() as db:
-            if self._change(self._update(plans).filter_by(plan_id=plan_id).where(_NOT_INDEXED).values(indexed=True)):
-                append(db, plan_index, [(self.account, sku, plan_id, old, new) for sku, old, new in writes])
+    def with_risks_since(self, moment: datetime) -> list[Plan]:
+        """The plans begun since then in which the guard counted something, or was lifted. Oldest first."""
+        has_risks = sa.cast(plans.c.risks, sa.Text) != "{}"
+        return self._sent(plans.c.made_at >= moment, plans.c.allow_mass_change | has_risks)
 
     def indexed_writes(self, skus: Collection[str], since: datetime) -> list[PriceWrite]:
         """The writes for these SKUs in the indexed plans that were still being sent at that time, or began later."""
@@ -222,25 +266,13 @@ class ListingStore(Store):
         query = self._select(unapplied, *_UNAPPLIED).filter_by(plan_id=plan_id)
         return self._all(Unapplied, query.order_by(unapplied.c.sku))
 
-    def rejections_since(self, moment: datetime) -> list[tuple[str, str]]:
-        """The SKU and the plan's file of each rejection in a run that wasn't red, the oldest first."""
-        recent = self._select(plans, "plan_id").where(plans.c.made_at >= moment, plans.c.failure.is_(None))
-        query = recent.with_only_columns(unapplied.c.sku, plans.c.path).join_from(
-            plans, unapplied, plans.c.plan_id == unapplied.c.plan_id
-        )
-        rejected = query.where(unapplied.c.status == WriteStatus.REJECTED).order_by(plans.c.baseline_version)
-        return [(sku, path) for sku, path in self._rows(rejected)]
-
-    def live_quantities(self, since: datetime, until: datetime | None = None) -> dict[str, int]:
-        """The quantity last read of each listing that had changed on the marketplace, in the pushes that ended then."""
-        # Naming both values of `indexed` lets the database use its index.
-        recent = self._select(plans, "plan_id").where(plans.c.indexed.in_([True, False]), plans.c.finished_at >= since)
-        recent = recent.where(plans.c.finished_at < until) if until else recent
-        query = recent.with_only_columns(unapplied.c.sku, unapplied.c.live_quantity).join_from(
-            plans, unapplied, plans.c.plan_id == unapplied.c.plan_id
-        )
-        moved = query.where(unapplied.c.live_quantity.is_not(None)).order_by(plans.c.baseline_version)
-        return dict(map(tuple, self._rows(moved)))
+    def _move(self, plan: Plan, from_states: Sequence[PlanState], *columns: str) -> None:
+        """Store the plan's new state and these columns, if the ledger has it in one of those states."""
+        stored = self._update(plans).filter_by(plan_id=plan.plan_id).where(plans.c.state.in_(from_states))
+        if not self._change(stored.values({name: getattr(plan, name) for name in ("state", *columns)})):
+            raise TemporaryError(
+                f"Another run has taken over the plan {plan.plan_id}, so this one stopped. Run it again."
+            )
 
     def _sent(self, *conditions: sa.ColumnElement[bool]) -> list[Plan]:
         query = self._select(plans).where(_STARTED, *conditions)

@@ -200,6 +200,15 @@ class StockStore(Store):
         query = sa.select(holds.c.sku, sold).select_from(_WITH_ADJUSTMENTS).group_by(holds.c.sku)
         return dict(self._rows(query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT.in_(accounts))))
 
+    def own_sales(self, after: int, up_to: int) -> dict[str, int]:
+        """The units that this account sold between two revisions, with nothing taken off for cancellations."""
+        sold = sa.cast(sa.func.sum(-adjustments.c.change), sa.BigInteger)
+        query = sa.select(holds.c.sku, sold).select_from(_WITH_ADJUSTMENTS).group_by(holds.c.sku)
+        query = query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT == self.account)
+        # A plain condition on the adjustments would let SQLite begin its search from them.
+        is_a_sale = adjustments.c.stock_revision.between(after + 1, up_to) & (adjustments.c.change < 0)
+        return dict(self._rows(query.where(sa.func.coalesce(is_a_sale, sa.false()))))
+
     def save(self, changed: Sequence[Hold], *, new: bool = False) -> None:
         """Store holds whole, with their adjustments. `new` says that none of them is stored yet."""
         with self.transaction() as db:

@@ -22,9 +22,9 @@ class ExtractInventoryOperator(AccountOperator):
     """Reads the inventory into an unpriced Parquet snapshot."""
 
     def work(self, job: "Job[Any]", context: Context) -> dict[str, object]:
-        from cardsync.stock.snapshots import take_snapshot
+        from cardsync.listings.sync import extract
 
-        snapshot = take_snapshot(job)
+        snapshot = extract(job)
         counts = {"in_stock": snapshot.in_stock, "rejected": snapshot.rejected}
         return {"snapshot_id": snapshot.snapshot_id, "path": job.files.url(snapshot.path), **counts}
 
@@ -48,7 +48,7 @@ class DiffListingsOperator(AccountOperator):
         self.options = {"dry_run": dry_run, "full_resync": full_resync, "allow_mass_change": allow_mass_change}
 
     def work(self, job: "Job[Any]", context: Context) -> dict[str, object]:
-        from cardsync.listings.planning import Options
+        from cardsync.listings.drafts import Options
         from cardsync.listings.sync import plan_sync
 
         options: dict[str, Any] = {name: self.flag(name, given, context) for name, given in self.options.items()}

@@ -36,18 +36,14 @@ class ManaPoolListings:
     def __init__(self, client: ManaPool, stores: Stores) -> None:
         self._client, self._contract, self._store = client, client.contract, stores.products
         self.catalog = Products(client, stores.products)
-        self._for_the_write: Transport | None = None
-        """Set by a read that has waited for the write's turn too, so that no wait comes between the two."""
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(min(self._contract.batch_size, wire.LARGEST_WRITE), has_as_of=False)
+        return Capabilities(min(self._contract.batch_size, wire.LARGEST_WRITE), "requests", has_as_of=False)
 
     def match(self, offered: pd.DataFrame, only: Collection[str] | None = None) -> Match:
         """One listing for each product, with the sum of its rows' quantities and the highest of their prices."""
         self.catalog.learn(offered)
-        if only is None:
-            self.catalog.look_up_cards()
         keys = keys_of(offered)
         products = {each.key: each for each in self._store.with_keys([keyed.key for keyed in keys])}
         reasons = [why_unmatched(products[key]) if key else problem for key, problem in keys]
@@ -75,46 +71,55 @@ class ManaPoolListings:
             listings, malformed = self._read(page)
             yield LivePage(listings.filter(pc.greater(listings["quantity"], 0)), malformed, page.cursor)
 
-    def read_back(self, skus: Collection[str]) -> pa.Table:
-        """Read these listings by TCGplayer SKU, or read them all if some have none or that takes fewer requests."""
-        keys = [each.key for each in self._products(skus).values() if not self.catalog.was_refused_lately(each)]
-        batches = [keys[start : start + wire.LARGEST_READ] for start in range(0, len(keys), wire.LARGEST_READ)]
-        whole = max(1, ceil(self._store.count_ids() / wire.LARGEST_INVENTORY_PAGE))
-        by_sku = all(map(is_tcgplayer_sku, keys)) and len(batches) <= whole
-        transport = self._client.back_to_back((len(batches) if by_sku else whole) + bool(keys))
-        if by_sku:
-            pages = [self._read_batch(transport, batch) for batch in batches]
+    def reads_needed(self, skus: Collection[str]) -> int:
+        batches = self._batches_to_read(skus)
+        return self._inventory_pages() if batches is None else len(batches)
+
+    def read_back(self, skus: Collection[str], transport: Transport) -> Iterator[pa.Table]:
+        batches = self._batches_to_read(skus)
+        if batches is None:
+            pages = paginate(partial(self._client.listings, transport))
         else:
-            pages = list(paginate(partial(self._client.listings, transport)))
-        tables = [LIVE.empty_table()]
+            pages = (self._read_batch(transport, batch) for batch in batches)
+        wanted = pa.array(list(skus), pa.large_string())
         for page in pages:
             listings, malformed = self._read(page)
             if unreadable := [each for each in malformed if each.sku in skus]:
                 raise UnexpectedResponse(page.response, f"{unreadable[0].sku} can't be read ({unreadable[0].problem})")
-            tables.append(listings)
-        self._for_the_write = transport
-        live = pa.concat_tables(tables)
-        return live.filter(pc.is_in(live["sku"], pa.array(list(skus), pa.large_string())))
+            yield listings.filter(pc.is_in(listings["sku"], wanted))
 
-    def write(self, listings: pa.Table, as_of: datetime, observer: AttemptObserver) -> list[Unapplied]:
-        transport, self._for_the_write = self._for_the_write or self._client.back_to_back(1), None
+    def write(
+        self, listings: pa.Table, as_of: datetime, transport: Transport, observer: AttemptObserver
+    ) -> list[Unapplied]:
         products = self._products(listings["sku"].to_pylist())
         refused = {name: each for name, each in products.items() if self.catalog.was_refused_lately(each)}
         unapplied = [Unapplied(name, WriteStatus.REJECTED, each.problem or "") for name, each in refused.items()]
         rest = listings.filter([name not in refused for name in listings["sku"].to_pylist()])
         return unapplied + self._send(transport, rest, observer)
 
-    def remove(self, listings: pa.Table, as_of: datetime, observer: AttemptObserver) -> list[Unapplied]:
-        """Write a quantity of 0. That can't bring a card back, so it needs no read first, and can be resent."""
+    def remove(
+        self, listings: pa.Table, as_of: datetime, transport: Transport, observer: AttemptObserver
+    ) -> list[Unapplied]:
+        """Write a quantity of 0. That can't bring a card back, so it needs no read first."""
         try:
-            unapplied = self._send(self._client.transport, listings, observer)
+            unapplied = self._send(transport, listings, observer)
         except UnknownProducts:
-            live = self.read_back(listings["sku"].to_pylist())
+            # A product that has left the catalog fails the batch, and needs no removal.
+            transport = replace(transport, is_paid_for=False)
+            live = pa.concat_tables([LIVE.empty_table(), *self.read_back(listings["sku"].to_pylist(), transport)])
             on_sale = live.filter(pc.greater(live["quantity"], 0))["sku"]
-            unapplied = self._send(
-                self._client.transport, listings.filter(pc.is_in(listings["sku"], on_sale)), observer
-            )
+            unapplied = self._send(transport, listings.filter(pc.is_in(listings["sku"], on_sale)), observer)
         return [each for each in unapplied if each.status != WriteStatus.POSTPONED]
+
+    def _batches_to_read(self, skus: Collection[str]) -> list[list[str]] | None:
+        """The listings' TCGplayer SKUs, or None if some have none, or reading every listing takes fewer requests."""
+        keys = [each.key for each in self._products(skus).values() if not self.catalog.was_refused_lately(each)]
+        batches = [keys[start : start + wire.LARGEST_READ] for start in range(0, len(keys), wire.LARGEST_READ)]
+        is_quicker = len(batches) <= 1 or len(batches) <= self._inventory_pages()
+        return batches if is_quicker and all(map(is_tcgplayer_sku, keys)) else None
+
+    def _inventory_pages(self) -> int:
+        return max(1, ceil(self._store.count_ids() / wire.LARGEST_INVENTORY_PAGE))
 
     def _products(self, names: Collection[str]) -> dict[str, Product]:
         """The product of each listing, under its TCGplayer SKU if that is known. A stand-in names its own."""

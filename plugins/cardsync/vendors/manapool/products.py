@@ -91,10 +91,7 @@ class Products:
         """Find the product of each card that has none yet. A failure only leaves those cards unlisted."""
         if self._catalog_was_asked:
             return
-        wanted = [each for each in self.store.without_an_id() if not is_tcgplayer_sku(each.key)]
-        # In key order, the conditions of one printing share a request. Cards that were never asked for go first.
-        wanted.sort(key=lambda each: (each.refused_at is not None, each.key))
-        if not (due := [each.key for each in wanted if not self.was_refused_lately(each)]):
+        if not (due := [each.key for each in self._due_for_a_look_up()]):
             return
         self._catalog_was_asked = True
         try:
@@ -104,6 +101,15 @@ class Products:
             raise
         except CardsyncError as error:
             log.warning("Mana Pool's catalog could not be read, so some cards stay unmatched. %s", error)
+
+    def awaiting_a_look_up(self) -> list[str]:
+        return [each.listed_as for each in self._due_for_a_look_up()]
+
+    def _due_for_a_look_up(self) -> list[Product]:
+        wanted = [each for each in self.store.without_an_id() if not is_tcgplayer_sku(each.key)]
+        # In key order, the conditions of one printing share a request. Cards that were never asked for go first.
+        wanted.sort(key=lambda each: (each.refused_at is not None, each.key))
+        return [each for each in wanted if not self.was_refused_lately(each)]
 
     def note(self, shown: Iterable[wire.Product]) -> dict[str, Product]:
         """Keep what a reply tells of these products, and return ours by product id.

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from cardsync.ledger.stores import Stores
 from cardsync.listing import MalformedListing, Unapplied, WriteStatus, folded
 from cardsync.transport.loop import AttemptObserver, Transport
-from cardsync.transport.messages import Response, UnexpectedResponse
+from cardsync.transport.messages import Request, Response, UnexpectedResponse
 from cardsync.transport.pagination import Page, paginate
 from cardsync.vendors.client import Client, page_of
 from cardsync.vendors.contract import Contract, Shape, timestamp
@@ -40,7 +40,7 @@ class SnapcasterListings:
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(self.contract.batch_size, has_as_of=True)
+        return Capabilities(self.contract.batch_size, WRITES, has_as_of=True)
 
     def match(self, offered: pd.DataFrame, only: Collection[str] | None = None) -> Match:
         """Snapcaster has no catalog to match: it lists any SKU."""
@@ -61,19 +61,29 @@ class SnapcasterListings:
     def live_listings(self, cursor: str | None = None) -> Iterator[LivePage]:
         return map(self._live_page, paginate(self._fetch, cursor))
 
-    def read_back(self, skus: Collection[str]) -> pa.Table:
+    def reads_needed(self, skus: Collection[str]) -> int:
+        return 1
+
+    def read_back(self, skus: Collection[str], transport: Transport) -> Iterator[pa.Table]:
         """No call is known that reads chosen listings, so this reads them all."""
-        live = pa.concat_tables(page.listings for page in self.live_listings())
         ours = {folded(sku): sku for sku in skus} | {sku: sku for sku in skus}
-        names = pa.array([ours.get(sku) or ours.get(folded(sku)) for sku in live["sku"].to_pylist()], pa.large_string())
-        return live.set_column(0, "sku", names).filter(pc.is_valid(names))
+        for page in replace(self, transport=transport).live_listings():
+            theirs = page.listings["sku"].to_pylist()
+            names = pa.array([ours.get(sku) or ours.get(folded(sku)) for sku in theirs], pa.large_string())
+            yield page.listings.set_column(0, "sku", names).filter(pc.is_valid(names))
 
-    def write(self, listings: pa.Table, as_of: datetime, observer: AttemptObserver) -> list[Unapplied]:
-        return self._send("bulk", wire.Listing, listings, as_of, observer)
+    def write(
+        self, listings: pa.Table, as_of: datetime, transport: Transport, observer: AttemptObserver
+    ) -> list[Unapplied]:
+        request = self._request("bulk", wire.Listing, listings, as_of)
+        return self._unapplied(listings["sku"].to_pylist(), transport.send(request, observer))
 
-    def remove(self, listings: pa.Table, as_of: datetime, observer: AttemptObserver) -> list[Unapplied]:
+    def remove(
+        self, listings: pa.Table, as_of: datetime, transport: Transport, observer: AttemptObserver
+    ) -> list[Unapplied]:
         """Each is named, since a cut-off time alone could take every unchanged listing with it."""
-        return self._send("purge", wire.Removal, listings, as_of, observer)
+        request = self._request("purge", wire.Removal, listings, as_of)
+        return self._unapplied(listings["sku"].to_pylist(), transport.send(request, observer))
 
     def _fetch(self, cursor: str | None) -> Page[msgspec.Raw]:
         query = wire.Query(self.contract.batch_size, cursor)
@@ -98,16 +108,13 @@ class SnapcasterListings:
         sku = listing.get(self.contract.names(wire.Listing)["sku"]) if isinstance(listing, dict) else None
         return str(sku) if isinstance(sku, str | int) and sku != "" else None
 
-    def _send(
-        self, name: str, shape: type[Shape], listings: pa.Table, as_of: datetime, observer: AttemptObserver
-    ) -> list[Unapplied]:
+    def _request(self, name: str, shape: type[Shape], listings: pa.Table, as_of: datetime) -> Request:
         columns: dict[str, Any] = {
             field: repeat(timestamp(as_of)) if field == "as_of" else listings[field].to_numpy().tolist()
             for field in shape.__struct_fields__
         }
         items = msgspec.json.encode(list(map(self.contract.adapted(shape), *columns.values())))
-        request = self.contract.request(name, body=wire.Batch(msgspec.Raw(items)))
-        return self._unapplied(columns["sku"], self.transport.send(replace(request, rate_limit=WRITES), observer))
+        return replace(self.contract.request(name, body=wire.Batch(msgspec.Raw(items))), rate_limit=WRITES)
 
     def _unapplied(self, skus: list[str], response: Response) -> list[Unapplied]:
         """Only an item that the reply names as applied counts as applied."""

@@ -1,0 +1,339 @@
+"""The loop that brings an account's listings to what they should be. Every write to a marketplace goes through it.
+
+It looks for news, plans the listings that the news concerns, makes the most urgent request, and looks again. The news
+comes from the ledger, so the nightly sync sees a sale as soon as the watcher has stored it.
+"""
+
+import logging
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+import pandas as pd
+
+from cardsync.accounts.job import Job
+from cardsync.ledger.files import FileLost
+from cardsync.ledger.leases import Lease
+from cardsync.ledger.stores.limits import EVERY_LISTING, Limit
+from cardsync.ledger.stores.listings import Plan, PlanState
+from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.listing import Unapplied, WriteStatus
+from cardsync.listings.baseline import Baseline, Begun, Position
+from cardsync.listings.drafts import Draft, Options, Stored, digest_of, store
+from cardsync.listings.facts import STOPS, Facts, gather_facts, listing_in
+from cardsync.listings.outcome import judge
+from cardsync.listings.planning import Planning
+from cardsync.listings.push import Push
+from cardsync.listings.read_back import ReadBack
+from cardsync.stock.differences import Differences, differences
+from cardsync.stock.orders import is_watched, read_inventory_orders
+from cardsync.stock.skus import among
+from cardsync.stock.snapshots import rejected_rows
+from cardsync.stock.tracking import update_holds
+from cardsync.vendors.client import Client
+
+log = logging.getLogger(__name__)
+
+# Asking the ledger before every request would slow a push to a marketplace that answers at once.
+_LOOK_EVERY = timedelta(milliseconds=100)
+_LOOK_WHILE_WAITING = timedelta(milliseconds=500)
+_ORDERS_STAY_FRESH = timedelta(minutes=1)
+# For more changed rows than this, one plan for every listing is as quick as a correction.
+_MOST_CORRECTED = 500
+# A long outage leaves many plans unsent, and each must be read to know the baseline. A full plan starts a new file.
+_MOST_UNSAVED_PLANS = 50
+
+
+@dataclass
+class Result:
+    sent: list[Plan] = field(default_factory=list)
+    """The plans that were begun."""
+    failures: list[str] = field(default_factory=list)
+    """Why the marketplace's answers make the run red."""
+    limits: list[Limit] = field(default_factory=list)
+    """Those on all listings that still stood at the end."""
+    stopped: Plan | None = None
+    """The plan that the guard stopped, if it did."""
+
+    @property
+    def writes(self) -> int:
+        return sum(plan.writes for plan in self.sent)
+
+
+class Converge:
+    """Make it under the account's listings lease."""
+
+    def __init__(self, job: Job[Client], lease: Lease, options: Options, *, only_sales: bool = False) -> None:
+        """With `only_sales` it goes by no snapshot, and so only takes sold cards off."""
+        self._job = job
+        self._lease = lease
+        self._options = options
+        self._only_sales = only_sales
+        self.baseline = Baseline(job)
+        self.result = Result()
+
+        self._read_back = ReadBack()
+        self._pushes: dict[Begun, Push] = {}
+        self._origin: Plan | None = None
+        self._facts: Facts | None = None
+        record = self.baseline.record
+        self._position = Position(record.snapshot_id, set(record.limits)) if record else Position(None, set())
+        self._order_revisions: dict[str, int] = {}
+        self._orders_are_watched = options.watched or is_watched(job)
+        self._orders_read_at: datetime | None = None
+        self._must_read_orders = False
+        self._looked_at: datetime | None = None
+
+    # The ways to begin
+
+    def take_on(self, plan: Plan, snapshot: Snapshot | None) -> None:
+        """Begin with the plan that a sync has stored, or plan its snapshot again if that no longer fits."""
+        self._origin = plan
+        facts = self._gather(snapshot)
+        if plan.state == PlanState.READY and plan.made_against == digest_of(self.baseline, facts):
+            self._begin(Stored(plan, self._job.files.read_frame(str(plan.path))), facts)
+            return
+        if plan.state == PlanState.READY:
+            self._job.stores.listings.supersede_plan(plan, self._job.clock.now(), "It was made again, for newer facts.")
+            self._keep_the_audit_of(plan)
+        self._follow_orders()
+        self._plan_everything(self._gather(self._newest(snapshot)), even_if_empty=True)
+
+    def go_on(self, origin: Plan | None = None, names: Collection[str] = ()) -> None:
+        """Begin where the last run stopped: with its unsent plans, whatever it left in doubt, and these listings."""
+        self._origin = origin
+        try:
+            names = {*names, *self.baseline.in_doubt()}
+        except FileLost:
+            self.baseline.is_lost = True
+        self._look(retry=names)
+
+    # The loop
+
+    def run(self) -> Result:
+        while True:
+            self._finish_sent_plans()
+            self._look()
+            self._finish_sent_plans()
+            push = self._most_urgent()
+            if self._orders_are_due(push):
+                self._read_orders()
+            elif push is None:
+                break
+            elif push.ready_at > self._job.clock.now():
+                self._wait_for(push)
+            else:
+                self._step(push)
+
+        assert self._facts
+        if self.baseline.record:
+            self.baseline.save(self._lease, self._facts.snapshot, self._position)
+        self.result.limits = self._facts.for_all
+        return self.result
+
+    def _look(self, retry: Collection[str] | None = None) -> None:
+        """Plan whatever has changed since the last look: orders, the live stock, and limits."""
+        now = self._job.clock.now()
+        if self._looked_at and timedelta(0) <= now - self._looked_at < _LOOK_EVERY:
+            return
+        self._looked_at = now
+        if self.baseline.record is None:
+            return
+        self._follow_orders()
+        facts = self._gather(self._newest(None))
+
+        baseline = self.baseline
+        is_unknown = baseline.is_lost or baseline.ledger_is_behind
+        is_cluttered = retry is not None and len(baseline.begun) > _MOST_UNSAVED_PLANS
+        names = {listing_in(key) for key in set(facts.position.limits).symmetric_difference(self._position.limits)}
+        changed = None if is_unknown or is_cluttered or EVERY_LISTING in names else self._changed_rows(facts)
+        if changed is None:
+            self._plan_everything(facts)
+            return
+
+        if retry is not None:
+            names.update(retry, (limit.listing for limit in facts.rejected if not limit.is_in_force(now)))
+        has_sales = self._job.stores.stock.revision() != baseline.revision
+        if names or has_sales or facts.follows != self._position.snapshot_id:
+            self._correct(facts, changed, names)
+
+    def _most_urgent(self) -> Push | None:
+        """Of the pushes that can go first, the one with the most urgent row, and of two such, the newer."""
+        for begun in self.baseline.pending:
+            if begun not in self._pushes:
+                self._pushes[begun] = Push(self._job, self._lease, self.baseline, begun, self._read_back)
+        now = self._job.clock.now()
+        newest_first = [self._pushes[begun] for begun in reversed(self.baseline.pending)]
+        return min(newest_first, key=lambda push: (max(push.ready_at, now), push.urgency), default=None)
+
+    def _step(self, push: Push) -> None:
+        moved_before = push.moved
+        push.step()
+        self._must_read_orders |= push.wrote_quantities
+        push.wrote_quantities = False
+        # A listing that has moved on the marketplace tells of an order that no poll has seen yet.
+        if push.moved > moved_before:
+            read_inventory_orders(self._job, only=[self._job.name])
+            self._looked_at = None
+
+    def _wait_for(self, push: Push) -> None:
+        pause = push.ready_at - self._job.clock.now()
+        if self._orders_are_watched:
+            pause = min(pause, _LOOK_WHILE_WAITING)
+        self._job.clock.sleep(max(pause.total_seconds(), 0))
+        self._lease.confirm()
+
+    def _finish_sent_plans(self) -> None:
+        for begun in self.baseline.pending:
+            if begun.acknowledged >= len(begun.rows):
+                failure = judge(self._job, begun)
+                self.baseline.finish(self._lease, begun, failure)
+                if failure:
+                    self.result.failures.append(failure)
+
+    # Orders
+
+    def _orders_are_due(self, push: Push | None) -> bool:
+        """Without the watcher, the loop reads the orders itself: around all that it sends but removals."""
+        if self._orders_are_watched:
+            return False
+        # A write can land just after a sale, and put the card back.
+        if push is None:
+            return self._must_read_orders
+        is_fresh = self._orders_read_at and self._job.clock.now() - self._orders_read_at < _ORDERS_STAY_FRESH
+        return not (push.is_removing or is_fresh)
+
+    def _read_orders(self) -> None:
+        read_inventory_orders(self._job)
+        self._orders_read_at = self._job.clock.now()
+        self._must_read_orders = False
+        self._looked_at = None
+
+    def _follow_orders(self) -> None:
+        job = self._job
+        revisions = job.stores.orders.revisions(job.inventory.accounts)
+        if revisions != self._order_revisions:
+            update_holds(job)
+            self._order_revisions = revisions
+
+    # Facts
+
+    def _gather(self, snapshot: Snapshot | None) -> Facts:
+        job = self._job
+        self._orders_are_watched = self._options.watched or is_watched(job)
+        self._facts = gather_facts(
+            job, self.baseline, snapshot, orders_are_watched=self._orders_are_watched, earlier=self._facts
+        )
+        return self._facts
+
+    def _newest(self, given: Snapshot | None) -> Snapshot | None:
+        """The snapshot to go by. An export must pass this account's guard first, but a live source is believed."""
+        job = self._job
+        if self._only_sales:
+            return None
+        if job.inventory.is_live:
+            return job.stores.snapshots.latest(job.inventory.accounts) or given
+        followed = self._position.snapshot_id
+        return given or (job.stores.snapshots.get(followed) if followed else None)
+
+    def _changed_rows(self, facts: Facts) -> set[str] | None:
+        """The SKUs whose rows differ from the snapshot that was last planned, or None if all should be planned."""
+        job, new = self._job, facts.snapshot
+        if new is None or new.snapshot_id == self._position.snapshot_id:
+            return set()
+        if self._position.snapshot_id is None:
+            return None
+        old = job.stores.snapshots.get(self._position.snapshot_id)
+        try:
+            found = self._differences(old, new)
+        except FileLost:
+            return None
+        # The guard must see many new prices together, and a corrected price may end its stop.
+        most_repriced = 0 if facts.with_cause(*STOPS) else job.account.guard.listings
+        return None if found.repriced > most_repriced or len(found.skus) > _MOST_CORRECTED else found.skus
+
+    def _differences(self, old: Snapshot, new: Snapshot) -> Differences:
+        job = self._job
+        if old.path == new.path:
+            return Differences(set(), repriced=0)
+        found = differences(job.files.read_frame(old.path), job.files.read_frame(new.path))
+        if old.rejected or new.rejected:
+            before, after = (rejected_rows(job, each)[["sku", "quantity"]].dropna(subset="sku") for each in (old, new))
+            found.skus.update(pd.concat([before, after]).drop_duplicates(keep=False)["sku"].tolist())
+        return found
+
+    # Planning
+
+    def _plan_everything(self, facts: Facts, *, even_if_empty: bool = False) -> None:
+        planning = Planning(self._job, self.baseline, facts, self._options)
+        draft = planning.everything()
+        if draft.verdict.violations:
+            self._note_the_stop(draft)
+            if self.baseline.record is None:
+                self._facts = draft.facts
+                return
+            draft = planning.despite_the_stop(draft)
+            even_if_empty = False
+
+        assert draft.listed
+        for begun in self.baseline.pending:
+            self.baseline.supersede(begun, "A plan for newer facts took over.")
+        must_be_kept = draft.listed.is_new or self.baseline.is_an_audits
+        self._adopt(draft, even_if_empty=even_if_empty or must_be_kept)
+
+    def _note_the_stop(self, draft: Draft) -> None:
+        stopped = self._origin
+        if stopped is None or stopped.reason != draft.verdict.reason:
+            stopped = store(self._job, self.baseline, draft, self._options, self._origin).plan
+        self._origin = self._origin or stopped
+        self.result.stopped = stopped
+
+    def _correct(self, facts: Facts, skus: Collection[str], names: set[str]) -> None:
+        """Plan a few listings again, ahead of the rest. The corrections that are still unsent join this one."""
+        earlier = [begun for begun in self.baseline.pending if not begun.plan.whole]
+        for begun in earlier:
+            names.update(begun.unsent().tolist())
+        try:
+            draft = Planning(self._job, self.baseline, facts, self._options).some(skus, names)
+        except FileLost:
+            self.baseline.is_lost = True
+            self._plan_everything(facts)
+            return
+
+        for begun in earlier:
+            self.baseline.supersede(begun, "A later correction took over.")
+        for begun in self.baseline.pending:
+            unsent = begun.unsent()
+            reason = "It changed after the plan was made, so a correction took its place."
+            taken_over = [Unapplied(each, WriteStatus.POSTPONED, reason) for each in unsent[among(unsent, draft.names)]]
+            if taken_over:
+                self.baseline.acknowledge(begun, begun.acknowledged, taken_over)
+        self._adopt(draft, even_if_empty=False)
+
+    def _adopt(self, draft: Draft, *, even_if_empty: bool) -> None:
+        if len(draft.changes) or even_if_empty:
+            self._begin(store(self._job, self.baseline, draft, self._options, self._origin), draft.facts)
+        self._facts = draft.facts
+        self._position = draft.facts.position
+
+    def _begin(self, stored: Stored, facts: Facts) -> None:
+        job = self._job
+        if stored.plan.whole:
+            for begun in self.baseline.pending:
+                self.baseline.supersede(begun, "A later run took over.")
+        is_new_export = facts.follows not in (None, self._position.snapshot_id)
+        begun = self.baseline.begin(self._lease, stored.plan, stored.rows, facts.snapshot, facts.position)
+        if stored.plan.whole and is_new_export and facts.snapshot and job.marketplace.catalog:
+            job.marketplace.catalog.learn(job.files.read_frame(facts.snapshot.path), accepted=True)
+        self._origin = self._origin or begun.plan
+        self._position = facts.position
+        self.result.sent.append(begun.plan)
+
+    def _keep_the_audit_of(self, plan: Plan) -> None:
+        """The audit is still good, once the writes since are laid over it. Another would keep sold cards waiting."""
+        if not (plan.audit and plan.base_path) or self.baseline.ledger_is_behind:
+            return
+        with suppress(FileLost):
+            known = self._job.files.read_frame(plan.base_path)
+            self.baseline.start_from(known, plan.stock_revision, self._job.stores.listings.begun_after(plan))

@@ -1,0 +1,104 @@
+"""Puts a full plan before the guard, and turns what the guard doubts into limits."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from cardsync.accounts.job import Job
+from cardsync.ledger.stores.limits import Cause, Limit
+from cardsync.listings import guard
+from cardsync.listings.guard import Risk, Violation
+from cardsync.listings.known import is_live
+from cardsync.listings.limits import limit_each
+from cardsync.listings.names import units_by_listing
+from cardsync.listings.outcome import DAY
+from cardsync.listings.price_cuts import is_near
+from cardsync.listings.target import Target
+from cardsync.stock.skus import among
+from cardsync.vendors.client import Client
+
+
+@dataclass(frozen=True)
+class Verdict:
+    violations: Sequence[Violation] = ()
+    risks: Mapping[str, int] = field(default_factory=dict)
+    """What it counted, which adds up with the day's other plans."""
+
+    @property
+    def reason(self) -> str:
+        return " ".join(violation.message for violation in self.violations)
+
+    @property
+    def doubts(self) -> set[Risk]:
+        return {risk for violation in self.violations for risk in violation.doubts}
+
+    @property
+    def believes_nothing(self) -> bool:
+        return self.doubts == guard.EVERYTHING
+
+    def stop(self, *, is_live_source: bool) -> Limit:
+        """The limit that stands until a plan passes. In a live shop whose cuts are in doubt, price rises go on."""
+        only_cuts = is_live_source and self.doubts == {Risk.CHEAPER}
+        return Limit(Cause.CUTS_STOPPED if only_cuts else Cause.STOPPED, self.reason)
+
+    def doubted_rows(self, changes: pd.DataFrame) -> list[Limit]:
+        """A limit for each reduction of a kind that is in doubt."""
+        is_removal = changes["quantity"] == 0
+        is_doubted = (is_removal & (Risk.REMOVED in self.doubts)) | (~is_removal & (Risk.FEWER in self.doubts))
+        return limit_each(changes["sku"][is_doubted], Cause.DOUBTED_ROW, self.reason)
+
+
+def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]) -> Verdict:
+    job, snapshot = target.job, target.snapshot
+    if violations := list(guard.weigh_emptiness(snapshot)):
+        return Verdict(violations)
+
+    live = known.loc[is_live(known), ["sku", "quantity", "price_cents"]]
+    listed_value = int((live["quantity"] * live["price_cents"]).sum())
+    # A cut that a person has been asked about is no news to the guard.
+    asked = [limit for limit in limits if limit.cause in (Cause.STEEP_CUT, Cause.APPROVED_CUT)]
+    unasked = changes[~is_near(changes, asked)] if asked else changes
+    about_prices = list(guard.weigh_prices(job.account.guard, unasked, listed_value))
+
+    # A live source is the shelf, and the shop's own web site already sells by it.
+    if job.inventory.is_live:
+        return Verdict(about_prices)
+
+    available = target.available
+    explained = guard.Explained(units_by_listing(job, available.withheld()), units_by_listing(job, available.freed()))
+    # What a limit has taken off is none of the export's doing.
+    capped = [limit.listing for limit in limits if limit.most is not None and limit.cause != Cause.UNREADABLE_ROW]
+    capped += [limit.listing for limit in limits if limit.cause == Cause.OWN_ORDERS_UNREAD]
+    is_the_exports = ~among(changes["sku"], capped)
+    risks = {risk: flags & is_the_exports for risk, flags in guard.quantity_risks(changes, explained).items()}
+
+    unreadable = [limit.listing for limit in limits if limit.cause == Cause.UNREADABLE_ROW]
+    last = job.stores.snapshots.latest([job.name])
+    evidence = guard.Evidence(
+        snapshot=snapshot,
+        live=len(live),
+        unreadable=int(among(live["sku"], unreadable).sum()),
+        earlier_risks=_earlier_risks(job),
+        repeats_an_old_export=last is not None and snapshot.first_seen_at < min(last.first_seen_at, snapshot.taken_at),
+    )
+    about_the_export = list(guard.weigh_export(job.account.guard, changes, risks, evidence))
+
+    # A write that is sent again was counted the first time.
+    is_first_try = ~changes["dirty"].to_numpy()
+    counts = {str(risk): int((flags & is_first_try).sum()) for risk, flags in risks.items()}
+    return Verdict([*about_the_export, *about_prices], {risk: count for risk, count in counts.items() if count})
+
+
+def _earlier_risks(job: Job[Client]) -> Counter[str]:
+    """What the guard has counted in the last day, so that many small losses add up."""
+    risks: Counter[str] = Counter()
+    for plan in job.stores.listings.with_risks_since(job.clock.now() - DAY):
+        # What a person has approved is the new normal.
+        if plan.allow_mass_change:
+            risks.clear()
+        # The rows that an interrupted plan never sent are in this one again.
+        for risk, count in plan.risks.items():
+            risks[risk] += count * plan.acknowledged // max(plan.writes, 1)
+    return risks

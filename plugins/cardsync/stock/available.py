@@ -1,0 +1,125 @@
+"""What is there to sell: a snapshot's rows, and the units of each that the accounts' orders hold."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+import pandas as pd
+
+from cardsync.accounts.job import Job
+from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.findings import Finding, Kind
+from cardsync.ledger.stores.stock import Hold
+from cardsync.stock.history import changed_skus
+from cardsync.stock.holds import held_by_sku, held_units
+from cardsync.stock.skus import among
+from cardsync.stock.tracking import selling_accounts
+from cardsync.vendors.client import Client
+
+_SKU_CHANGED = (
+    "This SKU has left the inventory while the order holds it, and the same card has come as {new!r}. The sale is "
+    "held under the new SKU, but the till's file has the old one. Book it under the new SKU, and release it."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Available:
+    job: Job[Client]
+    rows: pd.DataFrame
+    true_at: datetime
+    """The rows show every sale that the till had booked by then."""
+    previous_at: datetime
+    """The same for the snapshot before."""
+    waiting: Mapping[str, int]
+    """By SKU, the units of the plain sales that the till hasn't booked. There are too many to load one by one."""
+    holds: Sequence[Hold]
+    """Every other hold that counts against this snapshot, or counted against the one before."""
+    without_a_row: Sequence[Hold]
+    """The plain sales whose SKU has left the stock."""
+
+    @classmethod
+    def read(cls, job: Job[Client], rows: pd.DataFrame, true_at: datetime, previous_at: datetime) -> "Available":
+        """Call it in the stock's transaction, so that all the holds are of one revision."""
+        store = job.stores.stock
+        accounts = selling_accounts(job)
+        waiting = store.waiting_units(accounts)
+        holds = store.open_since(accounts, min(true_at, previous_at), waiting=False)
+        waiting_skus = pd.Series(list(waiting), dtype="str")
+        gone = waiting_skus[~among(waiting_skus, rows["sku"])].tolist()
+        return cls(job, rows, true_at, previous_at, waiting, holds, store.waiting_holds(accounts, gone))
+
+    @cached_property
+    def held(self) -> dict[str, int]:
+        """By SKU, the units that the rows count although they are sold."""
+        held = Counter(self.waiting)
+        held.update(held_by_sku(self.holds, self.true_at))
+        for sku, new_sku in self.new_skus.items():
+            held[new_sku] += held.pop(sku, 0)
+        self._move_shortfalls(held)
+        return held
+
+    @cached_property
+    def new_skus(self) -> dict[str, str]:
+        """The SKU that each held card has now, where that has changed."""
+        return changed_skus(self.job, self.rows, self._still_held)
+
+    def withheld(self) -> dict[str, int]:
+        """By SKU, the units that are in the rows and kept off sale."""
+        counts = self._counts(self.held)
+        return {sku: min(self.held[sku], count) for sku, count in counts.items() if self.held[sku] > 0}
+
+    def freed(self) -> dict[str, int]:
+        """By SKU, the units that have been released since the snapshot before, or that came back from an order."""
+        freed = Counter[str]()
+        for hold in self.holds:
+            released = held_units(hold, self.previous_at) - held_units(hold, self.true_at)
+            came_back = sum(each.change for each in hold.adjustments if each.change > 0)
+            freed[self.new_skus.get(hold.sku, hold.sku)] += max(released, came_back)
+        return +freed
+
+    def with_other_holds(self) -> set[str]:
+        """The SKUs that have more or fewer units held than against the snapshot before."""
+        return {hold.sku for hold in self.holds if held_units(hold, self.previous_at) != held_units(hold, self.true_at)}
+
+    def with_related(self, skus: Collection[str]) -> set[str]:
+        """These SKUs, and those that their holds can move to."""
+        related = {*skus, *(self.new_skus[sku] for sku in skus if sku in self.new_skus)}
+        return related.union(*self._same_cards(related))
+
+    def findings(self) -> list[Finding]:
+        """One for each of this account's held cards that has a new SKU."""
+        return [
+            Finding(Kind.SKU_CHANGED, hold.order_id, _SKU_CHANGED.format(new=self.new_skus[hold.sku]), hold.sku)
+            for hold in self._still_held
+            if hold.account == self.job.name and hold.sku in self.new_skus
+        ]
+
+    @cached_property
+    def _still_held(self) -> list[Hold]:
+        return [*self.without_a_row, *(hold for hold in self.holds if held_units(hold, self.true_at) > 0)]
+
+    def _move_shortfalls(self, held: Counter[str]) -> None:
+        """A row has sold more than it has, and another row is the same card. That row's copy will serve the order."""
+        counts = self._counts(held)
+        short = [sku for sku, units in held.items() if units > counts[sku]]
+        for skus in self._same_cards(short):
+            counts = self._counts(skus)
+            shortfall = sum(max(held[sku] - counts[sku], 0) for sku in skus)
+            for sku in skus:
+                spare = max(counts[sku] - held[sku], 0)
+                taken = min(spare, shortfall)
+                shortfall -= taken
+                held[sku] = min(held[sku], counts[sku]) + taken
+
+    def _counts(self, skus: Collection[str]) -> Counter[str]:
+        rows = self.rows.loc[among(self.rows["sku"], skus), ["sku", "quantity"]]
+        return Counter(dict(zip(rows["sku"].tolist(), rows["quantity"].tolist(), strict=True)))
+
+    def _same_cards(self, skus: Collection[str]) -> list[list[str]]:
+        """The groups of SKUs that some account sells as one product, and that have one of these."""
+        groups = []
+        for account in self.job.inventory.accounts if skus else ():
+            groups += Stores(self.job.ledger, account).products.sharing_with(skus)
+        return groups

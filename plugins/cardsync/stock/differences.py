@@ -1,0 +1,39 @@
+"""Which rows differ between two snapshots."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cardsync.inventory.keys import places_in, unequal
+from cardsync.tabular.text import Flags, Numbers, from_frame
+
+
+@dataclass(frozen=True)
+class Differences:
+    skus: set[str]
+    """Those that came, went or changed."""
+    repriced: int
+
+
+def differences(old: pd.DataFrame, new: pd.DataFrame) -> Differences:
+    if old.empty or list(old.columns) != list(new.columns):
+        return Differences({*old["sku"].tolist(), *new["sku"].tolist()}, repriced=len(new))
+    places = places_in(from_frame(new["sku"]), from_frame(old["sku"]))
+    was_there = places >= 0
+    partners = places.clip(min=0)
+
+    has_changed = ~was_there
+    for name in new.columns.drop("sku"):
+        has_changed |= _differs(old[name], new[name], partners)
+    is_repriced = was_there & _differs(old["price_cents"], new["price_cents"], partners)
+
+    is_gone = np.ones(len(old), dtype=bool)
+    is_gone[places[was_there]] = False
+    return Differences({*new["sku"][has_changed].tolist(), *old["sku"][is_gone].tolist()}, int(is_repriced.sum()))
+
+
+def _differs(old: "pd.Series[str]", new: "pd.Series[str]", partners: Numbers) -> Flags:
+    if pd.api.types.is_string_dtype(new):
+        return unequal(from_frame(new), from_frame(old), partners)
+    return np.asarray(new.to_numpy(na_value=0) != old.to_numpy(na_value=0)[partners])
