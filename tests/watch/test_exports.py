@@ -1,6 +1,7 @@
 """A watched export that Snapcaster and Mana Pool sell from."""
 
 import os
+from datetime import timedelta
 
 import pytest
 
@@ -39,14 +40,17 @@ def test_a_sale_on_snapcaster_leaves_mana_pool_in_two_requests(watch, pool, snap
     assert len(pool.vendor.requests) - before == 2
 
 
-def test_mana_pool_is_asked_for_orders_once_a_minute(watch, pool, snap):
+def test_mana_pool_is_asked_for_orders_every_thirty_seconds(watch, pool, snap):
     watching = watch(snap)
     before = len(pool.vendor.requests)
     pool.vendor.sell({"102": 1})
     for _ in range(60):
         watching.step(5)
     assert "B" not in snap.listed
-    assert len([each for each in pool.vendor.requests[before:] if each.path.endswith("/orders")]) == 5
+    lists = [each for each in pool.vendor.requests[before:] if each.path.endswith("/orders")]
+    of_old_orders = [each for each in lists if each.query["since"] < f"{pool.clock.now() - timedelta(days=1):%F}"]
+    assert len(of_old_orders) == 1
+    assert len(lists) - len(of_old_orders) == 10
 
 
 def test_an_order_that_a_webhook_names_is_read_at_once(watch, pool, snap):

@@ -41,7 +41,8 @@ class RateLimit:
     saved_at: float = 0
 
     def take(self, now: float, per_minute: int, requests: int, share: float) -> float:
-        self.sent = [moment for moment in self.sent if moment > now - WINDOW_SECONDS]
+        # After the clock has stepped back, requests that seem to lie ahead count as just sent.
+        self.sent = [min(moment, now) for moment in self.sent if moment > now - WINDOW_SECONDS]
         allowed = ceil((self.limit or per_minute) * share)
         # More requests than a minute allows can only wait for an empty minute.
         may_stay = max(allowed - requests, 0)

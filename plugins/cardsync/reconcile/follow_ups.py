@@ -1,7 +1,7 @@
 """Reads single orders that the read of the list may not bring up."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import groupby
@@ -20,13 +20,22 @@ log = logging.getLogger(__name__)
 def read_flagged_orders(job: Job[Client]) -> None:
     """Read the orders that a webhook named, and those that couldn't be read last time."""
     malformed = {finding.subject for finding in job.stores.findings.waiting(Kind.MALFORMED_ORDER)}
-    named: dict[str, list[str]] = {order_id: [] for order_id in malformed if not order_id.startswith(NAMELESS)}
-    for order_id, event_ids in (named | job.stores.webhooks.unhandled()).items():
-        with _skipping_if_refused(order_id):
-            # A list of summaries has just shown whether a stored order has changed.
-            if order_id in malformed or not (job.client.LISTS_SUMMARIES and job.stores.orders.find(order_id)):
-                read_order(job, order_id)
+    named = job.stores.webhooks.unhandled()
+    for order_id in sorted(malformed):
+        if not order_id.startswith(NAMELESS):
+            _read_and_mark(job, order_id, named.get(order_id, []))
+    read_named_orders(job)
+
+
+def read_named_orders(job: Job[Client], on_stored: Callable[[], None] = lambda: None) -> None:
+    """Read the orders that a webhook named, and call `on_stored` after each."""
+    for order_id, event_ids in job.stores.webhooks.unhandled().items():
+        # Where the list has summaries, a webhook tells only of a new order, and the list shows its changes.
+        if job.client.LISTS_SUMMARIES and job.stores.orders.find(order_id):
             job.stores.webhooks.mark_handled(event_ids, job.clock.now())
+        else:
+            _read_and_mark(job, order_id, event_ids)
+        on_stored()
 
 
 def read_order_events(job: Job[Client]) -> None:
@@ -40,6 +49,12 @@ def read_order_events(job: Job[Client]) -> None:
             with _skipping_if_refused(order_id):
                 job.stores.orders.save_events(order_id, [asdict(event) for event in job.client.order_events(order_id)])
         job.stores.accounts.update(events_revision=revision)
+
+
+def _read_and_mark(job: Job[Client], order_id: str, event_ids: list[str]) -> None:
+    with _skipping_if_refused(order_id):
+        read_order(job, order_id)
+        job.stores.webhooks.mark_handled(event_ids, job.clock.now())
 
 
 @contextmanager

@@ -118,6 +118,10 @@ class DryRun(CardsyncError):
     """A write was not sent, because the run is a dry one."""
 
 
+class PaceUsedUp(TemporaryError):
+    """A request that may not wait for its turn was not sent."""
+
+
 class RateLimiter(Protocol):
     """An account's rate limits, shared by its workers."""
 
@@ -159,6 +163,8 @@ class Transport:
     """Its requests find or take off sold cards, so they may use the part of the pace that others leave free."""
     is_paid_for: bool = False
     """Its requests were claimed beforehand, so none waits for the pace."""
+    waits_its_turn: bool = True
+    """Without this, a request for which the pace has no room raises PaceUsedUp."""
 
     def claim(self, rate_limit: str, requests: int = 1) -> float:
         """Claim some requests from the account's pace and return 0, or return the seconds to wait before asking."""
@@ -202,7 +208,10 @@ class Transport:
 
     def _attempt(self, request: Request, number: int, observer: AttemptObserver) -> Attempt:
         while seconds := self.claim(request.rate_limit):
-            self._wait(seconds, "rate_limit", f"The account's rate limit at {self.http.vendor} is used up")
+            used_up = f"The account's rate limit at {self.http.vendor} is used up"
+            if not self.waits_its_turn:
+                raise PaceUsedUp(f"{used_up}.")
+            self._wait(seconds, "rate_limit", used_up)
         sent_at = self.clock.now()
         observer.before(request)
         try:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from cardsync.transport.loop import PermanentApiError
@@ -25,26 +26,34 @@ class Page(Generic[T]):
     response: Response
 
 
-def paginate(fetch: Callable[[str | None], Page[T]], cursor: str | None = None) -> Iterator[Page[T]]:
+def paginate(
+    fetch: Callable[[str | None], Page[T]], cursor: str | None = None, *, prefetch: bool = True
+) -> Iterator[Page[T]]:
     """Yield pages until the vendor says that the list has ended. A short or empty page doesn't end it.
 
-    A refused cursor starts the list again, so rows can repeat. The next page is fetched while the
-    caller works on this one.
+    A refused cursor starts the list again, so rows can repeat. With `prefetch`, a thread fetches the next
+    page while the caller works on this one. Without it, a page is fetched only when the caller asks for it.
     """
     seen = {hash(cursor)}
     restarts = 0
     with ThreadPoolExecutor(1) as background:
-        coming = background.submit(fetch, cursor)
+
+        def ask_for(cursor: str | None) -> Callable[[], Page[T]]:
+            if prefetch:
+                return background.submit(fetch, cursor).result
+            return partial(fetch, cursor)
+
+        coming = ask_for(cursor)
         while True:
             try:
-                page = coming.result()
+                page = coming()
             except PermanentApiError as error:
                 restarts += 1
                 if cursor is None or error.status not in _CURSOR_REFUSED or restarts > _RESTARTS:
                     raise
                 log.warning("%s Starting the list again. %s", error.attempt.cause, error.attempt.reference)
                 cursor, seen = None, set()
-                coming = background.submit(fetch, cursor)
+                coming = ask_for(cursor)
                 continue
             cursor = page.cursor
             if cursor is None:
@@ -53,7 +62,7 @@ def paginate(fetch: Callable[[str | None], Page[T]], cursor: str | None = None) 
             if hash(cursor) in seen:
                 raise UnexpectedResponse(page.response, "it repeats an earlier cursor, so the list would never end")
             seen.add(hash(cursor))
-            coming = background.submit(fetch, cursor)
+            coming = ask_for(cursor)
             yield page
 
 

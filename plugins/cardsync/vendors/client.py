@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -97,11 +97,18 @@ class Client(ABC):
         name = type(self).__name__
         return next((vendor.title for vendor in VENDORS.values() if vendor.class_name == name), name)
 
-    @contextmanager
-    def urgently(self) -> Iterator[None]:
+    def urgently(self) -> AbstractContextManager[None]:
         """Within the block, requests may use the part of the pace that is kept for sold cards."""
+        return self._using(replace(self.transport, urgent=True))
+
+    def without_waiting(self) -> AbstractContextManager[None]:
+        """Within the block, a request for which the pace has no room raises PaceUsedUp."""
+        return self._using(replace(self.transport, waits_its_turn=False))
+
+    @contextmanager
+    def _using(self, transport: Transport) -> Iterator[None]:
         usual = self.transport
-        self.transport = replace(usual, urgent=True)
+        self.transport = transport
         try:
             yield
         finally:

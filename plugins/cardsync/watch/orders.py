@@ -1,44 +1,119 @@
-"""Keeps one account's orders read: at once after a webhook, and else by polling."""
+"""Keeps one account's orders read: new ones by polling or at once after a webhook, and older ones now and then."""
 
 from datetime import datetime, timedelta
 
 from cardsync.accounts.identity import verify_identity
+from cardsync.accounts.job import Job
 from cardsync.clock import Clock
 from cardsync.errors import CardsyncError
-from cardsync.orders.ingest import read_to_present
-from cardsync.reconcile.follow_ups import read_flagged_orders
+from cardsync.orders.ingest import list_unread_orders, read_listed_order
+from cardsync.orders.polling import Poller, has_passed, poll_interval
+from cardsync.orders.summaries import Row
+from cardsync.reconcile.follow_ups import read_named_orders
+from cardsync.settings.account import Account
 from cardsync.stock.orders import unreadable_order
+from cardsync.stock.tracking import Tracker
+from cardsync.vendors.client import Client
 from cardsync.watch.loop import Loop, OpenJob
 
-_SHORTEST_POLL = timedelta(seconds=2)
-_SHARE_OF_THE_RATE_LIMIT = 0.05
+_LIST_OLD_ORDERS_EVERY = timedelta(minutes=5)
 
 
-class OrderLoop(Loop):
-    interval = 0.2
+def order_loops(account: Account, open_job: OpenJob, clock: Clock) -> list[Loop]:
+    """An account's order loops. The first finds the new orders, so only its `problem` means that sales are unknown."""
+    loops: list[Loop] = [NewOrderLoop(open_job, clock, has_webhook=account.descriptor.sends_webhooks)]
+    if account.descriptor.client.LISTS_SUMMARIES:
+        loops.append(OldOrderLoop(open_job, clock))
+    return loops
+
+
+class NewOrderLoop(Loop):
+    def __init__(self, open_job: OpenJob, clock: Clock, *, has_webhook: bool) -> None:
+        super().__init__(open_job, clock)
+        self._has_webhook = has_webhook
+        # A look for webhooks costs a transaction, and a look at the clock costs nothing.
+        self.interval = 1.0 if has_webhook else 0.1
+        self._poller = Poller()
+        self._looked_at = clock.now()
+        self._polled_at: datetime | None = None
+        """None while a poll is due."""
+        self._polls = 0
+        self._named: set[str] = set()
+        """The orders that webhooks have named, and that haven't been read since."""
+        self._unreadable: str | None = None
+
+    def look(self) -> object:
+        now = self.clock.now()
+        # The wait after a failed poll was timed by the clock as it was, and might now last for hours.
+        clock_was_set_back = now < self._looked_at
+        self._looked_at = now
+        is_due = self._polled_at is not None and has_passed(poll_interval(self.job.client), self._polled_at, now)
+        if is_due or clock_was_set_back:
+            self._polled_at = None
+            self._polls += 1
+        if self._has_webhook:
+            self._named = set(self.job.stores.webhooks.unhandled())
+        return self._polls, self._named
+
+    def work(self) -> None:
+        self._read_orders()
+        # A person may have dealt with it since.
+        if self._unreadable:
+            self._unreadable = unreadable_order(self.job)
+        if self._unreadable:
+            raise CardsyncError(self._unreadable)
+
+    def close(self) -> None:
+        super().close()
+        # The connection may lead to another store when it is opened again, which only a full read checks.
+        self._poller = Poller()
+
+    def _read_orders(self) -> None:
+        """Make all of this loop's requests."""
+        job = self.job
+        if self._named:
+            verify_identity(job)
+            with job.client.urgently():
+                read_named_orders(job, self._note_stored)
+        if self._polled_at is None:
+            began_at = self.clock.now()
+            self._poller.poll(job, self._note_stored)
+            self._polled_at = began_at
+
+    def _note_stored(self) -> None:
+        _update_own_holds(self.job)
+        self._unreadable = unreadable_order(self.job)
+
+
+class OldOrderLoop(Loop):
+    """Reads the shipments and refunds that a list of summaries shows, one order in a step."""
+
+    interval = 10.0
 
     def __init__(self, open_job: OpenJob, clock: Clock) -> None:
         super().__init__(open_job, clock)
-        self._poll_at: datetime | None = None
-        self._polls = 0
+        self._listed_at: datetime | None = None
+        self._unread: list[Row] = []
 
     def look(self) -> object:
-        if self._poll_at and self.clock.now() >= self._poll_at:
-            self._poll_at, self._polls = None, self._polls + 1
-        return self._polls, self._named_by_webhooks()
+        return self._listed_at, self._is_time_to_list(), len(self._unread)
 
     def work(self) -> None:
-        job = self.job
-        if self._poll_at is None or self.problem:
-            verify_identity(job)
-            pages = read_to_present(job)["pages"]
-            per_minute = job.client.transport.rules.requests_per_minute
-            affordable = timedelta(minutes=pages / (per_minute * _SHARE_OF_THE_RATE_LIMIT) if per_minute else 0)
-            self._poll_at = self.clock.now() + max(affordable, _SHORTEST_POLL)
-        if self._named_by_webhooks():
-            read_flagged_orders(job)
-        if problem := unreadable_order(job):
-            raise CardsyncError(problem)
+        if not (self._unread or self._is_time_to_list()):
+            return
+        verify_identity(self.job)
+        if self._is_time_to_list():
+            self._unread = list_unread_orders(self.job)
+            self._listed_at = self.clock.now()
+        if self._unread:
+            # An order that can't be read now holds up no other, and the next list has it again.
+            row = self._unread.pop(0)
+            read_listed_order(self.job, row)
+            _update_own_holds(self.job)
 
-    def _named_by_webhooks(self) -> set[str]:
-        return set(self.job.stores.webhooks.unhandled()) if self.job.account.descriptor.sends_webhooks else set()
+    def _is_time_to_list(self) -> bool:
+        return self._listed_at is None or has_passed(_LIST_OLD_ORDERS_EVERY, self._listed_at, self.clock.now())
+
+
+def _update_own_holds(job: Job[Client]) -> None:
+    Tracker(job, job.name, job.account).follow_changes()

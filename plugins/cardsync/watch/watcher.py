@@ -20,7 +20,7 @@ from cardsync.vendors.client import Client
 from cardsync.watch.follow_ups import ReviewLoop, WriteBackLoop
 from cardsync.watch.listings import ListingLoop
 from cardsync.watch.loop import Loop
-from cardsync.watch.orders import OrderLoop
+from cardsync.watch.orders import order_loops
 from cardsync.watch.sources import ExportLoop, LevelLoop
 
 log = logging.getLogger(__name__)
@@ -46,10 +46,11 @@ class Watcher:
         sources = {name: each.inventory for name, each in accounts.items() if each.inventory}
         first = next(iter(sources))
         levels = LevelLoop(partial(open_job, first), clock) if sources[first].shopify else None
-        self._orders = {name: OrderLoop(partial(open_job, name), clock) for name in sources}
+        of_orders = {name: order_loops(accounts[name], partial(open_job, name), clock) for name in sources}
+        self._orders = {name: loops[0] for name, loops in of_orders.items()}
         self._listings = {name: ListingLoop(partial(self._watching, name), clock, levels) for name in sources}
         self._accounts_of: dict[Loop, list[str]] = {levels: list(sources)} if levels else {}
-        self._accounts_of |= {loop: [name] for name, loop in self._orders.items()}
+        self._accounts_of |= {loop: [name] for name, loops in of_orders.items() for loop in loops}
         for name, source in sources.items():
             if any(part.path for part in source.sources or [source]):
                 self._accounts_of[ExportLoop(partial(open_job, name), clock)] = [name]

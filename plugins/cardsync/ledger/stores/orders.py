@@ -76,9 +76,11 @@ class OrderStore(Store):
     def all(self) -> list[Order]:
         return self._where()
 
-    def latest(self) -> Order | None:
+    def latest(self, not_after: datetime | None = None) -> Order | None:
         """The order that the vendor changed last."""
         query = self._select(orders, "order_id").order_by(orders.c.updated_at.desc()).limit(1)
+        if not_after:
+            query = query.where(orders.c.updated_at <= not_after)
         return next(iter(self.with_ids(self._values(query))), None)
 
     def with_status(self, status: str) -> list[Order]:
