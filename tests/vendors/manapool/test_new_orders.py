@@ -158,3 +158,14 @@ def test_an_unreadable_first_order_does_not_block_the_next(pool):
     run(pool, read_new_orders)
     assert pool.orders.keys() == {good}
     assert pool.findings == {("malformed_order", bad)}
+
+
+def test_a_pace_that_was_used_up_before_the_clock_stepped_back_is_free_again_in_a_minute(pool):
+    pool.night({"A": 1})
+    pool.clock.advance(minutes=12)
+    for _ in range(20):
+        run(pool, read_new_orders)
+    pool.clock.advance(minutes=-10)
+    stepped_back_to = pool.clock.now()
+    assert run(pool, read_new_orders) == [LIST]
+    assert pool.clock.now() - stepped_back_to < timedelta(seconds=65)
