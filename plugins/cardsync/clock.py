@@ -28,6 +28,11 @@ class SystemClock:
         time.sleep(seconds)
 
 
+def has_passed(span: timedelta, since: datetime, now: datetime) -> bool:
+    """Whether a wait is over. One that began in the future is, since the clock has been set back."""
+    return not since <= now < since + span
+
+
 def wait(clock: Clock, seconds: float, reason: str) -> None:
     refuse_a_long_wait(clock, seconds, reason)
     clock.sleep(max(seconds, 0))

@@ -21,11 +21,10 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import OPEN
 from cardsync.listings.drafts import Options
 from cardsync.listings.report import report
-from cardsync.listings.sync import correct_late_orders, plan_sync, push, remove_sold
+from cardsync.listings.sync import correct_late_orders, extract, plan_sync, push, remove_sold
 from cardsync.reconcile.run import read_orders, review
 from cardsync.settings.config import parse_config
 from cardsync.stock.decisions import StockDecider
-from cardsync.stock.snapshots import take_snapshot
 from cardsync.stock.till_files import write_till_files
 from cardsync.transport.http import Endpoint
 from cardsync.vendors.registry import VENDORS
@@ -164,7 +163,7 @@ class Seller:
 
     def plan(self, **options):
         with self.job() as job:
-            return plan_sync(job, take_snapshot(job).snapshot_id, Options(**options))
+            return plan_sync(job, extract(job).snapshot_id, Options(**options))
 
     def push(self, plan):
         with self.job(plan.run_id) as job:

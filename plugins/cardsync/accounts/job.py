@@ -1,10 +1,10 @@
 """Everything that one task needs to work on one account."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -21,6 +21,8 @@ from cardsync.tabular.sources import Connections
 from cardsync.vendors.client import Client
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cardsync.vendors.marketplace import Marketplace
 
 C = TypeVar("C", bound=Client, covariant=True)
@@ -51,6 +53,11 @@ class Job(Generic[C]):
             self.client, self.stores
         )
         return opened
+
+    @cached_property
+    def snapshot_rows(self) -> Callable[[str], "pd.DataFrame"]:
+        """Reads a snapshot's file, which never changes. The last two stay in memory, to compare and to plan from."""
+        return lru_cache(maxsize=2)(self.files.read_frame)
 
     def write(self, *, durable: bool = True) -> AbstractContextManager[sa.Connection]:
         return self.ledger.write(self.name, durable=durable)

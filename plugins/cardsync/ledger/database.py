@@ -73,8 +73,8 @@ class Ledger:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A connection. Inside a `write`, it is that transaction's."""
-        if transaction := getattr(self._thread, "transaction", None):
-            yield transaction
+        if shared := getattr(self._thread, "transaction", None) or getattr(self._thread, "reading", None):
+            yield shared
             return
         try:
             with self.engine.connect() as db:
@@ -83,6 +83,16 @@ class Ledger:
             if type(error) not in (sa.exc.OperationalError, sa.exc.DatabaseError):
                 raise
             raise self._unavailable(error.orig) from None
+
+    @contextmanager
+    def read_together(self) -> Iterator[None]:
+        """The block's reads share one transaction. It must not write."""
+        with self.read() as db:
+            self._thread.reading = db
+            try:
+                yield
+            finally:
+                self._thread.reading = None
 
     @contextmanager
     def write(self, account: str, *, durable: bool = True) -> Iterator[sa.Connection]:

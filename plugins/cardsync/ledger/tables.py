@@ -36,7 +36,7 @@ accounts = _table(
     *_optional(Time, "orders_read_to", "catalog_read_at", "retired_at"),
     *_required(Count, "adjusted_revision", "events_revision"),
     *_optional(Text, "inventory", "stock_drops"),
-    *_optional(Time, "tracked_from", "orders_checked_at"),
+    *_optional(Time, "tracked_from", "orders_due_at"),
     *_optional(Count, "reviewed_revision"),
 )
 

@@ -7,12 +7,13 @@ comes from the ledger, so the nightly sync sees a sale as soon as the watcher ha
 import logging
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 import pandas as pd
 
 from cardsync.accounts.job import Job
+from cardsync.clock import has_passed
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores.limits import EVERY_LISTING, Limit
@@ -22,6 +23,7 @@ from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.baseline import Baseline, Begun, Position
 from cardsync.listings.drafts import Draft, Options, Stored, digest_of, store
 from cardsync.listings.facts import STOPS, Facts, gather_facts, listing_in
+from cardsync.listings.names import listing_names
 from cardsync.listings.outcome import judge
 from cardsync.listings.planning import Planning
 from cardsync.listings.push import Push
@@ -100,11 +102,12 @@ class Converge:
         self._follow_orders()
         self._plan_everything(self._gather(self._newest(snapshot)), even_if_empty=True)
 
-    def go_on(self, origin: Plan | None = None, names: Collection[str] = ()) -> None:
-        """Begin where the last run stopped: with its unsent plans, whatever it left in doubt, and these listings."""
+    def go_on(self, origin: Plan | None = None, skus: Collection[str] = ()) -> None:
+        """Begin where the last run stopped: with its unsent plans, whatever it left in doubt, and these SKUs."""
         self._origin = origin
+        names = set(listing_names(self._job, skus).values())
         try:
-            names = {*names, *self.baseline.in_doubt()}
+            names.update(self.baseline.in_doubt())
         except FileLost:
             self.baseline.is_lost = True
         self._look(retry=names)
@@ -135,7 +138,7 @@ class Converge:
     def _look(self, retry: Collection[str] | None = None) -> None:
         """Plan whatever has changed since the last look: orders, the live stock, and limits."""
         now = self._job.clock.now()
-        if self._looked_at and timedelta(0) <= now - self._looked_at < _LOOK_EVERY:
+        if self._looked_at and not has_passed(_LOOK_EVERY, self._looked_at, now):
             return
         self._looked_at = now
         if self.baseline.record is None:
@@ -257,7 +260,7 @@ class Converge:
         job = self._job
         if old.path == new.path:
             return Differences(set(), repriced=0)
-        found = differences(job.files.read_frame(old.path), job.files.read_frame(new.path))
+        found = differences(job.snapshot_rows(old.path), job.snapshot_rows(new.path))
         if old.rejected or new.rejected:
             before, after = (rejected_rows(job, each)[["sku", "quantity"]].dropna(subset="sku") for each in (old, new))
             found.skus.update(pd.concat([before, after]).drop_duplicates(keep=False)["sku"].tolist())
@@ -284,7 +287,7 @@ class Converge:
 
     def _note_the_stop(self, draft: Draft) -> None:
         stopped = self._origin
-        if stopped is None or stopped.reason != draft.verdict.reason:
+        if stopped is None or stopped.state != PlanState.BLOCKED or stopped.reason != draft.objection:
             stopped = store(self._job, self.baseline, draft, self._options, self._origin).plan
         self._origin = self._origin or stopped
         self.result.stopped = stopped
@@ -325,7 +328,7 @@ class Converge:
         is_new_export = facts.follows not in (None, self._position.snapshot_id)
         begun = self.baseline.begin(self._lease, stored.plan, stored.rows, facts.snapshot, facts.position)
         if stored.plan.whole and is_new_export and facts.snapshot and job.marketplace.catalog:
-            job.marketplace.catalog.learn(job.files.read_frame(facts.snapshot.path), accepted=True)
+            job.marketplace.catalog.learn(job.snapshot_rows(facts.snapshot.path), accepted=True)
         self._origin = self._origin or begun.plan
         self._position = facts.position
         self.result.sent.append(begun.plan)

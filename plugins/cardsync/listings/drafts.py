@@ -50,6 +50,15 @@ class Draft:
     steep_cuts: Sequence[Limit] = ()
     notes: Sequence[str] = ()
 
+    @property
+    def objection(self) -> str:
+        """Why the guard stops the plan, or holds back a part of it."""
+        about_games = [
+            f"The export has no row of the game {game!r}, so the removal of its {count:,} listings waits."
+            for game, count in self.missing_games.items()
+        ]
+        return self.verdict.reason or " ".join(about_games)
+
 
 @dataclass(frozen=True, eq=False)
 class Stored:
@@ -95,7 +104,7 @@ def store(job: Job[Client], baseline: Baseline, draft: Draft, options: Options, 
         plan,
         path=path if len(rows) else empty_plan_path(job.name),
         whole=draft.listed is not None,
-        reason=draft.verdict.reason or None,
+        reason=draft.objection or None,
         risks=draft.verdict.risks,
         limits=[limit.reason for limit in draft.facts.for_all if limit.reason != draft.verdict.reason],
         notes=draft.notes,

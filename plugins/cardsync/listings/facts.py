@@ -4,7 +4,6 @@ import hashlib
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 from msgspec import structs
 
@@ -16,7 +15,6 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.baseline import Baseline, Position
 from cardsync.listings.names import listing_names
 from cardsync.listings.offer import OfferRules, bare_rules, rules_of
-from cardsync.orders.ingest import poll_interval
 from cardsync.settings.account import Account
 from cardsync.stock.snapshots import require_fresh
 from cardsync.vendors.client import Client
@@ -28,8 +26,6 @@ STOPS = (Cause.STOPPED, Cause.CUTS_STOPPED)
 _ABOUT_A_WRITE = (Cause.STEEP_CUT, Cause.APPROVED_CUT, Cause.REJECTED)
 _ABOUT_ORDERS = (Cause.ORDERS_UNREAD, Cause.UNREADABLE_ORDER)
 _NO_SNAPSHOT = "There is no snapshot to go by until the next sync, so only sold cards come off."
-# The watcher's next look at the orders is overdue by this much when the vendor hangs.
-_OVERDUE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -143,11 +139,11 @@ def _limits_from_orders(
     """What it means for this account's listings that some account's orders are not all known."""
     problems = {account: [each for each in its if each.cause in _ABOUT_ORDERS] for account, its in stored.items()}
     if orders_are_watched:
-        for account in _overdue_accounts(job):
+        for account in job.stores.accounts.with_overdue_orders(job.inventory.accounts, job.clock.now()):
             problems[account] = [*problems[account], Limit(Cause.ORDERS_UNREAD, "Its vendor has not answered lately.")]
     for account, settings in job.inventory.accounts.items():
         if not isinstance(settings, Account):
-            problems[account] = [*problems[account], Limit(Cause.ORDERS_UNREAD, settings.message)]
+            problems[account] = [Limit(Cause.ORDERS_UNREAD, settings.message), *problems[account]]
 
     for account, its in problems.items():
         is_own = account == job.name
@@ -163,12 +159,3 @@ def _limits_from_orders(
                 yield structs.replace(each, listing=names[each.listing], cause=Cause.OWN_ORDERS_UNREAD)
             else:
                 yield structs.replace(each, listing=names[each.listing], most=0)
-
-
-def _overdue_accounts(job: Job[Client]) -> Iterator[str]:
-    checked_at = job.stores.accounts.orders_checked_at(job.inventory.accounts)
-    for name, account in job.inventory.accounts.items():
-        if isinstance(account, Account):
-            oldest = job.clock.now() - 2 * poll_interval(account) - _OVERDUE
-            if (moment := checked_at.get(name)) is None or moment < oldest:
-                yield name

@@ -57,7 +57,9 @@ def with_live_quantities(known: pd.DataFrame, live: Numbers) -> pd.DataFrame:
     return known.assign(quantity=live, sold=still_to_take_off, sold_here=0)
 
 
-def with_answers(known: pd.DataFrame, sent: pd.DataFrame, answered: Flags, failed: Collection[Unapplied]) -> pd.DataFrame:
+def with_answers(
+    known: pd.DataFrame, sent: pd.DataFrame, answered: Flags, failed: Collection[Unapplied]
+) -> pd.DataFrame:
     """Apply a plan's rows. One with no answer may have been sent too, since a power cut can undo acknowledgements."""
     is_applied = answered & ~among(sent["sku"], [item.sku for item in failed])
     applied = as_known(sent if is_applied.all() else sent[is_applied], managed=True)

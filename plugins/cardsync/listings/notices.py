@@ -23,9 +23,10 @@ _NAMED_IN_A_FINDING = 10
 
 def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
     """Store what the draft has found out, unless the run is dry, and return it with its notes."""
-    assert draft.listed
+    listed = draft.listed
+    assert listed
     about_stock: list[Finding] = []
-    notes = [*draft.notes, *draft.listed.notes()]
+    notes = [*draft.notes, *listed.notes()]
     if target := draft.target:
         about_stock = [*target.available.findings(), *stale_export(job.account.listings, target.snapshot)]
         notes += likely_mistakes(target.available.rows, target.rules)
@@ -37,7 +38,7 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
 
     now = job.clock.now()
     with job.write():
-        _note_what_is_listed(job, draft.listed)
+        _note_what_is_listed(job, listed)
         if target:
             job.stores.limits.replace(STOPS, draft.facts.with_cause(*STOPS))
         if target and not draft.verdict.violations:

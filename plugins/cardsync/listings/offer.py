@@ -6,10 +6,10 @@ from decimal import Decimal
 
 import pandas as pd
 
-from cardsync.errors import Cards, SkuListyncError
+from cardsync.errors import CardsyncError
 from cardsync.inventory.columns import LISTING
 from cardsync.listings import mistakes, rule_sources
-from cardsync.listings.cards import Cards
+from cardsync.listings.cards import Cards, SkuList
 from cardsync.listings.pricing import PriceList
 from cardsync.listings.selection import Selector
 from cardsync.settings.account import Account

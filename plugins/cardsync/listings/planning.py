@@ -14,7 +14,7 @@ from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listings import price_cuts
-from cardsync.listings.audit import Listed, audit_is_due, load_listed
+from cardsync.listings.audit import audit_is_due, load_listed
 from cardsync.listings.baseline import Baseline
 from cardsync.listings.claims import claim
 from cardsync.listings.drafts import Draft, Options
@@ -25,7 +25,7 @@ from cardsync.listings.limits import clamp
 from cardsync.listings.names import listing_names
 from cardsync.listings.notices import already_open_notes, give_notice
 from cardsync.listings.outcome import repeated_rejections
-from cardsync.listings.planner import more_listings, plan_changes
+from cardsync.listings.planner import plan_changes
 from cardsync.listings.target import Target, games_left_out
 from cardsync.listings.trial import outside_the_trial
 from cardsync.listings.weighing import Verdict, weigh
@@ -63,7 +63,9 @@ class Planning:
                 catalog.look_up_cards()
 
         wants_audit = unhurried and (self.options.full_resync or audit_is_due(job, self.baseline))
-        listed = load_listed(job, self.baseline, target.available.rows["sku"] if target else _NO_SKUS, audit=wants_audit)
+        listed = load_listed(
+            job, self.baseline, target.available.rows["sku"] if target else _NO_SKUS, audit=wants_audit
+        )
         self.facts = self.facts.plus(listed.moved)
         # Each snapshot is judged afresh.
         if target:
@@ -140,7 +142,7 @@ class Planning:
         job, snapshot = self.job, self.facts.snapshot
         rows = None
         try:
-            rows = job.files.read_frame(snapshot.path) if snapshot else None
+            rows = job.snapshot_rows(snapshot.path) if snapshot else None
         except FileLost as error:
             if not self.baseline.exists:
                 raise
@@ -150,7 +152,9 @@ class Planning:
         with self._holds_standing_still():
             sold = self.baseline.follow_sales(job.stores.stock.revision())
             if snapshot and rows is not None and self.facts.rules:
-                available = Available.read(job, rows, snapshot.first_seen_at, self._previous_time(snapshot.first_seen_at))
+                available = Available.read(
+                    job, rows, snapshot.first_seen_at, self._previous_time(snapshot.first_seen_at)
+                )
                 target = Target(job, snapshot, self.facts.rules, available)
             self._notes = already_open_notes(job)
         return target, sold

@@ -126,7 +126,9 @@ class Push(AttemptObserver):
                 yield from self._split(rows, unknown.refusal)
                 return
             reason = "The marketplace has no such product."
-            self._acknowledge(self.begun.acknowledged, [Unapplied(s, WriteStatus.REJECTED, reason) for s in unknown.skus])
+            self._acknowledge(
+                self.begun.acknowledged, [Unapplied(s, WriteStatus.REJECTED, reason) for s in unknown.skus]
+            )
             yield 0
             yield from self._send(rows)
         except PermanentApiError as error:
@@ -233,7 +235,8 @@ class Push(AttemptObserver):
         known = self._job.stores.limits.with_cause(Cause.REJECTED) if not self._any_accepted else ()
         self._newly_refused += all(limit.listing != name for limit in known)
         response = error.attempt.response
-        return Unapplied(name, WriteStatus.REJECTED, error.attempt.detail, response and response.correlation_id)
+        correlation_id = response.correlation_id if response else None
+        return Unapplied(name, WriteStatus.REJECTED, error.attempt.detail, correlation_id)
 
     def _check_the_format(self, error: PermanentApiError) -> Turns:
         """Raise if the marketplace seems to refuse every item."""

@@ -8,7 +8,7 @@ from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError, GuardTripped
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.limits import Cause, Limit
+from cardsync.ledger.stores.limits import Cause
 from cardsync.ledger.stores.listings import Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.baseline import Baseline
@@ -18,6 +18,7 @@ from cardsync.listings.facts import gather_facts
 from cardsync.listings.planning import Planning
 from cardsync.listings.thinning import thin_files
 from cardsync.listings.trial import check_trial
+from cardsync.orders.ingest import read_for_sync
 from cardsync.settings.account import Account
 from cardsync.stock.orders import is_watched, job_of, read_inventory_orders
 from cardsync.stock.review import review_stock
@@ -47,7 +48,7 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
     """Read the orders, and store a plan of the writes that take the listings to a snapshot."""
     verify_identity(job)
     snapshot = job.stores.snapshots.get(snapshot_id)
-    read_inventory_orders(job)
+    read_inventory_orders(job, read_for_sync)
     recover_till_files(job)
     if not options.dry_run:
         update_holds(job)
@@ -70,7 +71,7 @@ def enforce_guard(job: Job[Client], plan: Plan) -> None:
     if plan.state == PlanState.BLOCKED:
         push(job, plan.plan_id)
     if plan.state == PlanState.DRY_RUN and plan.reason:
-        raise guard_tripped(job, plan, "The guard would stop this run. As a dry run, it sent nothing.")
+        raise guard_tripped(job, plan, "The guard would stop this run, or part of it. As a dry run, it sent nothing.")
     if plan.state == PlanState.DRY_RUN and plan.limits and not job.stores.limits.is_closed():
         raise CardsyncError(f"{' '.join(plan.limits)} A real run would only take listings down.")
 
@@ -93,10 +94,15 @@ def push(job: Job[Client], plan_id: str) -> None:
     thin_files(job)
     if result.stopped:
         sent = f"Only the reductions that it doesn't doubt were sent ({result.writes:,})."
-        what = " ".join(["The guard stopped this run.", sent if result.writes else "Nothing was sent.", *result.failures])
+        what = " ".join(
+            ["The guard stopped this run.", sent if result.writes else "Nothing was sent.", *result.failures]
+        )
         raise guard_tripped(job, result.stopped, what)
     review_stock(job)
     raise_if_red(result, but=(Cause.CLOSED,))
+    full_plans = [each for each in job.stores.listings.sent_for(plan) if each.whole]
+    if full_plans and full_plans[-1].reason:
+        raise guard_tripped(job, full_plans[-1], "The guard held back some removals. All else was sent.")
     if job.account.listings.trial:
         check_trial(job, result.sent)
     correct_late_orders(job)

@@ -54,7 +54,9 @@ def _report_malformed(job: Job[Client], order: MalformedOrder) -> None:
         f"Not even the SKUs of the order {order.order_id} can be read. Take its cards out of the inventory, and "
         "dismiss its finding on the cardsync page."
     )
-    limits = [Limit(Cause.UNREADABLE_ORDER, detail if each.sku else without_skus, each.sku, each.subject) for each in news]
+    limits = [
+        Limit(Cause.UNREADABLE_ORDER, detail if each.sku else without_skus, each.sku, each.subject) for each in news
+    ]
     job.stores.limits.add(limits)
 
 

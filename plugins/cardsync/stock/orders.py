@@ -1,9 +1,9 @@
 """Reads the orders of every account of an inventory, since a sale on any of them takes from the same shelf."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
@@ -11,7 +11,8 @@ from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.limits import Cause, Limit
-from cardsync.orders.ingest import ClockSkew, read_to_present
+from cardsync.orders.ingest import ClockSkew, read_new_orders
+from cardsync.orders.polling import poll_interval
 from cardsync.settings.account import Account
 from cardsync.stock.tracking import Tracker, update_holds
 from cardsync.tabular.records import read_records
@@ -23,18 +24,22 @@ log = logging.getLogger(__name__)
 
 # The watcher beats every few seconds.
 _SILENT_FOR = timedelta(seconds=30)
+# A vendor that hangs gives no error for minutes, and its sales are unknown meanwhile.
+_OVERDUE_AFTER = timedelta(seconds=45)
 
 
-def read_inventory_orders(job: Job[Client], only: Collection[str] | None = None) -> None:
-    """Read the new orders of every account, or of these. A failure becomes a limit, so that sold cards still come off."""
+def read_inventory_orders(
+    job: Job[Client], read: Callable[[Job[Client]], object] = read_new_orders, only: Collection[str] | None = None
+) -> None:
+    """Read the orders of every account, or of these. A failure becomes a limit, so that sold cards still come off."""
     for name, account in job.inventory.accounts.items():
         if not isinstance(account, Account) or (only is not None and name not in only):
             continue
         try:
             with noting_a_failure(Stores(job.ledger, name)), job_of(job, name) as seller:
                 verify_identity(seller)
-                read_to_present(seller)
-            note_orders_checked(Stores(job.ledger, name), job.clock.now())
+                read(seller)
+                note_orders_checked(seller)
         except (LedgerUnavailable, ClockSkew):
             raise
         except RetryLater:
@@ -57,10 +62,12 @@ def noting_a_failure(stores: Stores) -> Iterator[None]:
         raise
 
 
-def note_orders_checked(stores: Stores, now: datetime) -> None:
-    with stores.accounts.ledger.write(stores.accounts.account, durable=False):
-        stores.accounts.update(orders_checked_at=now)
-        stores.limits.lift([Limit(Cause.ORDERS_UNREAD, "")])
+def note_orders_checked(job: Job[Client]) -> None:
+    """Record that the ledger has every new order of the account, and by when the watcher must have looked again."""
+    due_at = job.clock.now() + 2 * poll_interval(job.client) + _OVERDUE_AFTER
+    with job.write(durable=False):
+        job.stores.accounts.update(orders_due_at=due_at)
+        job.stores.limits.lift([Limit(Cause.ORDERS_UNREAD, "")])
 
 
 def is_watched(job: Job[Client]) -> bool:

@@ -16,7 +16,7 @@ from cardsync.shopify.variants import MOST_CHANGES, SEARCH_LAG, Stock, StockRead
 from cardsync.stock.holds import held_units
 from cardsync.stock.shopify_reads import ids_of, read_variants
 from cardsync.stock.skus import among
-from cardsync.stock.snapshots import KEPT_FOR_A_RUN, rejected_rows, store_snapshot, take_snapshot
+from cardsync.stock.snapshots import rejected_rows, store_snapshot, take_snapshot
 from cardsync.stock.tracking import selling_accounts
 from cardsync.tabular.text import TEXT
 from cardsync.vendors.client import Client
@@ -65,7 +65,7 @@ def catch_up(
 
     fresh = read.variants.select(known.column_names).cast(known.schema)
     others = known.filter(pc.invert(_is_in(known["id"], {*ids, *fresh["id"].to_pylist()})))
-    inventory, keep = _patched(job, base, read.inventory, skus), timedelta(0) if job.is_watching else KEPT_FOR_A_RUN
+    inventory, keep = _patched(job, base, read.inventory, skus), timedelta(0)
     return CaughtUp(store_snapshot(job, inventory, pa.concat_tables([others, fresh]), keep=keep), skus)
 
 

@@ -1,67 +1,51 @@
-"""Keeps one account's listings in step with the orders of every account, and with Shopify's levels."""
+"""Runs the sync's loop for one account whenever the ledger has news for it."""
 
 import logging
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
+from queue import SimpleQueue
 
 from cardsync import metrics
 from cardsync.accounts.identity import verify_identity
-from cardsync.clock import Clock
-from cardsync.errors import CardsyncError, RetryLater
-from cardsync.ledger.database import LedgerUnavailable
-from cardsync.ledger.leases import Lease
-from cardsync.ledger.stores.listings import PlanState, Scope
-from cardsync.ledger.stores.snapshots import Snapshot
-from cardsync.listings.recent import has_waited_for_orders
-from cardsync.listings.state import SyncState
-from cardsync.listings.sync import send_changes
-from cardsync.stock.orders import frozen_skus
-from cardsync.stock.shopify_changes import CaughtUp, booked_since, catch_up
-from cardsync.stock.tracking import update_holds
+from cardsync.clock import Clock, has_passed
+from cardsync.errors import GuardTripped
+from cardsync.ledger.stores.limits import Cause
+from cardsync.listings.converge import Converge, Result
+from cardsync.listings.drafts import Options
+from cardsync.listings.facts import STOPS
+from cardsync.listings.sync import raise_if_red
 from cardsync.watch.loop import Loop, OpenJob
-from cardsync.watch.sources import LevelLoop
+from cardsync.watch.pulse import Pulse
 
 log = logging.getLogger(__name__)
 
-_LOOK_FOR_RARE_WORK_EVERY = timedelta(seconds=5)
+# The loops that read the orders and the stock report these themselves.
+_TOLD_ELSEWHERE = (Cause.CLOSED, Cause.NO_STOCK, Cause.ORDERS_UNREAD, Cause.OWN_ORDERS_UNREAD, *STOPS)
+# Each look-up downloads the marketplace's catalog, so the new cards of a few minutes share one.
+_LOOK_UP_EVERY = timedelta(minutes=5)
 
 
 class ListingLoop(Loop):
-    interval = 0.1
+    interval = 0.05
 
-    def __init__(self, open_job: OpenJob, clock: Clock, levels: LevelLoop | None) -> None:
+    def __init__(self, name: str, open_job: OpenJob, clock: Clock, pulse: Pulse) -> None:
         super().__init__(open_job, clock)
-        self._levels = levels
-        self._changes_read = 0
+        self._name = name
+        self._pulse = pulse
+        self._own_plan: str | None = None
         self._other_runs_plan: str | None = None
-        self._frozen = set[str]()
-        """The SKUs of the unreadable orders that its last plan allowed for."""
-        self._rare_work: object = None
-        self._rare_work_at = clock.now()
+        self.matched_skus = SimpleQueue[str]()
+        """Another loop puts here the SKUs that it has found a product for."""
         self.lag: timedelta | None = None
         """How long the last change took, from being noticed to being sent."""
 
     def look(self) -> object:
-        job = self.job
-        assert job.order_problems
-        if (baseline := job.stores.listings.baseline()) is None:
-            return None
-        if not (last := job.stores.listings.plan(baseline.plan_id)).watched:
-            self._other_runs_plan = last.plan_id
-        if self.clock.now() >= self._rare_work_at:
-            self._rare_work_at = self.clock.now() + _LOOK_FOR_RARE_WORK_EVERY
-            self._rare_work = (
-                self._levels and booked_since(job, job.stores.snapshots.get(last.snapshot_id)),
-                has_waited_for_orders(job, last) and last.plan_id,
-                frozen_skus(job),
-            )
-        return (
-            job.stores.orders.revisions(job.inventory.accounts),
-            job.stores.stock.revision(),
-            set(job.order_problems()),
-            self._other_runs_plan,
-            self._rare_work,
-            self._levels and (self._levels.changes, self._levels.problem is None),
-        )
+        reading = self._pulse.read()
+        # Another run may have left its plan half sent.
+        last_plan = reading.last_plans.get(self._name)
+        if last_plan != self._own_plan:
+            self._other_runs_plan = last_plan
+        return replace(reading, last_plans={}), self._other_runs_plan, self.matched_skus.empty()
 
     def work(self) -> None:
         """Send the account's changes, but nothing before its first sync, since going live is a person's decision."""
@@ -69,50 +53,57 @@ class ListingLoop(Loop):
         if job.stores.listings.baseline() is None:
             return
         verify_identity(job)
-        # A full sync that has the lease takes sold cards off by itself.
+        # A full sync that has the lease runs the same loop, and sees the same news.
         with job.lease("listings", patience=timedelta(0)) as lease:
-            update_holds(job)
-            writes = self._catch_up_and_send(lease)
-        if writes and self.behind_since:
+            loop = Converge(job, lease, Options(watched=True))
+            try:
+                loop.go_on(skus=[self.matched_skus.get() for _ in range(self.matched_skus.qsize())])
+                result = loop.run()
+            finally:
+                if loop.result.sent:
+                    self._own_plan = loop.result.sent[-1].plan_id
+                    self._pulse.expire()
+
+        if result.writes and self.behind_since:
             self.lag = self.clock.now() - self.behind_since
             metrics.timing("watch.lag", self.lag, account=job.name)
-            log.info("%s: sent %d changes in %.1f s.", job.name, writes, self.lag.total_seconds())
+            log.info("%s: sent %d changes in %.1f s.", job.name, result.writes, self.lag.total_seconds())
+        raise_if_red(result, but=_TOLD_ELSEWHERE)
+        self._raise_if_stopped(result)
 
-    def _catch_up_and_send(self, lease: Lease) -> int:
-        job, levels = self.job, self._levels
-        last = SyncState(job).last_plan
-        assert last
-        stock = CaughtUp(job.stores.snapshots.get(last.snapshot_id), ())
-        levels = levels if levels and not levels.problem else None
-        changes, frozen = levels.changes if levels else self._changes_read, frozen_skus(job)
-        if levels and (changes != self._changes_read or booked_since(job, stock.snapshot)):
-            try:
-                stock = catch_up(job, self.shop, stock.snapshot, levels.changed_after(self._changes_read))
-            except LedgerUnavailable:
-                raise
-            except (CardsyncError, RetryLater):
-                # Sold cards come off whether or not Shopify answers.
-                self._send(lease, stock)
-                raise
-        writes = self._send(lease, stock)
-        self._changes_read, self._frozen = changes, frozen
-        return writes
+    def _raise_if_stopped(self, result: Result) -> None:
+        stops = [limit.reason for limit in result.limits if limit.cause in STOPS]
+        if stops and self.job.inventory.is_live:
+            raise GuardTripped(
+                f"The guard stopped a change of prices, so no card is added and no quantity raised. {stops[0]} Correct "
+                "the prices in Shopify or, if they are intended, trigger the sync with allow_mass_change."
+            )
 
-    def _send(self, lease: Lease, stock: CaughtUp) -> int:
-        job, state = self.job, SyncState(self.job)
-        last = state.last_plan
-        assert last
-        is_new = stock.snapshot.snapshot_id != last.snapshot_id
-        has_sales, unreadable_orders_changed = bool(state.sales(last.stock_revision)), frozen_skus(job) != self._frozen
-        if not (is_new or self._can_still_be_used(stock.snapshot, state)):
-            needed = has_sales or unreadable_orders_changed or last.state != PlanState.DONE or last.failure
-            return send_changes(job, lease, None, None) if needed else 0
-        # What a plan left out, or never got to, is known only by planning everything.
-        fell_short = last.state != PlanState.DONE or last.scope != Scope.ALL or has_waited_for_orders(job, last)
-        if fell_short or unreadable_orders_changed or state.ledger_is_behind:
-            return send_changes(job, lease, stock.snapshot, None)
-        return send_changes(job, lease, stock.snapshot, stock.skus) if is_new or has_sales or last.failure else 0
 
-    def _can_still_be_used(self, snapshot: Snapshot, state: SyncState) -> bool:
-        oldest = self.clock.now() - timedelta(hours=self.job.account.listings.max_age_hours)
-        return snapshot.accepted and snapshot.taken_at >= oldest and not state.is_outdated(snapshot)
+class CatalogLoop(Loop):
+    """Finds the marketplace's product for each card that is new in a live shop. That is too slow for the other loop."""
+
+    interval = 30.0
+
+    def __init__(self, open_job: OpenJob, clock: Clock, listings: ListingLoop) -> None:
+        super().__init__(open_job, clock)
+        self._listings = listings
+        self._looked_up_at: datetime | None = None
+
+    def look(self) -> list[str]:
+        catalog = self.job.marketplace.catalog
+        is_too_soon = self._looked_up_at and not has_passed(_LOOK_UP_EVERY, self._looked_up_at, self.clock.now())
+        return catalog.awaiting_a_look_up() if catalog and not is_too_soon else []
+
+    def work(self) -> None:
+        job = self.job
+        names = self.look()
+        if not (names and job.marketplace.catalog and job.stores.listings.baseline()):
+            return
+        skus = job.marketplace.catalog.skus_under(names)
+        self._looked_up_at = self.clock.now()
+        job.marketplace.catalog.look_up_cards()
+        for sku in skus:
+            self._listings.matched_skus.put(sku)
+        # A job asks the catalog only once.
+        self.close()

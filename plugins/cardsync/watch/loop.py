@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 OpenJob = Callable[[], AbstractContextManager[Job[Client]]]
 
+_ASK_FOR_THE_LEASE_EVERY = timedelta(milliseconds=250)
 _FIRST_WAIT = timedelta(seconds=2)
 _LONGEST_WAIT = timedelta(seconds=30)
 _LONGEST_WAIT_AFTER_A_REFUSAL = timedelta(minutes=10)
@@ -38,6 +39,9 @@ class Loop(ABC):
         self._wait = _FIRST_WAIT
         self._retry_at: datetime | None = None
         self._look_at: datetime | None = None
+        self._stepped_at = clock.now()
+        self.tell_the_others: Callable[[], None] = lambda: None
+        """Has the watcher's other loops look at the ledger at once. Call it after storing news."""
         self.has_tried = False
         self.is_working = False
         self.problem: str | None = None
@@ -72,6 +76,11 @@ class Loop(ABC):
     def step(self) -> None:
         """Do the work that is due, without raising. An error becomes the `problem` until the work has been done."""
         now = self.clock.now()
+        # These waits were timed by a clock that has since been set back, and might now last for hours.
+        if now < self._stepped_at:
+            self._look_at = None
+            self._retry_at = self._retry_at and now
+        self._stepped_at = now
         if self._look_at and now < self._look_at:
             return
         try:
@@ -85,7 +94,7 @@ class Loop(ABC):
         try:
             self.work()
         except LeaseTaken:
-            self._retry_at = now
+            self._retry_at = now + _ASK_FOR_THE_LEASE_EVERY
         except Exception as error:
             longest = _LONGEST_WAIT if isinstance(error, TemporaryError) else _LONGEST_WAIT_AFTER_A_REFUSAL
             self._retry_at = self._failed(error, longest)

@@ -1,34 +1,41 @@
-"""Runs the loops of one inventory side by side, and records how each account stands."""
+"""Runs the loops of one inventory side by side, and records how each account stands.
+
+The loops that read orders and stock only store what they find. Those for listings go by the ledger alone.
+"""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from functools import partial
-from threading import Event, Thread
+from threading import Thread
 
 from cardsync import metrics
 from cardsync.accounts.job import Job
-from cardsync.clock import Clock
+from cardsync.clock import Clock, has_passed
 from cardsync.ledger.database import Ledger, LedgerUnavailable
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.runs import Beat
 from cardsync.settings.account import Account
 from cardsync.settings.config import InventoryConfig
 from cardsync.vendors.client import Client
+from cardsync.watch.exports import ExportLoop
 from cardsync.watch.follow_ups import ReviewLoop, WriteBackLoop
-from cardsync.watch.listings import ListingLoop
-from cardsync.watch.loop import Loop
-from cardsync.watch.orders import OrderLoop
-from cardsync.watch.sources import ExportLoop, LevelLoop
+from cardsync.watch.listings import CatalogLoop, ListingLoop
+from cardsync.watch.loop import Loop, OpenJob
+from cardsync.watch.orders import order_loops
+from cardsync.watch.pulse import Pulse
+from cardsync.watch.shopify import shopify_loops
 
 log = logging.getLogger(__name__)
 
 BEAT_EVERY = timedelta(seconds=5)
 CHECK_IN_EVERY = timedelta(seconds=30)
 LONGEST_OVERTIME = timedelta(minutes=10)
-_SECONDS_TO_STOP = 10
+# A vendor that hangs as the run begins may keep a sold card waiting for this long, and no longer.
+_WAIT_FOR_FIRST_ORDERS = timedelta(seconds=3)
+_WAIT_FOR_THREADS = timedelta(seconds=10)
+_LONGEST_NAP_SECONDS = 1.0
 
 
 class Watcher:
@@ -40,88 +47,127 @@ class Watcher:
         clock: Clock,
         run_id: str,
     ) -> None:
-        self._inventory, self._open_job = inventory, open_job
-        self._ledger, self._clock, self._run_id = ledger, clock, run_id
+        self._inventory = inventory
+        self._ledger = ledger
+        self._clock = clock
+        self._run_id = run_id
+        self._started_at = clock.now()
+        self._is_stopping = False
+        self._pulse = Pulse(inventory, ledger, clock)
+        self._new_orders: list[Loop] = []
+        self._listings: dict[str, ListingLoop] = {}
+        self._accounts_of: dict[Loop, list[str]] = {}
+        """Each loop, with the accounts that its trouble concerns."""
+
         accounts = {name: each for name, each in inventory.accounts.items() if isinstance(each, Account)}
-        sources = {name: each.inventory for name, each in accounts.items() if each.inventory}
-        first = next(iter(sources))
-        levels = LevelLoop(partial(open_job, first), clock) if sources[first].shopify else None
-        self._orders = {name: OrderLoop(partial(open_job, name), clock) for name in sources}
-        self._listings = {name: ListingLoop(partial(self._watching, name), clock, levels) for name in sources}
-        self._accounts_of: dict[Loop, list[str]] = {levels: list(sources)} if levels else {}
-        self._accounts_of |= {loop: [name] for name, loop in self._orders.items()}
-        for name, source in sources.items():
-            if any(part.path for part in source.sources or [source]):
-                self._accounts_of[ExportLoop(partial(open_job, name), clock)] = [name]
-            self._accounts_of[self._listings[name]] = [name]
-            self._accounts_of[ReviewLoop(partial(open_job, name), clock)] = [name]
+        open_any = partial(open_job, next(iter(accounts)))
+        if inventory.is_live:
+            self._add(shopify_loops(open_any, clock), list(accounts))
+        for name, account in accounts.items():
+            loops = order_loops(account, partial(open_job, name), clock)
+            self._new_orders.append(loops[0])
+            self._add(loops, [name])
+        for name, account in accounts.items():
+            self._add(self._sending_loops(name, account, partial(open_job, name)), [name])
         if inventory.writes_back:
-            self._accounts_of[WriteBackLoop(partial(open_job, first), clock)] = list(sources)
+            self._add([WriteBackLoop(open_any, clock, self._pulse)], list(accounts))
         self.loops = list(self._accounts_of)
 
     def run(self, until: datetime, check_in: Callable[[], bool]) -> None:
         """Watch until that time, or until `check_in` returns False, and then stop when no loop is at work."""
-        stop = Event()
-        threads = [Thread(target=self._repeat, args=(loop, stop), daemon=True) for loop in self.loops]
+        self.beat()
+        threads = [Thread(target=self._repeat, args=(loop,), daemon=True) for loop in self.loops]
         for thread in threads:
             thread.start()
         try:
-            beat_at = check_in_at = self._clock.now()
-            while (now := self._clock.now()) < until + LONGEST_OVERTIME:
-                if now >= until and all(loop.has_tried and not loop.is_working for loop in self.loops):
-                    break
-                if now >= beat_at:
-                    beat_at = now + BEAT_EVERY
-                    self.beat()
-                if now >= check_in_at:
-                    check_in_at = now + CHECK_IN_EVERY
-                    until = until if check_in() else min(until, now)
-                self._clock.sleep(0.2)
+            self._supervise(until, check_in)
         finally:
-            stop.set()
-            for thread in threads:
-                thread.join(_SECONDS_TO_STOP / len(threads))
+            self._is_stopping = True
+            stopped_at = self._clock.now()
+            while any(thread.is_alive() for thread in threads):
+                if has_passed(_WAIT_FOR_THREADS, stopped_at, self._clock.now()):
+                    break
+                self._clock.sleep(0.05)
         self.beat()
 
     def step(self, loop: Loop) -> None:
-        """Step a loop. One for listings waits until every account's orders have been asked for."""
-        if not isinstance(loop, ListingLoop) or all(each.has_tried for each in self._orders.values()):
+        """Step a loop. One for listings first gives the orders a moment, since it can raise nothing without them."""
+        has_orders = all(each.has_tried for each in self._new_orders)
+        has_waited = has_passed(_WAIT_FOR_FIRST_ORDERS, self._started_at, self._clock.now())
+        if has_orders or has_waited or not isinstance(loop, ListingLoop):
             loop.step()
 
     def beat(self) -> None:
         try:
-            for name in self._listings:
-                self._beat(name)
+            with self._ledger.write(f"(watcher of {self._inventory.name})", durable=False):
+                for name in self._listings:
+                    self._beat(name)
         except LedgerUnavailable as error:
             log.warning("%s", error)
 
+    def _sending_loops(self, name: str, account: Account, open_job: OpenJob) -> list[Loop]:
+        source = account.inventory
+        assert source
+        listings = self._listings[name] = ListingLoop(name, open_job, self._clock, self._pulse)
+        loops: list[Loop] = [listings, ReviewLoop(open_job, self._clock, self._pulse)]
+        if any(part.path for part in source.sources or [source]):
+            loops.insert(0, ExportLoop(name, open_job, self._clock, self._pulse))
+        if self._inventory.is_live:
+            loops.append(CatalogLoop(open_job, self._clock, listings))
+        return loops
+
+    def _add(self, loops: list[Loop], accounts: list[str]) -> None:
+        for loop in loops:
+            loop.tell_the_others = self._pulse.expire
+            self._accounts_of[loop] = accounts
+
+    def _supervise(self, until: datetime, check_in: Callable[[], bool]) -> None:
+        beat_at = self._clock.now()
+        checked_in_at = None
+        while (now := self._clock.now()) < until + LONGEST_OVERTIME:
+            if now >= until and all(loop.has_tried and not loop.is_working for loop in self.loops):
+                break
+            if has_passed(BEAT_EVERY, beat_at, now):
+                beat_at = now
+                self.beat()
+            if checked_in_at is None or has_passed(CHECK_IN_EVERY, checked_in_at, now):
+                checked_in_at = now
+                until = until if check_in() else min(until, now)
+            self._clock.sleep(0.2)
+
     def _beat(self, name: str) -> None:
-        runs, now = Stores(self._ledger, name).runs, self._clock.now()
+        runs = Stores(self._ledger, name).runs
+        now = self._clock.now()
         last = runs.last_beat() or Beat(self._run_id, now)
-        loops, lag = [loop for loop in self.loops if name in self._accounts_of[loop]], self._listings[name].lag
-        problem = " ".join(dict.fromkeys(loop.problem for loop in loops if loop.problem))
+        loops = [loop for loop in self.loops if name in self._accounts_of[loop]]
+
+        problems = [loop.problem for loop in loops if loop.problem]
         behind = [loop.behind_since for loop in loops if loop.problem or isinstance(loop, ListingLoop | ExportLoop)]
+        for other, settings in self._inventory.accounts.items():
+            if not isinstance(settings, Account):
+                problems.append(f"The orders of {other} can't be read, so nothing is raised. {settings.message}")
+                behind.append(self._started_at)
+        problem = " ".join(dict.fromkeys(problems))
+
         # A problem outlives the run that met it, until this one has tried for itself.
         if last.problem and (problem or not all(loop.has_tried for loop in loops)):
-            problem, behind = problem or last.problem, [*behind, last.behind_since]
+            problem = problem or last.problem
+            behind.append(last.behind_since)
         behind_since = min(filter(None, behind), default=None)
+
+        lag = self._listings[name].lag
         lag_ms = last.lag_ms if lag is None else round(lag / timedelta(milliseconds=1))
         runs.save_beat(Beat(self._run_id, now, behind_since, lag_ms, problem or None))
         metrics.gauge("watch.behind_seconds", (now - (behind_since or now)).total_seconds(), account=name)
 
-    def _repeat(self, loop: Loop, stop: Event) -> None:
-        while not stop.is_set():
+    def _repeat(self, loop: Loop) -> None:
+        while not self._is_stopping:
             self.step(loop)
-            stop.wait(loop.interval)
+            self._pause(loop.interval)
         loop.close()
 
-    @contextmanager
-    def _watching(self, name: str) -> Iterator[Job[Client]]:
-        with self._open_job(name) as job:
-            yield replace(job, order_problems=self._order_problems)
-
-    def _order_problems(self) -> dict[str, str]:
-        broken = {
-            name: each.message for name, each in self._inventory.accounts.items() if not isinstance(each, Account)
-        }
-        return broken | {name: loop.problem for name, loop in self._orders.items() if loop.problem}
+    def _pause(self, seconds: float) -> None:
+        """Sleep in naps, so that a loop with a long interval still stops soon."""
+        while seconds > 0 and not self._is_stopping:
+            self._clock.sleep(min(seconds, _LONGEST_NAP_SECONDS))
+            seconds -= _LONGEST_NAP_SECONDS

@@ -73,7 +73,7 @@ def health(account: AccountView) -> Health:
         *_of_runs(account, last_runs),
         *_of_findings(account),
         *_of_till_files(account),
-        *_of_listings(account, runs.last_full_sync() if plan and plan.watched else plan),
+        *_of_listings(account, runs.last_full_sync()),
     ]
     return Health(account, good_at, last_runs, plan, sorted(concerns, key=lambda concern: concern.urgency), beat)
 

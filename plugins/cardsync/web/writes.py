@@ -9,13 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cardsync.inventory.columns import LISTING
 from cardsync.ledger.stores.listings import Plan
 from cardsync.ledger.views.paging import PAGE_SIZE
 from cardsync.listing import Unapplied
-from cardsync.listings.guard import Risk, risky
+from cardsync.listings.guard import is_deep_cut
 from cardsync.listings.report import Applied, applied
 from cardsync.web.account import AccountView
 from cardsync.web.parquet import Flags, ParquetReader, Places
+
+_SHOWN = (*LISTING, "change", "price_rule")
 
 Show = Literal["all", "added", "changed", "removed", "cheaper", "unapplied"]
 
@@ -41,8 +44,8 @@ class Writes:
         return self._reader.places_of(sku)
 
     def at(self, places: Places) -> Iterator[pa.RecordBatch]:
-        # `unsold` is the planner's own bookkeeping.
-        shown = [name for name in self._reader.columns if name != "unsold"]
+        # A plan's other columns are the push's own bookkeeping.
+        shown = [name for name in self._reader.columns if name.removeprefix("old_") in _SHOWN]
         return map(self._with_outcomes, self._reader.at(places, shown))
 
     def applied(self) -> Applied:
@@ -79,4 +82,5 @@ def _column(items: list[Unapplied], name: str) -> pa.Array:
 
 
 def _cheaper(batch: pa.RecordBatch) -> pa.Array:
-    return pa.array(risky(batch.to_pandas(), explained=())[Risk.CHEAPER])
+    writes = batch.to_pandas()
+    return pa.array(is_deep_cut(writes) & (writes["old_quantity"] > 0).to_numpy())

@@ -37,8 +37,8 @@ class AccountRecord(Identity):
     """The `listings.stock_drops` under which its sales were last followed."""
     reviewed_revision: int | None
     """Orders up to this revision have been compared with the listings."""
-    orders_checked_at: datetime | None
-    """When a sync or the watcher last found that it had every new order, by our own clock."""
+    orders_due_at: datetime | None
+    """By then the watcher must have looked for new orders again, or the account's sales count as unknown."""
 
 
 class AccountStore(Store):
@@ -50,9 +50,9 @@ class AccountStore(Store):
         [record] = self._all(AccountRecord, self._select(accounts))
         return record
 
-    def orders_checked_at(self, names: Collection[str]) -> dict[str, datetime | None]:
-        query = sa.select(*accounts.c["account", "orders_checked_at"]).where(accounts.c.account.in_(names))
-        return dict(self._rows(query))
+    def with_overdue_orders(self, names: Collection[str], now: datetime) -> list[str]:
+        in_time = self._values(sa.select(accounts.c.account).where(accounts.c.orders_due_at > now))
+        return [name for name in names if name not in in_time]
 
     def update(self, **columns: object) -> None:
         self._change(self._update(accounts).values(columns))

@@ -1,6 +1,6 @@
 """Plans, the writes that the marketplace didn't apply, and the baseline that says where an account's sync stands."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -13,7 +13,7 @@ from cardsync.ledger.statements import append, one_of, upsert
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import baselines, plan_index, plans, unapplied
-from cardsync.listing import Unapplied, WriteStatus
+from cardsync.listing import Unapplied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -173,6 +173,10 @@ _UNAPPLIED = tuple(Unapplied.__dataclass_fields__)
 class ListingStore(Store):
     def baseline(self) -> BaselineRecord | None:
         return self._first(BaselineRecord, self._select(baselines))
+
+    def last_plans(self, accounts: Collection[str]) -> dict[str, str]:
+        """The id of the last plan that each of these accounts has begun."""
+        return dict(self._rows(sa.select(*baselines.c["account", "plan_id"]).where(baselines.c.account.in_(accounts))))
 
     def save_baseline(self, baseline: BaselineRecord) -> None:
         with self._write() as db:

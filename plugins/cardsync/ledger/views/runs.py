@@ -59,8 +59,8 @@ class RunView(View):
         return self._all(Plan, query.order_by(plans.c.made_at, plans.c.baseline_version, first_of_its_try.desc()))
 
     def last_full_sync(self) -> Plan | None:
-        """The last plan that was sent, other than by the watcher."""
-        query = self._select(plans).where(plans.c.started_at.is_not(None), plans.c.watched.is_not(True))
+        """The last plan for every listing that was sent, other than by the watcher."""
+        query = self._select(plans).where(plans.c.started_at.is_not(None), plans.c.whole, ~plans.c.watched)
         return self._first(Plan, query.order_by(plans.c.made_at.desc(), plans.c.baseline_version.desc()))
 
     def pushes_since(self, moment: datetime) -> list[Pushed]:

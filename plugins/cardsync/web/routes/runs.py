@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from cardsync.alerts.runs import workflow_of
 from cardsync.ledger.files import FileLost
-from cardsync.ledger.stores.listings import Plan, PlanState, Scope
+from cardsync.ledger.stores.listings import Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.views.paging import ResultPage
 from cardsync.web.account import PREVIEW, AccountView, NamedAccount, ReadableAccounts
@@ -126,8 +126,8 @@ def _plans_of(account: AccountView, workflow: str, run_id: str) -> list[Plan]:
 def _chosen(every: list[Plan], plan_id: str) -> Plan:
     """The plan with this id. Without one, the last try's stopped plan, or else the first that it sent."""
     tries = [plan for plan in every if plan.plan_id == plan.origin_id]
-    # A try that only took sold cards off may be the work of a reconciliation with the same run id.
-    last = ([plan for plan in tries if plan.scope == Scope.ALL or plan.orders_problem] or every)[-1]
+    # A try that priced nothing only took sold cards off, and may be the work of a reconciliation with the same run id.
+    last = ([plan for plan in tries if plan.exchange_rate] or every)[-1]
     last_try = [plan for plan in every if plan.origin_id == last.origin_id]
     named = [plan for plan in every if plan.plan_id == plan_id]
     stopped = [plan for plan in last_try if plan.state == PlanState.BLOCKED]

@@ -1,7 +1,6 @@
 """Limits, and a baseline that says what the listings were last planned from."""
 
-import json
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -35,7 +34,7 @@ def _limits() -> None:
         sa.Column("price_cents", sa.BigInteger()),
         sa.Column("until", TIME),
     )
-    _add("accounts", orders_checked_at=TIME)
+    _add("accounts", orders_due_at=TIME)
     db = op.get_bind()
 
     op.execute("""

@@ -1,0 +1,2 @@
+def shopify_loops(a, b):  # type: ignore
+    return []
