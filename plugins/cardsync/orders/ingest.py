@@ -186,10 +186,14 @@ def _read_every_change(job: Job[Client], pages: Iterator[OrderPage], counts: Cou
 
 def _read_a_few_changes(job: Job[Client], pages: Iterator[OrderPage], counts: Counter[str]) -> None:
     # A hundred parcels may have just been shipped, and sold cards stay on sale until this read ends.
-    with suppress(PaceUsedUp), job.client.without_waiting():
-        unread = _unread_of(job, pages, counts)
+    with suppress(PaceUsedUp):
+        with job.client.without_waiting():
+            unread = _unread_of(job, pages, counts)
         for row in unread.rows[:_MOST_OLD_ORDERS_IN_A_SYNC]:
-            counts["changed"] += _store_in_full(job, replace(unread, rows=[row]))
+            # A refund is worth a wait, since its card may be on sale again.
+            pace = job.client.without_waiting() if summaries.is_shipped(row) else nullcontext()
+            with pace:
+                counts["changed"] += _store_in_full(job, replace(unread, rows=[row]))
 
 
 def _unread_of(job: Job[Client], pages: Iterator[OrderPage], counts: Counter[str]) -> OrderPage:

@@ -55,12 +55,16 @@ def unread(job: Job[Client], rows: Sequence[Row], *, backfill: bool = False) -> 
             other_changes.append(row)
         elif row.status == stored[row.order_id]:
             continue
-        elif row.status in SHIPPED:
+        elif is_shipped(row):
             shipments.append(row)
         else:
             # A refund may have put its card back on sale, which a shipment never does.
             other_changes.append(row)
     return [*unstored(job, rows, backfill=backfill), *other_changes, *shipments]
+
+
+def is_shipped(row: Row) -> bool:
+    return not isinstance(row, MalformedOrder) and row.status in SHIPPED
 
 
 def details(job: Job[Client], row: Row) -> Order | MalformedOrder:

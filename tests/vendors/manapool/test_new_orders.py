@@ -169,3 +169,11 @@ def test_a_pace_that_was_used_up_before_the_clock_stepped_back_is_free_again_in_
     stepped_back_to = pool.clock.now()
     assert run(pool, read_new_orders) == [LIST]
     assert pool.clock.now() - stepped_back_to < timedelta(seconds=65)
+
+
+def test_a_sync_waits_for_a_refund_when_the_everyday_pace_is_used_up(pool, parcels):
+    for _ in range(10):
+        run(pool, read_new_orders)
+    pool.vendor.refund(parcels[0])
+    run(pool, read_for_sync)
+    assert pool.orders[parcels[0]] == "refunded"
