@@ -1,6 +1,5 @@
 """The sync fits a marketplace that has a catalog and no asOf, through the `Marketplace` protocol alone."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ class Plain(listings.SnapcasterListings):
 
     @property
     def capabilities(self):
-        return Capabilities(batch_size=500, has_as_of=False)
+        return Capabilities(batch_size=500, rate_limit="requests", has_as_of=False)
 
     def match(self, offered, only=None):
         known = ~offered["sku"].str.startswith("CUSTOM")
@@ -26,11 +25,11 @@ class Plain(listings.SnapcasterListings):
     def listed_under(self, skus):
         return {sku: sku.partition("/")[0] for sku in skus}
 
-    def write(self, rows, as_of, observer):
-        return super().write(rows, self.next_second(), observer)
+    def write(self, rows, as_of, transport, observer):
+        return super().write(rows, self.next_second(), transport, observer)
 
-    def remove(self, rows, as_of, observer):
-        return super().remove(rows, self.next_second(), observer)
+    def remove(self, rows, as_of, transport, observer):
+        return super().remove(rows, self.next_second(), transport, observer)
 
     def next_second(self):
         self.transport.clock.sleep(1)
@@ -39,9 +38,7 @@ class Plain(listings.SnapcasterListings):
 
 @pytest.fixture(autouse=True)
 def plain(monkeypatch):
-    monkeypatch.setattr(
-        listings, "marketplace", lambda client, _: Plain(client.contract, replace(client.transport, attempts=1))
-    )
+    monkeypatch.setattr(listings, "marketplace", lambda client, _: Plain(client.contract, client.transport))
 
 
 def test_rows_of_one_product_add_up_and_unmatched_rows_are_counted_and_kept(shop):

@@ -122,7 +122,7 @@ def prices(factor):
         (prices(100), "100%. would rise in price"),
         (prices(10), "100%. would rise in price"),
         (prices(0.53), "100%. would fall in price"),
-        (lambda quantity, price: (quantity, price.replace("300.00", "0.30")), "10%. would go to a fifth"),
+        (lambda quantity, price: (quantity, price.replace("300.00", "0.30")), "100 listings worth 60000.00 .*93%. would fall in price"),
         (lambda quantity, price: (quantity * 100, price), "100%. would at least double"),
         (lambda quantity, price: (quantity * 2, price), "100%. would at least double"),
         (lambda quantity, price: (1, price), "75%. would lose half their quantity"),
@@ -195,7 +195,7 @@ def test_when_removals_are_doubted_only_the_cards_that_sold_elsewhere_come_off(s
     with pytest.raises(GuardTripped):
         shop.night(dict(list(stock.items())[:rows]))
     assert shop.listed.get("C00903") == 3
-    assert [plan.listings for plan in shop.table("plans", scope="reductions")] == [999]
+    assert [plan.listings for plan in shop.table("plans", removed=1)] == [999]
     assert shop.sent == [("purge", ["C00900"]), ("bulk", ["C00903"])]
 
 

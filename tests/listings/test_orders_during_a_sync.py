@@ -28,7 +28,7 @@ def test_a_card_that_sells_between_plan_and_push_is_never_written_back(shop):
     shop.vendor.sell({"A": 2})
     shop.vendor.writes.clear()
     shop.push(plan)
-    assert shop.sent == [("bulk", ["B"]), ("purge", ["A"])]
+    assert shop.sent == [("purge", ["A"]), ("bulk", ["B"])]
 
 
 def test_an_order_that_arrives_during_the_push_is_corrected_for(shop):
@@ -42,7 +42,7 @@ def test_without_the_orders_only_removals_are_sent_and_the_run_fails(shop):
     shop.vendor.inject(Fault("status", path="/orders", times=5))
     shop.export({"A": 9, "NEW": 1})
     plan = shop.plan()
-    with pytest.raises(CardsyncError, match=r"The orders of shop could not be read.*may offer more than you have"):
+    with pytest.raises(CardsyncError, match=r"The orders of shop could not be read.*no listing was added or raised"):
         shop.push(plan)
     assert shop.listed == {"A": 2}
     shop.push(plan)
@@ -51,7 +51,7 @@ def test_without_the_orders_only_removals_are_sent_and_the_run_fails(shop):
 
 def test_orders_that_stop_being_readable_stop_the_push_after_its_removals(shop):
     shop.vendor.inject(Fault("html", path="/orders", skip=1))
-    with pytest.raises(CardsyncError, match=r"The orders of shop could not be read.*may offer more than you have"):
+    with pytest.raises(CardsyncError, match=r"The orders of shop could not be read.*no listing was added or raised"):
         shop.night({"A": 9})
     assert shop.listed == {"A": 2}
 
@@ -93,16 +93,18 @@ def test_an_audit_never_raises_a_quantity_that_a_late_order_may_have_taken(shop,
     shop.vendor.sell({"A": 1, "B": 1})
     report = shop.sync(full_resync=True)
     assert shop.listed == {"A": 1, "C": 1}
-    assert "only the next run may raise them: A, B" in str(report)
+    assert "not raised for ten minutes: A, B" in str(report)
     clock.advance(minutes=5)
     shop.sync()
     assert shop.listed == {"A": 1, "C": 1}
 
 
-def test_a_quantity_that_was_lowered_by_hand_is_put_back_by_the_run_after_the_audit(shop):
+def test_a_quantity_that_was_lowered_by_hand_is_put_back_ten_minutes_after_the_audit(shop, clock):
     shop.vendor.list_by_hand("A", quantity=1)
     shop.night({"A": 2, "B": 1}, full_resync=True)
+    shop.sync()
     assert shop.listed["A"] == 1
+    clock.advance(minutes=10)
     shop.sync()
     assert shop.listed["A"] == 2
 

@@ -259,7 +259,7 @@ def test_an_overrides_file_with_only_its_header_changes_nothing(save):
     ],
 )
 def test_an_override_that_cannot_be_read_fails_the_run(save, content, cause):
-    with pytest.raises(CardsyncError, match=rf"`pricing.overrides`: prices.csv .*{cause}.* Nothing was sent"):
+    with pytest.raises(CardsyncError, match=rf"`pricing.overrides`: prices.csv .*{cause}.* No price was sent"):
         rules_of({"overrides": {"path": save(content, "prices.csv")}})
 
 

@@ -148,15 +148,15 @@ def test_the_plan_has_its_exchange_rate_and_the_rule_behind_each_price(shop):
     assert shop.table("plans")[0].exchange_rate == "1.5"
     shop.connections = SimpleNamespace(variable={}.get)
     with pytest.raises(CardsyncError, match="usd_cad"):
-        shop.night({"A": 1})
-    assert shop.sent == []
+        shop.night({"A": (2, "1.90"), "C": 1})
+    assert shop.sent == [("purge", ["B"])]
 
 
-def test_removals_go_first_and_then_lower_quantities(shop):
+def test_removals_go_first_and_then_lower_quantities_and_then_price_rises(shop):
     shop.settings["api"] = {"batch_size": 1}
     shop.night({"DEARER": 1, "FEWER": 5, "GONE": 1})
     shop.night({"ADDED": 1, "DEARER": (1, "3.00"), "FEWER": 4})
-    assert [skus[0] for _, skus in shop.sent] == ["GONE", "FEWER", "ADDED", "DEARER"]
+    assert [skus[0] for _, skus in shop.sent] == ["GONE", "FEWER", "DEARER", "ADDED"]
 
 
 def test_a_dry_run_writes_the_whole_plan_and_changes_nothing(shop):

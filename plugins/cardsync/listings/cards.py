@@ -100,7 +100,7 @@ class Cards:
         """Raises if the source lacks the column, since the setting would silently match nothing."""
         if column not in self.stock:
             raise CardsyncError(
-                f"`{setting}` goes by the column `{column}`, which the inventory doesn't have. Nothing was sent. "
+                f"`{setting}` goes by the column `{column}`, which the inventory doesn't have. No price was sent. "
                 "Export the inventory with that column, or change the setting."
             )
         if column not in self._traits:

@@ -51,7 +51,11 @@ class Facts:
 
     @property
     def position(self) -> Position:
-        return Position(self.follows, {key_of(limit) for limit in self.limits if limit.cause != Cause.STEEP_CUT})
+        # The plans themselves store these two, so neither is ever news to them.
+        not_news = [Cause.STEEP_CUT, Cause.REJECTED]
+        if self.follows is None:
+            not_news.append(Cause.NO_STOCK)
+        return Position(self.follows, {key_of(limit) for limit in self.limits if limit.cause not in not_news})
 
     def with_cause(self, *causes: Cause) -> list[Limit]:
         return [limit for limit in self.limits if limit.cause in causes]

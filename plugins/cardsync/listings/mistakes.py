@@ -35,7 +35,7 @@ def refuse_misspelt_games(pricing: Pricing, selection: Selection) -> None:
             if meant := _misspelt(game):
                 raise CardsyncError(
                     f"`{setting}` names the game {game!r}, which looks like a slip for {meant!r}. "
-                    "Nothing was sent. Correct the name."
+                    "No price was sent. Correct the name."
                 )
 
 

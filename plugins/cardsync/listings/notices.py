@@ -48,8 +48,9 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
             return draft
         job.stores.limits.replace([Cause.STEEP_CUT], draft.steep_cuts)
         job.stores.findings.replace([Kind.PRICE_DROP], about_prices, now)
-        needless = [*_lift_used_approvals(job, draft), *_lift_unwanted_rejections(job, draft)]
-    return replace(draft, facts=draft.facts.less(needless))
+        _lift_unwanted_rejections(job, draft)
+        used = _lift_used_approvals(job, draft)
+    return replace(draft, facts=draft.facts.less(used))
 
 
 def already_open_notes(job: Job[Client]) -> list[str]:
@@ -74,13 +75,12 @@ def _lift_used_approvals(job: Job[Client], draft: Draft) -> list[Limit]:
     return used
 
 
-def _lift_unwanted_rejections(job: Job[Client], draft: Draft) -> list[Limit]:
+def _lift_unwanted_rejections(job: Job[Client], draft: Draft) -> None:
     assert draft.wanted is not None
     names = draft.wanted["sku"]
     still_wanted = set(names[among(names, [limit.listing for limit in draft.facts.rejected])].tolist())
     unwanted = [limit for limit in draft.facts.rejected if limit.listing not in still_wanted]
     update_rejections(job, lifted=unwanted)
-    return unwanted
 
 
 def _note_what_is_listed(job: Job[Client], listed: Listed) -> None:

@@ -260,4 +260,4 @@ def _for_setting(setting: str) -> Iterator[None]:
     try:
         yield
     except CardsyncError as error:
-        raise type(error)(f"`{setting}`: {str(error).rstrip('.')}. Nothing was sent.") from None
+        raise type(error)(f"`{setting}`: {str(error).rstrip('.')}. No price was sent.") from None

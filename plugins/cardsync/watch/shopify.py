@@ -1,2 +1,0 @@
-def shopify_loops(a, b):  # type: ignore
-    return []
