@@ -4,6 +4,7 @@ Each numbered folder in stored/ was written by the release that brought its form
 was cut short, one sale is held, and a refund is unknown. store_a_format.py writes a new one.
 """
 
+import itertools
 import shutil
 import sqlite3
 from contextlib import closing
@@ -13,8 +14,10 @@ from pathlib import Path
 import pytest
 
 from cardsync.accounts.identity import adopt
-from cardsync.stock.changes import SnapshotReader
-from tests.support.world import World
+from cardsync.ledger.conversion import convert_files
+from cardsync.ledger.database import Ledger
+from cardsync.ledger.files import Files
+from tests.support.world import World, read_till_file
 
 FORMATS = sorted((Path(__file__).parent / "stored").glob("????"))
 PARQUET_FILES = {"0001": 7, "0002": 16}
@@ -64,11 +67,59 @@ def test_work_goes_on_from_where_it_was_left(stored):
 
 
 @pytest.mark.parametrize("stored", FORMATS[1:], ids=lambda path: path.name, indirect=True)
-def test_every_snapshot_is_read_or_rebuilt(stored):
+def test_the_changes_of_thinned_snapshots_still_open(stored):
     world, _, _ = stored
+    changes = world.files.read_frame("shop/changes/20261021.parquet", skus=["B"])
+    assert changes["quantity"].tolist() == [3, 4, 5, 6]
+
+
+def test_no_note_is_left_outside_the_journal(stored):
+    world, _, _ = stored
+    folders = {path.parent.name for path in world.files.root.rglob("*.json") if path.parent.name != "plans"}
+    assert folders == {"journal"}
+
+
+def test_a_backup_from_before_the_upgrade_is_restored_over_converted_files(stored, box, clock):
+    world, _, name = stored
     shop = world.account("shop", "snapcaster")
-    snapshots = sorted(shop.table("snapshots"), key=lambda each: each.taken_at)
-    assert any(not (world.files.root / each.path).exists() for each in snapshots)
     with shop.job() as job:
-        reader = SnapshotReader(job.stores, job.files, ["quantity"], ["B"])
-        assert [reader.rows(each.path)["quantity"].to_pylist() for each in snapshots] == [[n] for n in range(2, 8)]
+        adopt(job, {"shop"})
+    shop.night({"A": 3, "B": 1, "C": 1})
+    shop.vendor.sell({"A": 1}, force=True)
+    shop.vendor.sell({"B": 1})
+    [path] = shop.reconcile()
+    assert ("B", -1, "sale") in read_till_file(path)
+    world.ledger.close()
+    shutil.copy(Path(__file__).parent / "stored" / name / "ledger.db", world.folder / "restored.db")
+
+    with World(box, clock, f"sqlite:///{world.folder}/restored.db", world.folder) as restored:
+        shop = restored.account("shop", "snapcaster")
+        with shop.job() as job:
+            adopt(job, {"shop"})
+        assert shop.reconcile() == []
+        shop.night({"A": 3, "B": 1, "C": 1})
+        assert "B" not in shop.listed
+
+
+@pytest.mark.parametrize("writes", range(4))
+@pytest.mark.parametrize("format_", FORMATS, ids=lambda path: path.name)
+def test_a_conversion_that_is_cut_short_ends_with_the_same_files(format_, writes, tmp_path, monkeypatch):
+    def convert(folder):
+        with closing(Ledger.open(f"sqlite:///{folder}/ledger.db")) as ledger:
+            convert_files(ledger, Files(folder / "files"))
+        paths = (path for path in (folder / "files").rglob("*") if path.is_file())
+        return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+    def write_and_die(files, name, content):
+        write(files, name, content)
+        if next(count) == writes:
+            raise KeyboardInterrupt
+
+    at_once = convert(shutil.copytree(format_, tmp_path / "at-once"))
+    folder = shutil.copytree(format_, tmp_path / "cut-short")
+    write = Files.write
+    count = itertools.count()
+    monkeypatch.setattr(Files, "write", write_and_die)
+    with pytest.raises(KeyboardInterrupt):
+        convert(folder)
+    assert convert(folder) == at_once

@@ -25,7 +25,7 @@ def test_a_later_sale_does_not_look_through_the_notes(shop, shopify, listed_fold
     shop.sync()
 
     assert shopify.available == {"A": 1}
-    assert "shop/written_back" not in listed_folders
+    assert not [folder for folder in listed_folders if folder.startswith("_stores")]
 
 
 def test_a_backup_that_has_only_the_earlier_write_back_learns_of_the_later(world, shop, shopify):

@@ -152,6 +152,6 @@ def test_a_restore_that_also_lost_the_notes_sends_the_same_key(world, shop, shop
     shop.vendor.sell({"A": 1})
     shop.reconcile()
     world.restore(backup)
-    shutil.rmtree(world.files.root / "shop" / "written_back")
+    shutil.rmtree(world.files.root / "_stores")
     shop.reconcile()
     assert shopify.available == {"A": 2}

@@ -8,11 +8,8 @@ import pandas as pd
 import pytest
 
 from cardsync.errors import TemporaryError
-from cardsync.ledger.files import FileLost
-from cardsync.listings.report import report
 from cardsync.listings.state import SyncState
 from cardsync.maintenance.prune import prune
-from cardsync.stock.changes import SnapshotReader
 
 LONG_ENOUGH = {"minutes": 65}
 
@@ -31,12 +28,6 @@ def stored(world, folder):
 
 def snapshot_of(shop, plan):
     return shop.table("snapshots", snapshot_id=plan.snapshot_id)[0]
-
-
-def quantities(shop, plan):
-    with shop.job() as job:
-        rows = SnapshotReader(job.stores, job.files, ["quantity"]).rows(snapshot_of(shop, plan).path)
-    return {row["sku"]: row["quantity"] for row in rows.to_pylist()}
 
 
 def test_a_sync_that_finds_nothing_new_adds_no_file(shop, world):
@@ -68,7 +59,7 @@ def test_a_damaged_file_is_not_shared(shop, world):
     assert snapshot_of(shop, sync(shop, {"A": 1})).path != snapshot_of(shop, plan).path
 
 
-def test_thinned_snapshots_are_rebuilt_exactly_and_one_of_each_day_stays(shop, world):
+def test_one_snapshot_of_each_day_stays_whole(shop, world):
     dice, exported = random.Random(4), []
     for _ in range(11):
         skus = dice.sample("ABCDEFG", 5)
@@ -79,8 +70,6 @@ def test_thinned_snapshots_are_rebuilt_exactly_and_one_of_each_day_stays(shop, w
     assert [f"{each.taken_at:%d %H}" for each in whole] == ["20 07", "21 03", "22 04"]
     assert len([name for name in stored(world, "snapshots") if name.count(".") == 1]) == 3 + 1
     assert len(stored(world, "baselines")) == 2 + 2
-    for plan, stock in exported:
-        assert quantities(shop, plan) == {sku: None if units == "x" else units for sku, units in stock.items()}
 
 
 def test_the_changes_can_be_queried(shop, world):
@@ -95,13 +84,46 @@ def test_the_changes_can_be_queried(shop, world):
     assert changes.loc[1, ["old_price_cents", "price_cents"]].tolist() == [200, 250]
 
 
-def test_with_its_changes_lost_a_thinned_snapshot_says_nothing_rather_than_something_wrong(shop, world):
-    plans = [sync(shop, {"A": units}) for units in range(1, 5)]
-    world.files.delete(*stored(world, "changes"))
-    plans += [sync(shop, {"A": units}) for units in range(5, 9)]
-    with pytest.raises(FileLost):
-        quantities(shop, plans[1])
-    assert quantities(shop, plans[5]) == {"A": 6}
+def test_a_hold_keeps_the_count_of_a_snapshot_that_is_thinned(shop, world):
+    sync(shop, {"A": 1})
+    before_the_sale = sync(shop, {"A": 5})
+    shop.clock.advance(minutes=1)
+    shop.vendor.sell({"A": 1})
+    for units in (6, 7, 8):
+        sync(shop, {"A": units})
+    assert snapshot_of(shop, before_the_sale).path not in stored(world, "snapshots")
+    assert [hold.stock_before for hold in shop.table("holds")] == [5]
+
+
+def test_a_sale_that_the_till_never_booked_is_seen_although_its_snapshot_is_gone(shop, world):
+    shop.settings["listings"] = {"stock_drops": "on_order"}
+    sync(shop, {"A": 1, "B": 1})
+    before_the_sale = sync(shop, {"A": 5, "B": 1})
+    shop.clock.advance(minutes=1)
+    order = shop.vendor.sell({"A": 1})
+    for units in (2, 3, 4):
+        sync(shop, {"A": 5, "B": units})
+    assert snapshot_of(shop, before_the_sale).path not in stored(world, "snapshots")
+    sync(shop, {"A": 5, "B": 5}, days=10)
+    assert ("not_booked", order) in shop.findings
+
+
+def test_a_copy_that_was_always_under_another_sku_is_not_taken_for_the_sold_one(shop, world):
+    def sync_twins(stock):
+        shop.clock.advance(**LONG_ENOUGH)
+        shop.export(stock)
+        shop.export_path.write_text(shop.export_path.read_text().replace("Card TWIN", "Card SOLD"))
+        os.utime(shop.export_path, (shop.clock.now().timestamp(),) * 2)
+        shop.sync()
+
+    sync(shop, {"A": 1})
+    sync_twins({"A": 1, "SOLD": 1, "TWIN": 1})
+    shop.clock.advance(minutes=1)
+    shop.vendor.sell({"SOLD": 1})
+    for units in (2, 3, 4):
+        sync_twins({"A": units, "SOLD": 1, "TWIN": 1})
+    sync_twins({"A": 4, "TWIN": 1})
+    assert shop.listed == {"A": 4, "TWIN": 1}
 
 
 def test_a_snapshot_stays_for_as_long_as_another_account_may_send_it(shop, world):
@@ -177,9 +199,9 @@ def test_a_restored_ledger_removes_a_listing_that_only_thinned_snapshots_had(sho
     shop.vendor.list_by_hand("BRIEF")
     shop.vendor.list_by_hand("HAND")
     world.restore(backup)
-    plans = [sync(shop, {"A": units}) for units in range(5, 9)]
+    for units in range(5, 9):
+        sync(shop, {"A": units})
     assert shop.listed == {"A": 8, "HAND": 1}
-    assert quantities(shop, plans[0]) == {"A": 5}
 
 
 def test_a_price_is_judged_without_the_files_of_small_plans(shop, world, clock):
@@ -204,29 +226,17 @@ def test_a_price_is_judged_across_a_plan_that_is_too_large_for_the_index(shop, c
     assert shop.findings == {("price_mismatch", wrong)}
 
 
-def test_an_item_that_stays_rejected_keeps_the_same_few_rows_and_never_looks_applied(shop, world, clock):
+def test_a_plan_stays_as_it_was_sent_until_it_expires(shop, world, clock):
     shop.vendor.poison = {"BAD"}
-    plans, counts = [], []
-    for units in range(1, 7):
-        plans.append(sync(shop, {"A": units, "B": 1, "C": 1, "BAD": 1}, hours=25))
-        prune(world.ledger, world.files, "shop", timedelta(days=90), clock.now())
-        counts.append(len(shop.table("unapplied")))
-    assert counts == [1, 2, 2, 2, 2, 2]
-    with shop.job() as job:
-        first, between = (report(job, plan.plan_id) for plan in plans[:2])
-    assert first.counts["rejected"] == 1
-    assert between.headline.startswith("0 added, 1 changed, 0 removed")
-    assert "thinned out of this plan" in str(between)
-
-
-def test_long_notes_are_kept_for_one_plan_of_each_day(shop, world, clock):
-    for number in range(60):
-        shop.vendor.list_by_hand(f"BY-HAND-{number}")
-    early, late = (sync(shop, {"A": 1}) for _ in range(2))
-    sync(shop, {"A": 1}, days=2)
+    plans = [sync(shop, {"A": units, "B": 1, "C": 1, "BAD": 1}, hours=25) for units in range(1, 5)]
+    as_sent = shop.table("plans")
     prune(world.ledger, world.files, "shop", timedelta(days=90), clock.now())
-    assert "thinned out" in shop.table("plans", plan_id=early.plan_id)[0].notes[0]
-    assert len(shop.table("plans", plan_id=late.plan_id)[0].unknown_skus) == 60
+    assert shop.table("plans") == as_sent
+    assert len(shop.table("unapplied")) == 4
+
+    prune(world.ledger, world.files, "shop", timedelta(days=1), clock.now())
+    assert [row.plan_id for row in shop.table("unapplied")] == [plans[-1].plan_id]
+    assert stored(world, "plans") == [plans[-1].path]
 
 
 def test_pruning_leaves_no_history_of_days_that_are_too_old(shop, world, clock):

@@ -14,6 +14,7 @@ from cardsync.commands.sender import send_commands
 from cardsync.decisions import Decider
 from cardsync.errors import CardsyncError
 from cardsync.ledger import tables
+from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.rate_limits import SharedRateLimiter
@@ -68,6 +69,7 @@ class World:
         self.box, self.clock, self.folder = box, clock, folder
         self.ledger = Ledger.open(ledger_url)
         self.files = Files(folder / "files")
+        convert_files(self.ledger, self.files)
         self.sellers, self.watching = {}, None
         self.run_numbers = itertools.count(1)
 

@@ -7,7 +7,10 @@ renamed account would forget which sales it holds back.
 import hashlib
 
 from cardsync.accounts.job import Job
+from cardsync.accounts.journal import Journal
 from cardsync.errors import CardsyncError
+from cardsync.ledger.conversion import convert_files
+from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.accounts import Identity
 from cardsync.order import Order
 from cardsync.vendors.client import Client
@@ -34,6 +37,8 @@ def verify_identity(job: Job[Client]) -> None:
                 "out of the configuration, since a store can have only one account."
             )
         accounts.save_identity(found, job.run_id, job.clock.now())
+        # An account that is new to this ledger may have files from before the ledger was lost.
+        convert_files(job.ledger, job.files)
 
 
 def adopt(job: Job[Client], configured: set[str]) -> str:
@@ -46,6 +51,7 @@ def adopt(job: Job[Client], configured: set[str]) -> str:
                 f"{duplicate} and {job.name} are the same store, so nothing was changed. Take one out of the "
                 "configuration, and adopt again."
             )
+        before = Stores(job.ledger, duplicate or job.name).accounts.find()
         if duplicate:
             accounts.retire(job.clock.now())
             accounts.take_over(duplicate)
@@ -55,6 +61,11 @@ def adopt(job: Job[Client], configured: set[str]) -> str:
                 "Reset the account instead."
             )
         accounts.save_identity(found, job.run_id, job.clock.now())
+        # An earlier release may have left files under the new address or name.
+        accounts.update(files_format=None)
+        convert_files(job.ledger, job.files)
+        if before and before.store_folder != accounts.get().store_folder:
+            Journal(job.stores, job.files).take_over(before.store_folder)
     return f"{job.name} now keeps {f'the state of {duplicate}' if duplicate else 'its state'}, at {found.host}."
 
 
@@ -71,12 +82,6 @@ def reset(job: Job[Client]) -> str:
             raise _same_store(job, f'For its new address, trigger cardsync_maintenance with {{"adopt": "{job.name}"}}.')
         archive = job.stores.accounts.retire(job.clock.now())
     return f"{job.name} starts afresh. Its old state is kept as the account {archive!r}."
-
-
-def store_folder(job: Job[Client]) -> str:
-    """Where notes about this store go. A restored ledger, or one under another name, arrives at the same place."""
-    known = job.stores.accounts.get()
-    return f"_stores/{hashlib.sha256(f'{known.host} {known.vendor_account or job.name}'.encode()).hexdigest()[:16]}"
 
 
 def _address(job: Job[Client]) -> tuple[str, str]:

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Protocol
 
 from cardsync.accounts.job import Job
 from cardsync.clock import Clock, wait
-from cardsync.commands.journal import JournalEntry, SendJournal
 from cardsync.commands.keys import may_have_expired
 from cardsync.commands.look_up import with_receipt
+from cardsync.commands.sends import forgotten_send, note_send
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
@@ -49,12 +49,11 @@ class Dispatch(AttemptObserver):
         self,
         job: Job[Client],
         lease: Lease,
-        journal: SendJournal,
         command: Command,
         action: Action[Any],
         recipient: Recipient,
     ) -> None:
-        self._job, self._lease, self._journal, self._store = job, lease, journal, job.stores.commands
+        self._job, self._lease, self._store = job, lease, job.stores.commands
         self.command, self.action, self._recipient = command, action, recipient
         self.vendor_seems_down = False
         self.refused_in_doubt = False
@@ -70,7 +69,7 @@ class Dispatch(AttemptObserver):
 
     def recover_from_journal(self) -> None:
         """Take up a send that the ledger has forgotten, with the key and the time that it had."""
-        if recovered := self._journal.recover(self.command, self.action):
+        if recovered := forgotten_send(self._job, self.command, self.action):
             assert recovered.first_sent_at
             self._in_doubt = True
             with self._lease.write():
@@ -115,7 +114,7 @@ class Dispatch(AttemptObserver):
         # A key's life starts with the first attempt that may have run.
         if not (self._in_doubt and first_sent_at):
             first_sent_at = now
-            self._journal.record(self.action, JournalEntry(command.key, command.generation, now))
+            note_send(self._job, command, self.action, now)
         sent = {"request": _saved(request), "first_sent_at": first_sent_at, "confirmed_not_run": False}
         with self._lease.write():
             self._save(command.entering(State.IN_FLIGHT, "", now, run_id=self._job.run_id, **sent))

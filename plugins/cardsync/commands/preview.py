@@ -7,11 +7,11 @@ from typing import Any
 
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
-from cardsync.commands.journal import SendJournal
 from cardsync.commands.look_up import look_up, needs_look_up
 from cardsync.commands.outcome import describe, describe_earlier
 from cardsync.commands.record import Recorded
 from cardsync.commands.rows import as_action
+from cardsync.commands.sends import forgotten_send
 from cardsync.errors import RetryLater
 from cardsync.ledger.stores.commands import OPEN, Command, State
 from cardsync.orders.lookup import StoredOrders
@@ -46,12 +46,12 @@ def preview(job: Job[Client], recorded: Recorded, asked: Sequence[str] = ()) -> 
 
 
 def _go_through(job: Job[Client], commands: list[Command], result: Preview) -> None:
-    journal, orders = SendJournal(job), StoredOrders(job)
+    orders = StoredOrders(job)
     ahead: dict[str | None, list[Action[Any]]] = defaultdict(list)
     blocked_queues: set[str | None] = set()
     for stored in commands:
         action = as_action(job.account, stored.body)
-        command = (stored.state in OPEN and journal.recover(stored, action)) or stored
+        command = (stored.state in OPEN and forgotten_send(job, stored, action)) or stored
         if command.state in OPEN and action.queue and action.queue in blocked_queues:
             result.others[action.id] = f"Would wait behind an earlier command: {action.summary}."
         elif stopped := _stopped(job, command, action, orders, ahead[action.queue]):

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
 from cardsync.commands.dispatch import ChangedMeanwhile, Dispatch
-from cardsync.commands.journal import SendJournal
 from cardsync.commands.look_up import look_up, needs_look_up
 from cardsync.commands.rows import as_action
 from cardsync.errors import CardsyncError, RetryLater, TemporaryError
@@ -49,9 +48,8 @@ def sending(job: Job[Client]) -> Iterator[Lease]:
 
 
 def _open_dispatches(job: Job[Client], lease: Lease, only: Collection[str] | None) -> list[Dispatch]:
-    journal = SendJournal(job)
     dispatches = [
-        Dispatch(job, lease, journal, command, as_action(job.account, command.body), job.client)
+        Dispatch(job, lease, command, as_action(job.account, command.body), job.client)
         for command in job.stores.commands.with_state(*OPEN)
         if not command.is_write_back
     ]

@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from cardsync.accounts.job import Job
+from cardsync.accounts.journal import Journal, WriteBackPlaced, write_back_key
 from cardsync.commands.dispatch import ChangedMeanwhile, Dispatch
-from cardsync.commands.journal import SendJournal
 from cardsync.commands.keys import derive_key
 from cardsync.commands.outcome import describe
 from cardsync.commands.record import new_command
 from cardsync.commands.sender import sending
+from cardsync.commands.sends import forgotten_send
 from cardsync.errors import CardsyncError
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores import Stores
@@ -31,10 +32,10 @@ from cardsync.stock import write_backs
 from cardsync.stock.holds import sold_at
 from cardsync.stock.orders import job_of
 from cardsync.stock.oversells import report_shortfall
+from cardsync.stock.replay import replay_journal
 from cardsync.stock.shopify_reads import VariantIndex
-from cardsync.stock.till_files import recover_till_files
 from cardsync.stock.tracking import update_holds
-from cardsync.stock.write_backs import Note, Notes, WriteBack
+from cardsync.stock.write_backs import WriteBack
 from cardsync.transport.loop import Attempt
 from cardsync.transport.messages import Request, Response
 from cardsync.vendors.action import Action, Receipt
@@ -53,7 +54,7 @@ def write_back(job: Job[Client], client: ShopifyClient | None = None) -> int:
     """
     if not (job.inventory.writes_back or any(write_backs.unbooked(Stores(job.ledger, name)) for name in _sellers(job))):
         return 0
-    recover_till_files(job)
+    replay_journal(job)
     update_holds(job)
     changed: list[Command] = []
     with _shop(job, client) as shop:
@@ -106,19 +107,29 @@ class _Shop:
 
     def __init__(self, job: Job[Client], client: ShopifyClient, source: InventorySource) -> None:
         self.client, self.variants = client, VariantIndex(job)
-        self._files, self._source = job.files, source
+        self._job = job
+        self._source = source
 
     def place(self, hold: Hold, adjustment: Adjustment) -> Placement:
-        reader, notes = self._reader, Notes(self._files, hold.account)
+        reader = self._reader
         if adjustment.change > 0:
-            ids = [each.command_id for each in hold.adjustments if each.booked_by == BookedBy.WRITE_BACK]
-            earlier = [move for each in ids if each and (note := notes.read(each)) for move in note.moves]
+            earlier = self._earlier_moves(hold)
             chosen = {location.id for location in reader.locations}
             if placement := adjust.put_back(
                 [each for each in earlier if each.location_id in chosen], adjustment.change
             ):
                 return placement
         return adjust.place(reader.some(self.variants.ids(hold.sku, sold_at(hold))), adjustment.change)
+
+    def _earlier_moves(self, hold: Hold) -> list[Move]:
+        journal = Journal(Stores(self._job.ledger, hold.account), self._job.files)
+        moves: list[Move] = []
+        for adjustment in hold.adjustments:
+            if adjustment.command_id is None or adjustment.booked_by != BookedBy.WRITE_BACK:
+                continue
+            if placed := journal.read(WriteBackPlaced, write_back_key(adjustment.command_id)):
+                moves += placed.moves
+        return moves
 
     @cached_property
     def _reader(self) -> StockReader:
@@ -154,9 +165,11 @@ class _Dispatch(Dispatch):
     """Sends one write-back. Its locations are chosen anew for each send, until an attempt may have run."""
 
     def __init__(self, job: Job[Client], lease: Lease, command: Command, shop: _Shop, write_back: WriteBack) -> None:
-        super().__init__(job, lease, SendJournal(job), command, _AdjustStock.of(write_back), shop.client)
-        self._shop, self._write_back, self._notes = shop, write_back, Notes(job.files, job.name)
-        self._note: Note | None = None
+        super().__init__(job, lease, command, _AdjustStock.of(write_back), shop.client)
+        self._journal = Journal(job.stores, job.files)
+        self._shop = shop
+        self._write_back = write_back
+        self._note: WriteBackPlaced | None = None
 
     def advance(self) -> None:
         self.recover_from_journal()
@@ -170,7 +183,8 @@ class _Dispatch(Dispatch):
             self._place_and_send()
 
     def _place_and_send(self) -> None:
-        self._note = self._notes.read(self.command.command_id) if self._in_doubt else None
+        key = write_back_key(self.command.command_id)
+        self._note = self._journal.read(WriteBackPlaced, key) if self._in_doubt else None
         if self._note is None and not (self._in_doubt and self.command.request):
             try:
                 self._note = self._placed()
@@ -180,15 +194,15 @@ class _Dispatch(Dispatch):
                 return
         self.send()
 
-    def _placed(self) -> Note:
+    def _placed(self) -> WriteBackPlaced:
         hold, adjustment = self._write_back.hold, self._write_back.adjustment
         placement = self._shop.place(hold, adjustment)
         if placement.short and not self._in_doubt:
             report_shortfall(self._job, hold, placement.short)
         reference, place = adjust.reference(hold.account, hold.order_id), hold.adjustments.index(adjustment)
-        note = Note(hold.order_id, hold.sku, adjustment, place, reference, placement.moves)
+        note = WriteBackPlaced(hold.order_id, hold.sku, adjustment, place, reference, placement.moves)
         self._lease.confirm()
-        self._notes.write(self.command.command_id, note)
+        self._journal.record(note)
         return note
 
     def _request(self) -> Request:
@@ -232,16 +246,15 @@ def _send_all(job: Job[Client], lease: Lease, shop: _Shop) -> list[Command]:
                     dispatch.advance()
             after = dispatch.command
             if after.state == State.SUCCEEDED:
-                write_backs.book(job.stores, job.files, each, BookedBy.WRITE_BACK, after.updated_at)
+                write_backs.book(job.stores, Journal(job.stores, job.files), each, after.updated_at)
             if dispatch.attempted or (after.state, after.detail) != (command.state, command.detail):
                 changed.append(after)
 
 
 def _turn_off(job: Job[Client]) -> None:
     """Give unsent write-backs to the till's files, and leave any that may have been sent for a person to settle."""
-    journal = SendJournal(job)
     for each, command in _with_commands(job):
-        if command.state in OPEN and (recovered := journal.recover(command, _AdjustStock.of(each))):
+        if command.state in OPEN and (recovered := forgotten_send(job, command, _AdjustStock.of(each))):
             assert recovered.first_sent_at
             with job.write():
                 job.stores.commands.save(command, replace(recovered, run_id=job.run_id))

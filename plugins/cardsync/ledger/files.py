@@ -76,6 +76,9 @@ class Files:
         return content
 
     def names(self, folder: str) -> list[str]:
+        # An object store's client remembers listings, and another worker may have written since.
+        if filesystem := getattr(self.root, "fs", None):
+            filesystem.invalidate_cache()
         try:
             return sorted(f"{folder}/{path.name}" for path in (self.root / folder).iterdir())
         except (FileNotFoundError, NotADirectoryError):

@@ -38,6 +38,7 @@ accounts = _table(
     *_optional(Text, "inventory", "stock_drops"),
     *_optional(Time, "tracked_from"),
     *_optional(Count, "reviewed_revision"),
+    *_optional(Text, "journal_mark", "files_format"),
 )
 
 leases = _table("leases", *_keys("account", "name"), *_required(Text, "holder"), *_required(Time, "expires_at"))
@@ -85,8 +86,11 @@ snapshots = _table(
     *_required(sa.Boolean, "accepted"),
     *_optional(Text, "inventory", "currency"),
     *_optional(Time, "first_seen_at"),
-    *_optional(sa.Boolean, "cut_short", "priced"),
+    *_optional(sa.Boolean, "cut_short"),
+    # Only people's queries read this.
+    sa.Column("priced", sa.Boolean, default=False),
     *_optional(Time, "thinned_at"),
+    *_optional(Text, "unusable"),
     sa.Index("cardsync_snapshots_by_time", "account", "taken_at", "read_at"),
     sa.Index("cardsync_snapshots_by_file", "path"),
 )
@@ -96,11 +100,9 @@ snapshot_files = _table(
     *_keys("path"),
     *_required(Text, "account", "inventory", "state"),
     *_required(Time, "taken_at", "stored_at", "keep_until", "usable_until"),
-    *_optional(Count, "number", "changes"),
-    *_optional(Text, "base_path"),
+    *_optional(Count, "number"),
     sa.Index("cardsync_snapshot_files_by_state", "inventory", "state"),
     sa.Index("cardsync_snapshot_files_by_number", "inventory", "number"),
-    sa.Index("cardsync_snapshot_files_by_base", "base_path"),
 )
 
 exports = _table("exports", *_keys("account", "digest"), *_required(Time, "first_seen_at", "last_seen_at"))
@@ -122,6 +124,7 @@ holds = _table(
     *_required(sa.Boolean, "has_shipped"),
     *_required(Count, "stock_revision"),
     *_optional(Count, "waiting_units"),
+    *_optional(Text, "card_before"),
     sa.Index("cardsync_holds_open", "account", "released_at", "waiting_units"),
     sa.Index("cardsync_holds_by_revision", "stock_revision"),
 )

@@ -16,12 +16,11 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePosixPath
 
-import msgspec
 import numpy as np
 import pandas as pd
 
-from cardsync.accounts.identity import store_folder
 from cardsync.accounts.job import Job
+from cardsync.accounts.journal import Journal, LastPush
 from cardsync.errors import TemporaryError
 from cardsync.inventory.columns import LISTING
 from cardsync.ledger.files import FileLost, new_id
@@ -36,19 +35,9 @@ from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
 
-COLUMNS_IN_FORMAT_0001 = {"ours": "managed", "doubtful": "dirty"}
 _MOST_INDEXED = 100
 # A backlog of snapshots, as after a day on which the guard stopped every run, is spread over several pushes.
 _RECORDED_AT_ONCE = 4
-
-
-class PushMarker(msgspec.Struct, frozen=True):
-    """The last plan that was sent to a store. It is kept beside the files, so it outlives a restore of the ledger."""
-
-    as_of: datetime
-    snapshot_at: datetime
-    plan_id: str | None = None
-    """Format 0001 had none."""
 
 
 class SyncState:
@@ -57,7 +46,7 @@ class SyncState:
     def __init__(self, job: Job[Client]) -> None:
         self._job, self._store = job, job.stores.listings
         # The marker is read first, or a push in between would make the ledger look restored.
-        self.marker = self._read_marker()
+        self.marker = Journal(job.stores, job.files).last_push()
         self.baseline = self._store.baseline()
 
     @property
@@ -77,8 +66,6 @@ class SyncState:
         """Whether the store was sent a plan that this ledger doesn't know, as after a restore from a backup."""
         if self.marker is None or self.baseline is None:
             return self.marker is not None
-        if self.marker.plan_id is None:
-            return self.baseline.as_of < self.marker.as_of
         return not self._store.has_sent(self.marker.plan_id)
 
     def is_outdated(self, snapshot: Snapshot) -> bool:
@@ -95,8 +82,7 @@ class SyncState:
     def listings(self, skus: Collection[str] | None = None) -> pd.DataFrame:
         """The known listings as the last plan left them."""
         assert self.baseline
-        known = self._read_listings(self.baseline.path, skus).rename(columns=COLUMNS_IN_FORMAT_0001)
-        known = known.assign(unsold=known.get("unsold", known["quantity"]))
+        known = self._read_listings(self.baseline.path, skus)
         if self.baseline.includes_plan:
             return known
         plan = self._store.plan(self.baseline.plan_id)
@@ -162,8 +148,8 @@ class SyncState:
     def write_marker(self) -> None:
         assert self.baseline
         snapshot_at = max(last.snapshot_at for last in (self.marker, self.baseline) if last)
-        self.marker = PushMarker(self.baseline.as_of, snapshot_at, self.baseline.plan_id)
-        self._job.files.write(self._marker_path(), msgspec.json.encode(self.marker))
+        self.marker = LastPush(self.baseline.plan_id, self.baseline.as_of, snapshot_at)
+        Journal(self._job.stores, self._job.files).write(self.marker)
 
     def finish(self, lease: Lease, plan: Plan, failure: str | None) -> None:
         assert self.baseline
@@ -207,15 +193,6 @@ class SyncState:
             thin_snapshots(job.stores, job.files, job.inventory.name, now, _RECORDED_AT_ONCE)
         except TemporaryError as error:
             log.warning("The listings were sent, but older files could not be thinned. %s", error)
-
-    def _read_marker(self) -> PushMarker | None:
-        try:
-            return msgspec.json.decode(self._job.files.read(self._marker_path()), type=PushMarker)
-        except (FileLost, msgspec.DecodeError):
-            return None
-
-    def _marker_path(self) -> str:
-        return f"{store_folder(self._job)}/head.json"
 
 
 def as_listed(job: Job[Client], skus: Collection[str]) -> set[str]:
@@ -275,7 +252,7 @@ def _with_answers(
     )
     # More on sale than was acknowledged means that an unanswered write had landed.
     as_before["quantity"] = np.maximum(as_before["quantity"], live)
-    unsold = np.minimum(others.get("unsold", others["old_quantity"]), others["quantity"])
+    unsold = np.minimum(others["unsold"], others["quantity"])
     parts = [
         known[~in_plan],
         sent.loc[applied, LISTING].assign(managed=True, dirty=False, unsold=lambda rows: rows["quantity"]),

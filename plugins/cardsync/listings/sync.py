@@ -22,10 +22,10 @@ from cardsync.settings.account import Account
 from cardsync.shopify.source import open_shop
 from cardsync.shopify.variants import StockReader
 from cardsync.stock.orders import job_of, read_inventory_orders
+from cardsync.stock.replay import replay_journal
 from cardsync.stock.review import review_stock
 from cardsync.stock.shopify_changes import catch_up
 from cardsync.stock.snapshots import require_fresh
-from cardsync.stock.till_files import recover_till_files
 from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 
@@ -36,7 +36,7 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
     """Read the orders, and plan the writes that take the listings to a snapshot."""
     verify_identity(job)
     snapshot, problem = job.stores.snapshots.get(snapshot_id), read_inventory_orders(job)
-    recover_till_files(job)
+    replay_journal(job)
     if _only_the_watcher_is_ahead(job, snapshot):
         with job.lease("listings"):
             snapshot = _caught_up(job, snapshot)

@@ -46,7 +46,7 @@ class Target:
     @cached_property
     def rules(self) -> OfferRules:
         job, snapshot = self.job, self.snapshot
-        if not snapshot.priced:
+        if not snapshot.unusable:
             return rules_of(job.name, job.inventory, snapshot.origin, snapshot.currency, job.connections)
         return load_rules(
             Pricing(),

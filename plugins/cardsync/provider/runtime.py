@@ -12,6 +12,7 @@ from airflow.sdk.log import mask_secret
 
 from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError
+from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.rate_limits import SharedRateLimiter
@@ -63,6 +64,7 @@ def open_job(name: str, run_id: str) -> Iterator[Job[Any]]:
     vendor = endpoint(account.connection, account.vendor)
     with closing(open_ledger()) as ledger:
         files, clock = open_files(config), ledger.clock()
+        convert_files(ledger, files)
         with closing(
             account.descriptor.client(vendor, account.api, clock, SharedRateLimiter(ledger, name, clock))
         ) as client:

@@ -80,12 +80,12 @@ def _unknown_skus(job: Job[Client], orders: Sequence[Order], unlisted: Collectio
     stock = StockHistory(job, unlisted)
     # A hold has the inventory's spelling of a SKU that the vendor changed.
     holds = job.stores.stock.of_orders(list({order.order_id for order, _ in strange})).values()
-    respelt = {(hold.order_id, folded(hold.sku)): hold.sku for its in holds for hold in its}
+    by_line = {(hold.order_id, folded(hold.sku)): hold for its in holds for hold in its}
     for order, sku in strange:
-        then_and_now = filter(None, (newest, stock.before(order.created_at)))
-        if respelt.get((order.order_id, folded(sku)), sku) == sku and all(
-            stock.lacks(each, sku) for each in then_and_now
-        ):
+        hold = by_line.get((order.order_id, folded(sku)))
+        if hold and (hold.sku != sku or hold.stock_before is not None):
+            continue
+        if stock.lacks(newest, sku) and not stock.had_row(sku, order.created_at):
             detail = "This SKU is not in the inventory. Check that the card was there to sell, and add it to the till."
             yield Finding(Kind.UNKNOWN_SKU, order.order_id, detail, sku)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from cardsync.accounts.journal import Journal, TillFileImported
 from cardsync.clock import Clock
 from cardsync.errors import CardsyncError
 from cardsync.ledger.files import Files
@@ -13,8 +14,9 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.settings.account import Account
+from cardsync.stock.bookings import booked, mark_imported
 from cardsync.stock.following import is_unanswered
-from cardsync.stock.till_files import booked, find_till_files, mark_imported, note_import
+from cardsync.stock.till_files import find_till_files
 from cardsync.stock.tracking import follow_orders
 from cardsync.stock.write_backs import withdraw_write_backs
 
@@ -32,8 +34,8 @@ class StockDecider:
         news = [file for file in find_till_files(self.stores, names) if file.imported_at is None]
         for file in news:
             now = self.clock.now()
-            note_import(self.files, file, now)
             with self._deciding("confirmed an import", file.name):
+                Journal(self.stores, self.files).record(TillFileImported(file.path, now))
                 mark_imported(self.stores, file, now)
         return [file.name for file in news]
 

@@ -1,21 +1,31 @@
-"""What the inventory said about a few SKUs at earlier times."""
+"""What the inventory said about a few SKUs before they sold.
+
+That is read from the snapshot of the time. Before a snapshot is thinned, it is noted on the holds of the sales instead.
+"""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import msgspec
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from cardsync.accounts.job import Job
 from cardsync.inventory.columns import CARD
-from cardsync.ledger.files import FileLost
+from cardsync.ledger.files import FileLost, Files
+from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import Hold
-from cardsync.stock.changes import SnapshotReader
+from cardsync.stock.changes import all_rows
 from cardsync.stock.holds import FAR_FUTURE, sold_at
 from cardsync.stock.skus import among, own_spellings
+from cardsync.tabular.text import TEXT
 from cardsync.vendors.client import Client
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -29,24 +39,40 @@ class _Span(NamedTuple):
     snapshot: Snapshot | None
 
 
+class _CardBefore(msgspec.Struct, frozen=True):
+    """What `Hold.card_before` has, as JSON."""
+
+    card: tuple[str, ...]
+    """The values of the CARD columns."""
+    skus: list[str]
+    """Every SKU that was this card. None of them is a new name for the one that sold."""
+
+
 class StockHistory:
-    """Looks a few SKUs up in the accepted snapshots, thinned or not, and reads each at most once."""
+    """Looks a few SKUs up in the accepted snapshots, and reads each at most once."""
 
     def __init__(self, job: Job[Client], skus: Collection[str]) -> None:
-        self._job, self._reader = job, SnapshotReader(job.stores, job.files, ["quantity"], skus)
+        self._job = job
+        self._skus = pa.array(list(skus), TEXT)
+        self._kept_before: dict[str, Snapshot | None] = {}
         self._read: dict[str, dict[str, int | None] | None] = {}
         self._spans: list[_Span] = []
 
-    def before(self, moment: datetime) -> Snapshot | None:
-        """The snapshot that was the newest at that time. The ledger is asked once for each that is found."""
-        place = bisect_right(self._spans, moment, key=lambda span: span.start)
-        if place and moment < self._spans[place - 1].end:
-            return self._spans[place - 1].snapshot
-        store, accounts = self._job.stores.snapshots, self._job.inventory.accounts
-        found = store.latest(accounts, before=moment, thinned=True)
-        end = store.next_accepted_at(accounts, moment) or FAR_FUTURE
-        self._spans.insert(place, _Span(found.taken_at if found else _LONG_AGO, end, found))
-        return found
+    def count_before(self, hold: Hold) -> int | None:
+        """The SKU's quantity before the sale. It is None if the SKU had no readable row, or if nothing can tell."""
+        if hold.stock_before is not None:
+            return hold.stock_before
+        snapshot = self._newest_at(sold_at(hold))
+        if snapshot is None or self.lacks(snapshot, hold.sku):
+            return None
+        return self.quantity(snapshot, hold.sku)
+
+    def had_row(self, sku: str, moment: datetime) -> bool:
+        """Whether the SKU may have been in the inventory then, by the last snapshot that wasn't thinned."""
+        snapshot = self._newest_at(moment)
+        if snapshot and snapshot.thinned_at:
+            snapshot = self._last_kept(snapshot)
+        return snapshot is not None and not self.lacks(snapshot, sku)
 
     def quantity(self, snapshot: Snapshot, sku: str) -> int | None:
         """The SKU's quantity: 0 if it has no row, and None if the row or the whole snapshot could not be read."""
@@ -57,14 +83,72 @@ class StockHistory:
         quantities = self._quantities(snapshot)
         return quantities is not None and sku not in quantities
 
+    def _last_kept(self, thinned: Snapshot) -> Snapshot | None:
+        # The file of a thinned snapshot stays for a few more minutes.
+        if self._quantities(thinned) is not None:
+            return thinned
+        if thinned.path not in self._kept_before:
+            accounts = self._job.inventory.accounts
+            self._kept_before[thinned.path] = self._job.stores.snapshots.latest(accounts, before=thinned.taken_at)
+        return self._kept_before[thinned.path]
+
+    def _newest_at(self, moment: datetime) -> Snapshot | None:
+        """The snapshot that was the newest at that time. The ledger is asked once for each that is found."""
+        place = bisect_right(self._spans, moment, key=lambda span: span.start)
+        if place and moment < self._spans[place - 1].end:
+            return self._spans[place - 1].snapshot
+        store, accounts = self._job.stores.snapshots, self._job.inventory.accounts
+        found = store.latest(accounts, before=moment, thinned=True)
+        end = store.next_accepted_at(accounts, moment) or FAR_FUTURE
+        self._spans.insert(place, _Span(found.taken_at if found else _LONG_AGO, end, found))
+        return found
+
     def _quantities(self, snapshot: Snapshot) -> dict[str, int | None] | None:
         if snapshot.path not in self._read:
             try:
-                rows = self._reader.rows(snapshot.path).to_pydict()
+                whole = all_rows(self._job.stores, self._job.files, snapshot.path, ["sku", "quantity"])
+                rows = whole.filter(pc.is_in(whole["sku"], self._skus)).to_pydict()
                 self._read[snapshot.path] = dict(zip(rows["sku"], rows["quantity"], strict=True))
             except FileLost:
                 self._read[snapshot.path] = None
         return self._read[snapshot.path]
+
+
+def note_on_holds(stores: Stores, files: Files, accounts: Collection[str], path: str) -> None:
+    """Copy what a snapshot's file says of each card that sold while it was the newest. Call it before the file goes."""
+    times = stores.snapshot_files.accepted_times(path)
+    if not times:
+        return
+    end = stores.snapshots.next_accepted_at(accounts, max(times)) or FAR_FUTURE
+    for account in accounts:
+        stock = Stores(stores.stock.ledger, account).stock
+        holds = stock.sold_between(min(times), end)
+        if not holds:
+            continue
+        # A ledger that was restored doesn't know that the file has gone.
+        with suppress(FileLost):
+            rows = files.read_frame(path, ["sku", "quantity", *CARD])
+            stock.save_evidence(_with_their_rows(holds, rows), "stock_before", "card_before")
+
+
+def _with_their_rows(holds: Collection[Hold], rows: pd.DataFrame) -> list[Hold]:
+    """Each hold whose SKU has a row, with that row's quantity and card."""
+    names = rows["name"][among(rows["sku"], {hold.sku for hold in holds})]
+    alike = rows[among(rows["name"], names)].fillna("")
+    quantities: dict[str, int] = {}
+    cards: dict[str, tuple[str, ...]] = {}
+    skus_by_card = defaultdict(list)
+    for sku, quantity, *card in alike.itertuples(index=False):
+        quantities[sku] = int(quantity)
+        cards[sku] = tuple(card)
+        skus_by_card[cards[sku]].append(sku)
+    noted = []
+    for hold in holds:
+        if hold.sku in cards:
+            before = _CardBefore(cards[hold.sku], skus_by_card[cards[hold.sku]])
+            card_before = msgspec.json.encode(before).decode()
+            noted.append(replace(hold, stock_before=quantities[hold.sku], card_before=card_before))
+    return noted
 
 
 def changed_skus(job: Job[Client], stock: pd.DataFrame, holds: Collection[Hold]) -> dict[str, str]:
@@ -74,13 +158,38 @@ def changed_skus(job: Job[Client], stock: pd.DataFrame, holds: Collection[Hold])
     if not gone:
         return {}
     changed = own_spellings(gone, stock["sku"])
-    first_sale = min(sold_at(hold) for hold in holds if hold.sku in gone)
-    moments, reader = (first_sale, max(map(sold_at, holds))), SnapshotReader(job.stores, job.files, CARD)
-    found = (job.stores.snapshots.latest(job.inventory.accounts, before=moment, thinned=True) for moment in moments)
-    for path in dict.fromkeys(snapshot.path for snapshot in found if snapshot):
+    holds_of_gone = [hold for hold in holds if hold.sku in gone]
+    changed |= _same_cards(_noted_rows(holds_of_gone), stock, gone - changed.keys())
+    unexplained = [hold for hold in holds_of_gone if hold.card_before is None and hold.sku not in changed]
+    if not unexplained:
+        return changed
+    moments = (min(map(sold_at, unexplained)), max(map(sold_at, holds)))
+    for path in _files_at(job, moments):
         with suppress(FileLost):
-            changed |= _same_cards(reader.rows(path).to_pandas(), stock, gone - changed.keys())
+            before = all_rows(job.stores, job.files, path, ["sku", *CARD]).to_pandas()
+            changed |= _same_cards(before, stock, {hold.sku for hold in unexplained} - changed.keys())
     return changed
+
+
+def _noted_rows(holds: Collection[Hold]) -> pd.DataFrame:
+    """The SKUs and cards that were noted on these holds."""
+    rows = []
+    for hold in holds:
+        if hold.card_before:
+            before = msgspec.json.decode(hold.card_before, type=_CardBefore)
+            rows += [(sku, *before.card) for sku in before.skus]
+    return pd.DataFrame(rows, columns=["sku", *CARD], dtype="str")
+
+
+def _files_at(job: Job[Client], moments: Collection[datetime]) -> list[str]:
+    """The file of the newest snapshot at each time, and then of the newest that wasn't thinned."""
+    paths = []
+    for moment in moments:
+        for thinned in (True, False):
+            snapshot = job.stores.snapshots.latest(job.inventory.accounts, before=moment, thinned=thinned)
+            if snapshot and snapshot.path not in paths:
+                paths.append(snapshot.path)
+    return paths
 
 
 def _same_cards(before: pd.DataFrame, now: pd.DataFrame, gone: Collection[str]) -> dict[str, str]:

@@ -114,17 +114,20 @@ def _shortfalls(
         sales = [hold for hold in holds if sold_at(hold) < following.taken_at]
         if not sales or sold_at(sales[-1]) < snapshot.taken_at or history.quantity(following, sku):
             continue
-        if (then := history.quantity(snapshot, sku)) is not None and not history.lacks(snapshot, sku):
+        counts = (history.count_before(hold) for hold in sales if sold_at(hold) >= snapshot.taken_at)
+        # An order that showed late may have no count, but the others that sold from this snapshot have.
+        then = next((count for count in counts if count is not None), None)
+        if then is not None:
             yield wanted(sales, snapshot.first_seen_at) - then, sales
 
 
 def _was_stocked(history: StockHistory, holds: Sequence[Hold], oldest: Snapshot) -> bool:
     """Whether the SKU was in an earlier snapshot, since many tills leave a sold-out row out of the export."""
-    return any(
-        not history.lacks(snapshot, holds[0].sku)
-        for snapshot in (history.before(max(sold_at(holds[-1]), oldest.taken_at)), oldest)
-        if snapshot
-    )
+    last_sale = holds[-1]
+    is_recent = sold_at(last_sale) >= oldest.taken_at
+    if is_recent and (last_sale.stock_before is not None or history.had_row(last_sale.sku, sold_at(last_sale))):
+        return True
+    return history.had_row(last_sale.sku, oldest.taken_at)
 
 
 def _is_unserved(hold: Hold) -> bool:

@@ -73,9 +73,7 @@ def _never_shown(job: Job[Client], newest: Snapshot) -> Iterator[Finding]:
     history = StockHistory(job, {hold.sku for hold in holds})
     evidence = []
     for hold in holds:
-        before = hold.stock_before
-        if before is None and (earlier := history.before(sold_at(hold))):
-            before = history.quantity(earlier, hold.sku)
+        before = history.count_before(hold)
         now = history.quantity(newest, hold.sku)
         if not (before and now is not None and hold.released_at and hold.released_at < newest.first_seen_at):
             continue
@@ -88,4 +86,4 @@ def _never_shown(job: Job[Client], newest: Snapshot) -> Iterator[Finding]:
                 f"`listings.stock_drops: {job.account.listings.stock_drops}` is how it works."
             )
             yield Finding(Kind.NOT_BOOKED, hold.order_id, detail, hold.sku)
-    stock.save_evidence(evidence)
+    stock.save_evidence(evidence, "stock_before", "moved_at")

@@ -26,7 +26,15 @@ CLOCK_SKEW = timedelta(minutes=5)
 # A task passes its snapshot's path on, and a DAG's own later tasks may read it.
 KEPT_FOR_A_RUN = timedelta(hours=1)
 _AMOUNTS = ["price_cents", "quantity"]
-_REJECTED = {"line": "int64", "sku": "str", "value": "str", "reason": "str", "name": "str", "quantity": "Int64"}
+_REJECTED = {
+    "line": "int64",
+    "sku": "str",
+    "value": "str",
+    "reason": "str",
+    "name": "str",
+    "quantity": "Int64",
+    "may_be_listed": "bool",
+}
 
 
 def take_snapshot(job: Job[Client]) -> Snapshot:
@@ -113,7 +121,7 @@ def _sharing(job: Job[Client], snapshot: Snapshot, inventory: Inventory, variant
 
 
 def _counts(snapshot: Snapshot) -> tuple[object, ...]:
-    return snapshot.inventory, snapshot.priced, snapshot.row_count, snapshot.in_stock, snapshot.rejected
+    return snapshot.inventory, snapshot.row_count, snapshot.in_stock, snapshot.rejected
 
 
 def _are_stored(files: Files, contents: Mapping[str, pa.Table], columns: list[str] | None = None) -> bool:
@@ -168,10 +176,10 @@ def stale_export(settings: Listings, snapshot: Snapshot) -> list[Finding]:
 
 
 def rejected_rows(job: Job[Client], snapshot: Snapshot) -> pd.DataFrame:
-    """The columns of `Inventory.rejected`. A snapshot of format 0001 has only the first four."""
-    stored = job.files.read_frame(snapshot.rejected_path) if snapshot.rejected_path else pd.DataFrame()
-    may_be_listed = stored.get("may_be_listed", False)
-    return stored.reindex(columns=list(_REJECTED)).astype(_REJECTED).assign(may_be_listed=may_be_listed)
+    """The columns of `Inventory.rejected`."""
+    if snapshot.rejected_path is None:
+        return pd.DataFrame(columns=list(_REJECTED)).astype(_REJECTED)
+    return job.files.read_frame(snapshot.rejected_path).astype(_REJECTED)
 
 
 def _first_seen_at(job: Job[Client], inventory: Inventory) -> datetime:

@@ -6,6 +6,7 @@ from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.snapshots import FileState, beside
 from cardsync.stock.changes import record_changes
+from cardsync.stock.history import note_on_holds
 
 # A file that was replaced stays this long, for a run that had just looked it up.
 GRACE = timedelta(minutes=2)
@@ -22,6 +23,7 @@ def thin_snapshots(stores: Stores, files: Files, inventory: str, now: datetime, 
         _mark_unneeded(stores, inventory, now)
     due = [file for file in in_play if file.state == FileState.THINNED and file.keep_until < now]
     for file in due:
+        note_on_holds(stores, files, {file.account, *stores.accounts.of_inventory(inventory)}, file.path)
         for ending in _ENDINGS:
             files.delete(beside(file.path, ending))
         store.update(file.path, state=FileState.DELETED)

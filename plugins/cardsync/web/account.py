@@ -12,6 +12,7 @@ from fastapi import Depends, HTTPException, Request
 
 from cardsync.decisions import Decider
 from cardsync.errors import CardsyncError, TemporaryError
+from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
@@ -55,7 +56,9 @@ class AccountView:
 
     @cached_property
     def files(self) -> Files:
-        return self.site.files(self.config)
+        files = self.site.files(self.config)
+        convert_files(self.ledger, files)
+        return files
 
     @cached_property
     def now(self) -> datetime:

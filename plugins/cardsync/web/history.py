@@ -7,7 +7,6 @@ from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.listings import Baseline, Plan
 from cardsync.ledger.stores.orders import Card
 from cardsync.ledger.stores.snapshots import Snapshot
-from cardsync.listings.state import COLUMNS_IN_FORMAT_0001
 from cardsync.web import cards
 from cardsync.web.account import AccountView, Shelf
 from cardsync.web.parquet import ParquetReader, Record, records
@@ -82,8 +81,7 @@ def _listing(account: AccountView, sku: str) -> Listing:
     if baseline is None:
         return Listing(account, None, None)
     reader = ParquetReader(account.files, baseline.path)
-    names = {stored: COLUMNS_IN_FORMAT_0001.get(stored, stored) for stored in reader.columns}
-    wanted = [stored for stored, name in names.items() if name in ("price_cents", "quantity", "managed", "dirty")]
+    wanted = ["price_cents", "quantity", "managed", "dirty"]
     shared_with = account.stores.products.names_of([sku]).get(sku)
     row = reader.with_skus([shared_with or sku], wanted).get(shared_with or sku)
-    return Listing(account, baseline, row and {names[stored]: row[stored] for stored in wanted}, shared_with)
+    return Listing(account, baseline, row, shared_with)

@@ -1,7 +1,5 @@
 """Things that go wrong in several of the stories."""
 
-import shutil
-
 from cardsync_sandbox import Fault
 
 LATE_ORDERS = ["shop.quirks.order_delay_seconds", "pool.order_delay_seconds"]
@@ -11,9 +9,9 @@ def always(kind, path, **fault):
     return [Fault(kind, path=path, times=None, **fault)]
 
 
-def lose_files(story, folder):
-    for path in list(story.world.files.root.rglob(folder)):
-        shutil.rmtree(path)
+def lose_files(story, kind):
+    for path in list(story.world.files.root.rglob(f"journal/{kind}*.json")):
+        path.unlink()
 
 
 def during_the_next_wait(clock, event):

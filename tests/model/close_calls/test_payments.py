@@ -42,7 +42,7 @@ def test_a_restore_a_day_later_also_loses_the_notes_of_sends(payments, name):
         story.send(seller)
         story.the_clock_jumps(hours=25)
         story.world.restore(backup)
-        lose_files(story, "sent")
+        lose_files(story, "command_sent")
         story.send(seller)
 
 

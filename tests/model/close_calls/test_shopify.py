@@ -82,7 +82,7 @@ def test_a_restore_also_loses_the_notes_of_write_backs(write_backs):
         shop.vendor.sell({"A": 1})
         shop.reconcile()
         story.world.restore(backup)
-        lose_files(story, "written_back")
+        lose_files(story, "write_back_")
         story.run(shop, "reconcile")
 
 

@@ -1,5 +1,6 @@
 """An account's identity at its vendor, and how far each of its readers has got."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -37,6 +38,16 @@ class AccountRecord(Identity):
     """The `listings.stock_drops` under which its sales were last followed."""
     reviewed_revision: int | None
     """Orders up to this revision have been compared with the listings."""
+    journal_mark: str | None
+    """The mark that the store's journal had when the ledger last had all of its entries."""
+    files_format: str | None
+    """The format that the account's files are known to have."""
+
+    @property
+    def store_folder(self) -> str:
+        """Where this store's journal is. A restored ledger, or one under another name, arrives at the same place."""
+        store = f"{self.host} {self.vendor_account or self.account}"
+        return f"_stores/{hashlib.sha256(store.encode()).hexdigest()[:16]}"
 
 
 class AccountStore(Store):

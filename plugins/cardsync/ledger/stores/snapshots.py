@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from enum import StrEnum
 from pathlib import PurePosixPath
@@ -38,10 +38,10 @@ class Snapshot:
     cut_short: bool
     accepted: bool = False
     """A plan of it has passed the guard, so it counts as evidence of what was in stock."""
-    priced: bool = False
-    """Format 0001 stored the account's final prices, not the source's."""
     thinned_at: datetime | None = None
-    """Its files are gone, or about to go. stock/changes.py can still rebuild its rows."""
+    """Its files are gone, or about to go."""
+    unusable: str | None = None
+    """Why its prices aren't the source's, so that nothing may be planned from it. Its counts are still true."""
 
     @property
     def rejected_csv(self) -> str | None:
@@ -51,6 +51,9 @@ class Snapshot:
     def variants_path(self) -> str:
         """Each SKU's variants, which only a live read of Shopify stores."""
         return beside(self.path, "variants.parquet")
+
+
+SNAPSHOTS = sa.select(*(snapshots.c[field.name] for field in fields(Snapshot)))
 
 
 def beside(path: str, ending: str) -> str:
@@ -83,10 +86,6 @@ class SnapshotFile:
     state: str = FileState.NEW
     number: int | None = None
     """Its place in the order in which the inventory's changes were recorded."""
-    base_path: str | None = None
-    """The kept file that it is rebuilt from."""
-    changes: int | None = None
-    """How many recorded changes lead from that file to this one."""
 
     @property
     def snapshot_id(self) -> str:
@@ -100,7 +99,7 @@ class SnapshotStore(Store):
         self._change(snapshots.insert().values(asdict(snapshot)))
 
     def get(self, snapshot_id: str) -> Snapshot:
-        if snapshot := self._first(Snapshot, snapshots.select().filter_by(snapshot_id=snapshot_id)):
+        if snapshot := self._first(Snapshot, SNAPSHOTS.filter_by(snapshot_id=snapshot_id)):
             return snapshot
         raise CardsyncError(f"The snapshot {snapshot_id} is no longer in the ledger. Start a new run.")
 
@@ -114,7 +113,7 @@ class SnapshotStore(Store):
 
         With `before`, one whose files were thinned counts only if `thinned` says so.
         """
-        query = snapshots.select().order_by(snapshots.c.taken_at.desc(), snapshots.c.read_at.desc())
+        query = SNAPSHOTS.order_by(snapshots.c.taken_at.desc(), snapshots.c.read_at.desc())
         query = query.where(snapshots.c.accepted) if accepted else query
         query = query.where(snapshots.c.taken_at <= before) if before else query
         query = query.where(snapshots.c.thinned_at.is_(None)) if before and not thinned else query
@@ -129,7 +128,7 @@ class SnapshotStore(Store):
 
     def accepted_since(self, accounts: Collection[str], since: datetime) -> list[Snapshot]:
         """The accepted snapshots, oldest first, beginning with the one that was the newest at that time."""
-        query = snapshots.select().where(snapshots.c.account.in_(accounts), snapshots.c.accepted)
+        query = SNAPSHOTS.where(snapshots.c.account.in_(accounts), snapshots.c.accepted)
         later = self._all(
             Snapshot, query.where(snapshots.c.taken_at > since).order_by(*snapshots.c["taken_at", "read_at"])
         )
@@ -174,7 +173,6 @@ class SnapshotFileStore(Store):
         self._change(snapshot_files.insert().values(asdict(file)))
 
     def find(self, path: str) -> SnapshotFile | None:
-        """The file's record, or None for a file of format 0001."""
         return self._first(SnapshotFile, snapshot_files.select().filter_by(path=path))
 
     def update(self, path: str, **columns: object) -> None:
@@ -189,18 +187,17 @@ class SnapshotFileStore(Store):
         query = snapshot_files.select().filter_by(inventory=inventory).where(snapshot_files.c.number > 0)
         return self._first(SnapshotFile, query.order_by(snapshot_files.c.number.desc()))
 
-    def leading_to(self, file: SnapshotFile) -> list[str]:
-        """The paths of the files whose changes lead from this one's base to it."""
-        query = sa.select(snapshot_files.c.path).filter_by(base_path=file.base_path)
-        return self._values(
-            query.where(snapshot_files.c.number <= file.number, snapshot_files.c.path != file.base_path)
-        )
+    def last_kept(self, inventory: str) -> SnapshotFile | None:
+        query = snapshot_files.select().filter_by(inventory=inventory, state=FileState.KEPT)
+        recorded = query.where(snapshot_files.c.number > 0)
+        return self._first(SnapshotFile, recorded.order_by(snapshot_files.c.number.desc()))
 
     def has_rejected_rows(self, path: str) -> bool:
         return any(self._values(sa.select(snapshots.c.rejected_path).filter_by(path=path).limit(1)))
 
-    def was_accepted(self, path: str) -> bool:
-        return bool(self._rows(sa.select(snapshots.c.path).filter_by(path=path).where(snapshots.c.accepted).limit(1)))
+    def accepted_times(self, path: str) -> list[datetime]:
+        """The times of the file's snapshots that passed the guard."""
+        return self._values(sa.select(snapshots.c.taken_at).filter_by(path=path).where(snapshots.c.accepted))
 
     def unneeded(self, inventory: str, now: datetime) -> list[SnapshotFile]:
         """The recorded files that no account has sent last, and that no run can still send."""

@@ -33,7 +33,7 @@ class BookedBy(StrEnum):
     HISTORY = "history"
     """The order shipped before cardsync followed the account's sales."""
     UPGRADE = "upgrade"
-    """Format 0001 had released the hold."""
+    """The hold was released before the ledger recorded why."""
 
 
 class Adjustment(msgspec.Struct, frozen=True, gc=False):
@@ -62,7 +62,7 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     order_id: str
     sku: str
     stock_before: int | None = None
-    """For a till that books by itself: the SKU's quantity before the sale."""
+    """The SKU's quantity before the sale. It is noted at the latest when the snapshot that has it is thinned."""
     moved_at: datetime | None = None
     """For a till that books by itself: when an export first showed another quantity."""
     released_at: datetime | None = None
@@ -71,6 +71,8 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     """The order's status when the hold last followed it."""
     has_shipped: bool = False
     stock_revision: int = 0
+    card_before: str | None = None
+    """The card that the SKU was before the sale, as stock/history.py notes it when that snapshot is thinned."""
     adjustments: tuple[Adjustment, ...] = ()
 
     @property
@@ -164,6 +166,17 @@ class StockStore(Store):
         late = sa.exists().where(*same_sale, its.c.booked_at.is_(None), its.c.happened_at < moment, elsewhere)
         return self._holds(holds.c.account == self.account, _UNRELEASED, late)
 
+    def sold_between(self, start: datetime, end: datetime) -> list[Hold]:
+        """The holds whose sale was at `start` or later, and before `end`."""
+        sale = adjustments.alias()
+        same_hold = (sale.c[name] == holds.c[name] for name in ("account", "order_id", "sku"))
+        in_time = sa.exists().where(
+            *same_hold, sale.c.number == 1, sale.c.happened_at >= start, sale.c.happened_at < end
+        )
+        mine = holds.c.account == self.account
+        # No hold is released before its sale, so the search can leave out the years before.
+        return [*self._holds(mine, _UNRELEASED, in_time), *self._holds(mine, holds.c.released_at >= start, in_time)]
+
     def unmoved_since(self, moment: datetime) -> list[Hold]:
         """The holds that were released since then, and whose SKU's quantity hasn't been seen to move."""
         return self._holds(holds.c.account == self.account, holds.c.released_at >= moment, holds.c.moved_at.is_(None))
@@ -178,7 +191,7 @@ class StockStore(Store):
         return self._with_unbooked(adjustments.c.path.is_(None), adjustments.c.command_id.is_not(None))
 
     def command_ids_of_any_account(self) -> list[str]:
-        """The ids of all write-backs, since an account that was renamed or reset has notes in another's folder."""
+        """The ids of all write-backs, since an account that was renamed or reset may share its store's journal."""
         return self._values(sa.select(adjustments.c.command_id).where(adjustments.c.command_id.is_not(None)))
 
     def withdraw_from_files(self, untracked: Collection[str]) -> None:
@@ -207,7 +220,7 @@ class StockStore(Store):
             for table in (holds, adjustments) if keys else ():
                 its = table.c.order_id == sa.bindparam("its_order"), table.c.sku == sa.bindparam("its_sku")
                 db.execute(self._delete(table).where(*its), keys)
-            append(db, holds, [(*astuple(hold)[:-1], hold.waiting_units) for hold in changed])
+            append(db, holds, [(*astuple(hold)[:-2], hold.waiting_units, hold.card_before) for hold in changed])
             rows = [
                 (self.account, hold.order_id, hold.sku, number, *astuple(adjustment))
                 for hold in changed
@@ -215,17 +228,12 @@ class StockStore(Store):
             ]
             append(db, adjustments, rows)
 
-    def save_evidence(self, seen: Sequence[Hold]) -> None:
-        """Store `stock_before` and `moved_at`, and leave the rest of each hold as it is."""
-        rows = [
-            {
-                "its_order": each.order_id,
-                "its_sku": each.sku,
-                "stock_before": each.stock_before,
-                "moved_at": each.moved_at,
-            }
-            for each in seen
-        ]
+    def save_evidence(self, seen: Sequence[Hold], *columns: str) -> None:
+        """Store these columns, and leave the rest of each hold as it is."""
+        rows = []
+        for hold in seen:
+            evidence = {name: getattr(hold, name) for name in columns}
+            rows.append({"its_order": hold.order_id, "its_sku": hold.sku, **evidence})
         if rows:
             with self.transaction() as db:
                 db.execute(

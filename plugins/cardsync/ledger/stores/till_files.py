@@ -19,7 +19,7 @@ class TillFile:
     row_count: int
     written: bool
     tracked: bool = True
-    """Its import must be confirmed. That isn't asked for a till that books by itself, nor was it in format 0001."""
+    """Its import must be confirmed. That isn't asked for a till that books by itself."""
     imported_at: datetime | None = None
 
     @property
@@ -58,7 +58,7 @@ class TillFileStore(Store):
         return self._where(~till_files.c.written)
 
     def paths_of_any_account(self) -> set[str]:
-        """The paths of all files, since an account that was renamed or reset has files in another's folder."""
+        """The paths of all files, since an account that was renamed or reset may share its store's journal."""
         return set(self._values(sa.select(till_files.c.path)))
 
     def rows(self, path: str) -> list[TillRow]:

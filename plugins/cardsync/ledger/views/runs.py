@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cardsync.ledger.stores.listings import Plan, PlanState
 from cardsync.ledger.stores.runs import Run
-from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.ledger.stores.snapshots import SNAPSHOTS, Snapshot
 from cardsync.ledger.tables import plans, runs, snapshots, unapplied
 from cardsync.ledger.views.paging import ResultPage
 from cardsync.ledger.views.view import View
@@ -72,7 +72,7 @@ class RunView(View):
 
     def snapshot(self, snapshot_id: str, accounts: Collection[str]) -> Snapshot | None:
         """A snapshot that one of these accounts read."""
-        query = snapshots.select().filter_by(snapshot_id=snapshot_id).where(snapshots.c.account.in_(accounts))
+        query = SNAPSHOTS.filter_by(snapshot_id=snapshot_id).where(snapshots.c.account.in_(accounts))
         return self._first(Snapshot, query)
 
     def last_synced_snapshot(self) -> Snapshot | None:
@@ -80,7 +80,7 @@ class RunView(View):
         planned = self._select(plans, "snapshot_id").where(
             plans.c.state != PlanState.DRY_RUN, plans.c.path.is_not(None)
         )
-        query = snapshots.select().where(snapshots.c.snapshot_id.in_(planned))
+        query = SNAPSHOTS.where(snapshots.c.snapshot_id.in_(planned))
         return self._first(Snapshot, query.order_by(snapshots.c.read_at.desc()))
 
     def unapplied_among(self, plan_id: str, skus: Collection[str]) -> list[Unapplied]:

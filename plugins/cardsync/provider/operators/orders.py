@@ -84,9 +84,9 @@ class ConfirmImportOperator(AccountOperator):
 
     def work(self, job: "Job[Any]", context: Context) -> list[str]:
         from cardsync.stock.decisions import StockDecider
-        from cardsync.stock.till_files import recover_till_files
+        from cardsync.stock.replay import replay_journal
 
-        recover_till_files(job)
+        replay_journal(job)
         person = getattr(context["dag_run"], "triggering_user_name", None) or f"the DAG {self.dag_id}"
         news = StockDecider(job.stores, job.files, job.account, person, job.clock).confirm_imports(self._names(context))
         self.log.info("Marked as imported: %s.", ", ".join(news) or "none that wasn't already")

@@ -16,6 +16,8 @@ from cardsync.web.render import download, download_whole, redirect, render
 from cardsync.web.site import ScheduledRun
 from cardsync.web.writes import Show, Writes
 
+_REJECTED_TEXTS = ["sku", "value", "reason", "name"]
+
 router = APIRouter()
 
 _NOTHING = ResultPage[Record]([], 1, 0)
@@ -97,7 +99,7 @@ def rejected_download(account: NamedAccount, snapshot: str, q: str = "") -> Resp
     if not (read and read.rejected_path):
         raise HTTPException(404, "That snapshot has no unreadable rows.")
     reader = ParquetReader(account.files, read.rejected_path)
-    batches = reader.at(_rejected(reader, read, q), ["line", *_rejected_texts(reader)])
+    batches = reader.at(_rejected(reader, read, q), ["line", *_REJECTED_TEXTS])
     return download(f"{account.name}-rejected-{read.snapshot_id}.csv", (each.drop_columns("place") for each in batches))
 
 
@@ -172,9 +174,4 @@ def _snapshot(account: AccountView, snapshot_id: str) -> Snapshot | None:
 def _rejected(reader: ParquetReader, snapshot: Snapshot, text: str) -> Places:
     if not text.strip():
         return np.arange(snapshot.rejected)
-    return np.flatnonzero(reader.containing(text.strip(), _rejected_texts(reader)))
-
-
-def _rejected_texts(reader: ParquetReader) -> list[str]:
-    """The columns of text in a file of unreadable rows. One from 0.1.0 has no `name`."""
-    return [name for name in ("sku", "value", "reason", "name") if name in reader.columns]
+    return np.flatnonzero(reader.containing(text.strip(), _REJECTED_TEXTS))

@@ -1,0 +1,41 @@
+"""Notes each send of a command in the journal, and looks there for a send that a restored ledger has forgotten.
+
+A derived key alone doesn't cover a key that a person's reissue made, or one that the vendor has since forgotten.
+"""
+
+from datetime import datetime
+from typing import Any
+
+from cardsync.accounts.job import Job
+from cardsync.accounts.journal import CommandSent, DamagedEntry, Journal
+from cardsync.commands.keys import derive_key
+from cardsync.errors import CardsyncError
+from cardsync.ledger.stores.commands import Command, State
+from cardsync.vendors.action import Action
+from cardsync.vendors.client import Client
+
+
+def note_send(job: Job[Client], command: Command, action: Action[Any], now: datetime) -> None:
+    entry = CommandSent(_first_key(job, action), command.key, command.generation, now)
+    Journal(job.stores, job.files).write(entry)
+
+
+def forgotten_send(job: Job[Client], command: Command, action: Action[Any]) -> Command | None:
+    """The command with the key and time of a send that the ledger doesn't know about, if there was one."""
+    try:
+        entry = Journal(job.stores, job.files).read(CommandSent, _first_key(job, action))
+    except DamagedEntry as damaged:
+        raise CardsyncError(
+            f"{damaged.url}, the note that {action.id!r} was sent, is damaged, so no more commands were "
+            f"sent. Check that command at {job.client.title}, and then delete the file."
+        ) from None
+    if entry is None or job.stores.commands.has_attempt(action.id, entry.sent_key, entry.sent_at):
+        return None
+    sent = {"key": entry.sent_key, "generation": entry.generation, "first_sent_at": entry.sent_at}
+    detail = "It may have been sent before the ledger was restored."
+    # What a person confirmed before the backup doesn't cover a send after it.
+    return command.entering(State.UNKNOWN, detail, job.clock.now(), confirmed_not_run=False, **sent)
+
+
+def _first_key(job: Job[Client], action: Action[Any]) -> str:
+    return derive_key(job.account.vendor, action.action, action.order, action.id, 0)
