@@ -20,7 +20,7 @@ from cardsync.ledger.stores.listings import BaselineRecord, Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listing import Unapplied
 from cardsync.listings.known import Sales, is_live, with_answers, with_sales
-from cardsync.listings.marker import PushMarker, read_marker, write_marker
+from cardsync.accounts.journal import Journal, LastPush
 from cardsync.listings.names import units_by_listing
 from cardsync.listings.planner import more_listings
 from cardsync.stock.skus import among
@@ -79,8 +79,9 @@ class Baseline:
     def __init__(self, job: Job[Client]) -> None:
         self._job = job
         self._store = job.stores.listings
+        self._journal = Journal(job.stores, job.files)
         # The marker is read first, or a push in between would make the ledger look restored.
-        self.marker = read_marker(job)
+        self.marker = self._journal.last_push()
         self.record = self._store.baseline()
         self.revision = self.record.stock_revision if self.record else 0
         """It allows for the changes to holds up to this one."""
@@ -204,8 +205,8 @@ class Baseline:
             if position.snapshot_id:
                 self._job.stores.snapshots.accept(position.snapshot_id)
         self.record = record
-        self.marker = PushMarker(record.as_of, record.snapshot_at, plan.plan_id)
-        write_marker(self._job, self.marker)
+        self.marker = LastPush(plan.plan_id, record.as_of, record.snapshot_at)
+        self._journal.write(self.marker)
         self.is_lost = self.ledger_is_behind = self.is_an_audits = False
 
         if plan.base_path:

@@ -30,6 +30,7 @@ from cardsync.listings.push import Push
 from cardsync.listings.read_back import ReadBack
 from cardsync.stock.differences import Differences, differences
 from cardsync.stock.orders import is_watched, read_inventory_orders
+from cardsync.stock.replay import replay_journal
 from cardsync.stock.skus import among
 from cardsync.stock.snapshots import rejected_rows
 from cardsync.stock.tracking import update_holds
@@ -72,6 +73,7 @@ class Converge:
         self._lease = lease
         self._options = options
         self._only_sales = only_sales
+        replay_journal(job)
         self.baseline = Baseline(job)
         self.result = Result()
 

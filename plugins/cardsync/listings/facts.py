@@ -127,9 +127,15 @@ def gather_facts(
     return replace(facts, rules=rules)
 
 
+def require_usable(job: Job[Client], snapshot: Snapshot) -> None:
+    if snapshot.unusable:
+        raise CardsyncError(f"The snapshot of {snapshot.origin} was {snapshot.unusable}. Start a new run.")
+    require_fresh(job.account.listings, snapshot.origin, snapshot.taken_at, job.clock.now())
+
+
 def _why_unusable(job: Job[Client], baseline: Baseline, snapshot: Snapshot) -> str | None:
     try:
-        require_fresh(job.account.listings, snapshot.origin, snapshot.taken_at, job.clock.now())
+        require_usable(job, snapshot)
     except CardsyncError as error:
         return str(error)
     if baseline.is_outdated(snapshot):

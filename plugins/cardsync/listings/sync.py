@@ -14,7 +14,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.baseline import Baseline
 from cardsync.listings.converge import Converge, Result
 from cardsync.listings.drafts import Options, new_plan, store
-from cardsync.listings.facts import gather_facts
+from cardsync.listings.facts import gather_facts, require_usable
 from cardsync.listings.planning import Planning
 from cardsync.listings.thinning import thin_files
 from cardsync.listings.trial import check_trial
@@ -23,7 +23,7 @@ from cardsync.settings.account import Account
 from cardsync.stock.orders import is_watched, job_of, read_inventory_orders
 from cardsync.stock.review import review_stock
 from cardsync.stock.snapshots import require_fresh, take_snapshot
-from cardsync.stock.till_files import recover_till_files
+from cardsync.stock.replay import replay_journal
 from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 
@@ -38,6 +38,7 @@ _ADVICE = {Cause.ORDERS_UNREAD: _ORDERS_UNREAD, Cause.OWN_ORDERS_UNREAD: _ORDERS
 
 def extract(job: Job[Client]) -> Snapshot:
     """Read the inventory. A closed account needs no stock, so it is given the snapshot that it had last."""
+    replay_journal(job)
     record = job.stores.listings.baseline()
     if record and job.stores.limits.is_closed():
         return job.stores.snapshots.get(job.stores.listings.plan(record.plan_id).snapshot_id)
@@ -49,7 +50,7 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
     verify_identity(job)
     snapshot = job.stores.snapshots.get(snapshot_id)
     read_inventory_orders(job, read_for_sync)
-    recover_till_files(job)
+    replay_journal(job)
     if not options.dry_run:
         update_holds(job)
 
@@ -59,7 +60,7 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
     if not job.stores.limits.is_closed():
         if baseline.is_outdated(snapshot):
             return _outdated(job, baseline, snapshot, options, backfill=backfill)
-        require_fresh(job.account.listings, snapshot.origin, snapshot.taken_at, job.clock.now())
+        require_usable(job, snapshot)
 
     facts = gather_facts(job, baseline, snapshot)
     draft = Planning(job, baseline, facts, options).everything(unhurried=True)
@@ -164,7 +165,7 @@ def _send(job: Job[Client], plan_id: str) -> Result | None:
                 job.stores.listings.supersede_plan(plan, job.clock.now(), "A newer snapshot was sent first.")
             return None
         if needs_its_snapshot and plan.state != PlanState.DONE:
-            require_fresh(job.account.listings, snapshot.origin, snapshot.taken_at, job.clock.now())
+            require_usable(job, snapshot)
 
         try:
             if plan.started_at:

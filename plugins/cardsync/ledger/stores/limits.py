@@ -83,6 +83,10 @@ class LimitStore(Store):
     def is_closed(self) -> bool:
         return bool(self.with_cause(Cause.CLOSED))
 
+    def set_closed(self, is_closed: bool) -> None:
+        closure = Limit(Cause.CLOSED, "The account is closed, so all of its listings stay off sale.", most=0)
+        self.replace([Cause.CLOSED], [closure] if is_closed else [])
+
     def add(self, new: Collection[Limit]) -> None:
         """Store these limits. One with the same cause, listing and subject is replaced."""
         rows = [asdict(limit) | {"account": self.account, "cause": str(limit.cause)} for limit in new]

@@ -1,4 +1,4 @@
-"""Limits, and a baseline that says what the listings were last planned from."""
+"""Limits, one journal for restores, and snapshots that are never rebuilt. ledger/conversion.py converts the files."""
 
 from datetime import timedelta
 from decimal import Decimal
@@ -14,9 +14,14 @@ TIME = sa.DateTime(timezone=True)
 
 
 def upgrade() -> None:
-    _limits()
-    _baselines()
-    _plans()
+    _add_journal_marks()
+    _add_cards_to_holds()
+    _stop_rebuilding_snapshots()
+    _mark_priced_snapshots_unusable()
+    _keep_snapshots_without_a_file_record()
+    _add_limits()
+    _convert_baselines()
+    _convert_plans()
 
 
 def _add(table: str, **columns: Any) -> None:
@@ -24,7 +29,41 @@ def _add(table: str, **columns: Any) -> None:
         op.add_column(f"cardsync_{table}", sa.Column(name, kind))
 
 
-def _limits() -> None:
+def _add_journal_marks() -> None:
+    """Both stay null, so each account's files are converted and its journal is replayed."""
+    _add("accounts", journal_mark=sa.Text(), files_format=sa.Text())
+
+
+def _add_cards_to_holds() -> None:
+    _add("holds", card_before=sa.Text())
+
+
+def _stop_rebuilding_snapshots() -> None:
+    op.drop_index("cardsync_snapshot_files_by_base", "cardsync_snapshot_files")
+    with op.batch_alter_table("cardsync_snapshot_files") as table:
+        table.drop_column("base_path")
+        table.drop_column("changes")
+
+
+def _mark_priced_snapshots_unusable() -> None:
+    """Format 0001 stored an account's final prices, which a plan would mark up again."""
+    _add("snapshots", unusable=sa.Text())
+    op.execute("UPDATE cardsync_snapshots SET unusable = 'stored after pricing, by an earlier release' WHERE priced")
+
+
+def _keep_snapshots_without_a_file_record() -> None:
+    """The changes of format 0001 were never recorded, so its snapshots stay whole until they expire."""
+    op.execute("""
+        INSERT INTO cardsync_snapshot_files
+            (path, account, inventory, state, taken_at, stored_at, keep_until, usable_until)
+        SELECT path, min(account), min(inventory), 'kept', min(taken_at), min(read_at), min(read_at), min(taken_at)
+        FROM cardsync_snapshots
+        WHERE path NOT IN (SELECT path FROM cardsync_snapshot_files)
+        GROUP BY path
+    """)
+
+
+def _add_limits() -> None:
     """Format 0002 kept these in its findings, and in the unapplied writes of its plans."""
     limits = op.create_table(
         "cardsync_limits",
@@ -69,7 +108,7 @@ def _limits() -> None:
         db.execute(limits.insert().values(account=account, cause=cause, listing=listing, subject="", **fields))
 
 
-def _baselines() -> None:
+def _convert_baselines() -> None:
     _add("baselines", snapshot_id=sa.Text(), unsaved_plans=sa.JSON(), limits=sa.JSON(), unanswered_at=TIME)
     op.execute("UPDATE cardsync_baselines SET unsaved_plans = '[]', limits = '[]'")
     # A snapshot of format 0001 has the listed prices, so nothing may be planned from it.
@@ -102,7 +141,7 @@ def _baselines() -> None:
     op.drop_column("cardsync_baselines", "includes_plan")
 
 
-def _plans() -> None:
+def _convert_plans() -> None:
     _add("plans", whole=sa.Boolean(), limits=sa.JSON(), made_against=sa.Text())
     op.execute("""
         UPDATE cardsync_plans SET limits = '[]', made_against = '',
