@@ -87,7 +87,7 @@ def _cardsync(path: Path, count: int, folder: Path) -> None:
     from cardsync.settings.config import parse_config
     from cardsync.shopify.client import ShopifyClient
     from cardsync.shopify.variants import StockReader
-    from cardsync.stock.snapshots import store_snapshot
+    from cardsync.stock.snapshots import store_bulk_read
     from cardsync.transport.http import Endpoint
     from cardsync_sandbox import Sandbox
 
@@ -102,7 +102,7 @@ def _cardsync(path: Path, count: int, folder: Path) -> None:
 
     def work() -> int:
         stock = reader.from_file(path, count, datetime.now(UTC))
-        return store_snapshot(job, stock.inventory, stock.variants).in_stock
+        return store_bulk_read(job, stock).in_stock
 
     report("shopify", work)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from cardsync.commands.write_back import write_back
 from cardsync.orders.ingest import read_order, read_to_present
 from cardsync.shopify import bulk
+from cardsync.shopify.changes import ChangeFinder
 from cardsync.shopify.source import open_shop
 from cardsync.shopify.variants import StockReader
 from cardsync.stock.tracking import update_holds
@@ -151,6 +152,13 @@ def shopify_replies(mutator, world):
         with open_shop(source, shop.connections, world.clock) as client:
             how(StockReader.open(client, source))
 
+    def find_changes(reader):
+        finder = ChangeFinder(world.clock.now(), world.clock.now().replace(year=2020))
+        finder.poll(reader.client, reader.locations)
+        finder.begin_sweep(reader.locations)
+        while finder.walk(reader.client):
+            pass
+
     def write_a_sale_back():
         world.restore(backup)
         shop.vendor.orders.clear()
@@ -161,7 +169,7 @@ def shopify_replies(mutator, world):
 
     calls = {
         partial(read, lambda reader: check_inventory(reader.everything().inventory)): 4,
-        partial(read, lambda reader: reader.changed_levels(world.clock.now().replace(year=2020))): 4,
+        partial(read, find_changes): 8,
         write_a_sale_back: 4,
     }
     yield from _with_spoilt_replies(mutator, shopify, calls)

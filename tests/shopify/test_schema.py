@@ -88,6 +88,8 @@ def test_every_request_and_reply_of_a_shops_life_fits_the_schema(schema, world, 
         shop.reconcile()
     with closing(ShopifyClient(Endpoint(shopify.url, shopify.api_key), shop.clock)) as client:
         assert list(client.changed_levels(client.locations[0], shop.clock.now().replace(year=2000)))
+        for search in queries.CHANGED_VARIANTS, queries.CHANGED_PRODUCTS, queries.DELETIONS:
+            assert client.page_of_records(search, shop.clock.now().replace(year=2000), 50, None).rows
 
     sent = {request["query"] for request, _ in exchanges} | {
         each.query.text for each in shopify.bulk.operations.values()
@@ -101,5 +103,6 @@ def test_every_request_and_reply_of_a_shops_life_fits_the_schema(schema, world, 
 @pytest.mark.parametrize("wrong", [{"status": "DONE"}, {"rootObjectCount": None}])
 def test_the_check_refuses_a_reply_that_shopify_could_not_give(schema, wrong):
     right = {"status": "RUNNING", "errorCode": None, "rootObjectCount": "0", "fileSize": None, "url": None}
+    right["createdAt"] = "2026-10-20T02:00:00Z"
     assert conforms(schema, queries.POLL_BULK, {"id": "1"}, {"bulkOperation": right})
     assert not conforms(schema, queries.POLL_BULK, {"id": "1"}, {"bulkOperation": right | wrong})

@@ -1,14 +1,16 @@
 """Tokens, scopes, versions and the cost of a query."""
 
-import re
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, ClassVar
 from urllib.parse import parse_qsl
 
 from cardsync_sandbox.faults import Mishaps
 from cardsync_sandbox.shopify import bulk
 from cardsync_sandbox.shopify.adjust import Adjuster
+from cardsync_sandbox.shopify.changes import CatalogChanges, searched_since
 from cardsync_sandbox.shopify.query import Query, QueryError
 from cardsync_sandbox.shopify.stock import Stock
 from cardsync_sandbox.vendor import Routes, locked
@@ -21,6 +23,8 @@ _SCOPES = {
     "locations": ("read_locations",),
     "location": ("read_locations", "read_inventory"),
     "nodes": ("read_products", "read_inventory"),
+    "products": ("read_products",),
+    "productVariants": ("read_products",),
     "bulkOperationRunQuery": ("read_products", "read_inventory"),
     "inventoryAdjustQuantities": ("write_inventory",),
 }
@@ -53,6 +57,7 @@ class Shopify(Stock):
         self._spent, self._spent_at = 0.0, now()
         self._mishaps = Mishaps(*bulk.MISHAPS, "adjust_quantities_failed", "service_unavailable")
         self.bulk, self._adjust = bulk.BulkQueries(self, self._mishaps), Adjuster(self, self._mishaps)
+        self._changes = CatalogChanges(self)
 
     @property
     def adjustments(self) -> list[Json]:
@@ -176,24 +181,35 @@ class Shopify(Stock):
             "location": self._location,
             "nodes": lambda ids: [(found := self.find("ProductVariant", i)) and self.variant_node(found) for i in ids],
             "bulkOperation": self.bulk.poll,
+            "productVariants": partial(self._search, self._changes.variants),
+            "products": partial(self._search, self._changes.products),
+            "events": partial(self._search, self._changes.events),
         }
 
-    def _locations(self, first: int, after: str | None = None, includeInactive: bool = False) -> Json:
-        return self._page(
-            [each for each in self.locations.values() if each["isActive"] or includeInactive], first, after
-        )
+    def _search(self, find: Callable[[str], list[Json]], first: int, query: str, after: str | None = None) -> Json:
+        return self._page(find(query), first, after)
+
+    def _locations(
+        self, first: int, after: str | None = None, includeInactive: bool = False, includeLegacy: bool = False
+    ) -> Json:
+        shown = [
+            each
+            for each in self.locations.values()
+            if each["isActive"] or includeInactive
+            if includeLegacy or not each["isFulfillmentService"]
+        ]
+        return self._page(shown, first, after)
 
     def _location(self, id: str) -> Json | None:
         name = self.location_name(id)
 
         def levels(first: int, query: str, after: str | None = None, includeInactive: bool = False) -> Json:
-            # A filter that Shopify doesn't understand is ignored.
-            since = re.fullmatch(r"updated_at:>='(.+)'", query)
+            since = searched_since(query, "updated_at")
             changed = [
                 self.level_node(variant, name)
                 for variant in self.variants.values()
                 if name and name in variant.levels
-                if not since or variant.levels[name].updated_at >= datetime.fromisoformat(since[1])
+                if variant.levels[name].updated_at >= since
             ]
             return self._page(changed, first, after)
 

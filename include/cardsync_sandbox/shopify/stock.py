@@ -22,16 +22,46 @@ class Level:
     updated_at: datetime
 
 
+class Product(dict[str, Any]):
+    """A product's fields, under their wire names. Setting one dates the change, as Shopify does."""
+
+    def __init__(self, fields: Mapping[str, Any], now: Now) -> None:
+        super().__init__(fields)
+        self._now = now
+        self.updated_at = now()
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.update({name: value})
+
+    def update(self, *fields: Any, **more: Any) -> None:
+        super().update(*fields, **more)
+        self.updated_at = self._now()
+
+
 @dataclass
 class Variant:
+    """Setting a field dates the change, as Shopify does."""
+
     number: int
     sku: str | None
     price: str
     options: Mapping[str, str]
     product: Json
     tracked: bool
+    now: Now = field(repr=False, compare=False)
     levels: dict[str, Level] = field(default_factory=dict)
     """By the location's name. It isn't stocked at any other."""
+    updated_at: datetime = field(init=False)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name != "updated_at" and "now" in vars(self):
+            self.updated_at = self.now()
+
+    @property
+    def product_id(self) -> str:
+        """Each variant is a product of its own, unless its product was given an id."""
+        return str(self.product.get("id") or gid("Product", self.number))
 
 
 class Stock(Vendor):
@@ -39,16 +69,20 @@ class Stock(Vendor):
         super().__init__(origin, now, name)
         self.locations: dict[str, Json] = {}
         self.variants: dict[int, Variant] = {}
+        self.ever_added: dict[int, Variant] = {}
+        """Also those that have since been deleted from `variants`."""
         self.add_location(MAIN)
 
     @locked
-    def add_location(self, name: str, online: bool = True, active: bool = True) -> None:
+    def add_location(self, name: str, online: bool = True, active: bool = True, legacy: bool = False) -> None:
+        """A `legacy` location belongs to a fulfilment service."""
         number = len(self.locations) + 1
         self.locations[name] = {
             "id": self.locations.get(name, {}).get("id", gid("Location", number)),
             "name": name,
             "isActive": active,
             "fulfillsOnlineOrders": online,
+            "isFulfillmentService": legacy,
         }
 
     @locked
@@ -75,10 +109,11 @@ class Stock(Vendor):
             "publishedAt": stamp(self.now()),
             **(product or {}),
         }
-        variant = Variant(number, sku, price, options or {"Title": "Default Title"}, about, tracked)
+        options = options or {"Title": "Default Title"}
+        variant = Variant(number, sku, price, options, Product(about, self.now), tracked, self.now)
         for location, units in ({MAIN: available} if isinstance(available, int) else available).items():
             variant.levels[location] = Level(units, self.now())
-        self.variants[number] = variant
+        self.variants[number] = self.ever_added[number] = variant
         return number
 
     @locked
@@ -129,7 +164,7 @@ class Stock(Vendor):
             "barcode": None,
             "price": variant.price,
             "selectedOptions": [{"name": name, "value": value} for name, value in variant.options.items()],
-            "product": variant.product,
+            "product": {**variant.product, "id": variant.product_id},
             "inventoryItem": self._item_node(variant),
         }
 

@@ -21,6 +21,7 @@ from cardsync.vendors.vendor import Vendor
 _MOST_LINES = 20
 _FAILING = "failing "
 _STALE_EXPORT = "stale_export "
+_MASS_CHANGE = "mass_change "
 _UNBOOKED = "unbooked sales"
 _WATCHER = "watcher "
 
@@ -111,6 +112,7 @@ class _Due:
             yield from self._oversold(account.descriptor)
             yield from self._unmatched_sales()
             yield from self._stale_exports()
+            yield from self._mass_changes()
             yield from self._unbooked_sales()
             yield from self._no_good_run(account)
             yield from self._watcher(watched)
@@ -158,15 +160,30 @@ class _Due:
         )
 
     def _stale_exports(self) -> Iterator[_Change]:
-        findings = self.stores.findings
-        yield from self._new_lines(
+        yield from self._once_while_open(
+            Kind.STALE_EXPORT,
+            _STALE_EXPORT,
             f"cardsync: the inventory export of {self.name} is not being updated",
-            {_STALE_EXPORT + f.subject: f"{f.subject}: {f.detail}" for f in findings.waiting(Kind.STALE_EXPORT)},
             "Cards sold at the counter since that export may still be listed. Check the job that writes the export, "
             "and export the inventory again.",
         )
-        still_open = {_STALE_EXPORT + finding.subject for finding in findings.current(Kind.STALE_EXPORT)}
-        if closed := self._reported(_STALE_EXPORT) - still_open:
+
+    def _mass_changes(self) -> Iterator[_Change]:
+        yield from self._once_while_open(
+            Kind.MASS_CHANGE,
+            _MASS_CHANGE,
+            f"cardsync: much of the stock of {self.name} changed at once",
+            "If that is right, there is nothing to do. If it isn't, correct the stock in Shopify, and the listings "
+            "follow.",
+        )
+
+    def _once_while_open(self, kind: Kind, prefix: str, subject: str, advice: str) -> Iterator[_Change]:
+        """One alert for each finding of a kind, and another only if it closes and opens again."""
+        findings = self.stores.findings
+        lines = {prefix + each.subject: f"{each.subject}: {each.detail}" for each in findings.waiting(kind)}
+        yield from self._new_lines(subject, lines, advice)
+        still_open = {prefix + finding.subject for finding in findings.current(kind)}
+        if closed := self._reported(prefix) - still_open:
             yield _Change(None, ended=closed)
 
     def _unbooked_sales(self) -> Iterator[_Change]:

@@ -75,6 +75,9 @@ class Files:
             ) from None
         return content
 
+    def exists(self, name: str) -> bool:
+        return bool((self.root / name).exists())
+
     def names(self, folder: str) -> list[str]:
         try:
             return sorted(f"{folder}/{path.name}" for path in (self.root / folder).iterdir())

@@ -18,7 +18,7 @@ WINDOW_SECONDS = 61.0
 # Another worker's pause lasts for seconds, so a quick run of requests needn't ask before each.
 _LOOK_EVERY_SECONDS = 0.05
 # What was saved this far in the future was timed by a clock that was ahead, and would stall every later run.
-_WRONG_CLOCK_SECONDS = 1800
+_WRONG_CLOCK_SECONDS = 60
 
 _STATE = sa.select(rate_limits.c.state).filter_by(account=sa.bindparam("account"), name=sa.bindparam("name"))
 
@@ -69,6 +69,7 @@ class SharedRateLimiter:
     ledger: Ledger
     account: str
     clock: Clock
+    look_every_seconds: float = _LOOK_EVERY_SECONDS
     _clear_until: dict[str, float] = field(default_factory=dict)
 
     def take(self, name: str, per_minute: int | None, requests: int = 1, share: float = 1) -> float:
@@ -93,7 +94,7 @@ class SharedRateLimiter:
             return 0
         with self.ledger.read() as db:
             seconds = _seconds_until(self._load(db, name).paused_until, now)
-        self._clear_until[name] = 0 if seconds else now + _LOOK_EVERY_SECONDS
+        self._clear_until[name] = 0 if seconds else now + self.look_every_seconds
         return seconds
 
     def _now(self) -> float:

@@ -86,7 +86,7 @@ snapshots = _table(
     *_optional(Text, "inventory", "currency"),
     *_optional(Time, "first_seen_at"),
     *_optional(sa.Boolean, "cut_short", "priced"),
-    *_optional(Time, "thinned_at"),
+    *_optional(Time, "thinned_at", "read_whole_at", "checked_to"),
     sa.Index("cardsync_snapshots_by_time", "account", "taken_at", "read_at"),
     sa.Index("cardsync_snapshots_by_file", "path"),
 )

@@ -19,11 +19,8 @@ from cardsync.listings.recent import left_at_old_prices
 from cardsync.listings.state import SyncState
 from cardsync.listings.trial import check_trial
 from cardsync.settings.account import Account
-from cardsync.shopify.source import open_shop
-from cardsync.shopify.variants import StockReader
 from cardsync.stock.orders import job_of, read_inventory_orders
 from cardsync.stock.review import review_stock
-from cardsync.stock.shopify_changes import catch_up
 from cardsync.stock.snapshots import require_fresh
 from cardsync.stock.till_files import recover_till_files
 from cardsync.stock.tracking import update_holds
@@ -151,8 +148,7 @@ def _caught_up(job: Job[Client], snapshot: Snapshot) -> Snapshot:
     source = job.account.inventory
     assert source
     require_fresh(job.account.listings, snapshot.origin, snapshot.taken_at, job.clock.now())
-    with open_shop(source, job.connections, job.clock, job.ledger) as client:
-        return catch_up(job, StockReader.open(client, source), snapshot, always=True).snapshot
+    return job.stores.snapshots.latest(job.inventory.accounts) or snapshot
 
 
 def _plan_to_send(job: Job[Client], plan: Plan, snapshot: Snapshot) -> Plan | None:

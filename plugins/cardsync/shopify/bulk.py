@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -33,6 +33,7 @@ class ReadFailed(TemporaryError):
 
 class Operation(Node, frozen=True):
     status: str
+    created_at: datetime
     error_code: str | None
     root_object_count: _Count
     file_size: _Count | None

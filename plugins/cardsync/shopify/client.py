@@ -13,7 +13,7 @@ import msgspec
 from cardsync.clock import Clock
 from cardsync.errors import CardsyncError
 from cardsync.shopify import queries
-from cardsync.shopify.rules import RULES
+from cardsync.shopify.rules import RULES, has_points_to_spare
 from cardsync.tabular.table import key
 from cardsync.transport.http import Endpoint, HttpClient
 from cardsync.transport.loop import RateLimiter, Transport
@@ -28,6 +28,7 @@ T = TypeVar("T")
 _TIMEOUT_SECONDS = 30
 # Longer than all the attempts at one request can take.
 _RENEW_BEFORE = timedelta(minutes=15)
+_LEVELS_PER_PAGE = 50
 _READ_SCOPES = ("read_products", "read_inventory", "read_locations")
 _GRAPHQL = f"/admin/api/{queries.API_VERSION}/graphql.json"
 
@@ -112,7 +113,7 @@ class _Variants(Node, frozen=True):
 class _Item(Node, frozen=True):
     id: str
     sku: str | None
-    variants: _Variants
+    variants: _Variants | None
 
 
 class _Quantity(Node, frozen=True):
@@ -134,6 +135,18 @@ class _AtLocation(Node, frozen=True):
     location: _Levels
 
 
+class ChangedRecord(Node, frozen=True):
+    """A product or a variant that was changed or deleted."""
+
+    changed_at: datetime
+    subject: str | None = None
+    """Its id. An event that is only a comment has none."""
+
+
+class _ChangedRecords(Node, frozen=True):
+    changes: _Connection[ChangedRecord]
+
+
 class ShopifyClient:
     """With a login, the endpoint holds an app's client id and secret. Without one, it holds an access token."""
 
@@ -147,8 +160,10 @@ class ShopifyClient:
         self._rate_limiter = rate_limiter
         self._transport: Transport | None = None
         self._renew_at = datetime.max.replace(tzinfo=UTC)
-        self.clock_skew = timedelta(0)
-        """How far our clock was ahead of Shopify's at the last reply."""
+        self.shop_time = clock.now()
+        """The time on Shopify's clock at the last reply."""
+        self.has_points_to_spare = True
+        """Whether the last reply left enough of the shop's budget for work that can wait."""
         self.version_warning: str | None = None
         """Set once Shopify has answered in another version than the one that was asked for."""
 
@@ -190,12 +205,22 @@ class ShopifyClient:
     @cached_property
     def locations(self) -> list[Location]:
         """The active ones."""
+        found: dict[str, Location] = {}
+        cursor = None
+        while True:
+            response = self.transport.send(self.request(queries.LOCATIONS, {"after": cursor}))
+            page = self.read(response, _Locations).locations.page(response)
+            known = len(found)
+            found.update((location.id, location) for location in page.rows)
+            if page.cursor is None:
+                return [location for location in found.values() if location.is_active]
+            if len(found) == known:
+                raise UnexpectedResponse(response, "it has no new location, so the list would never end")
+            cursor = page.cursor
 
-        def page(after: str | None) -> Page[Location]:
-            response = self.transport.send(self.request(queries.LOCATIONS, {"after": after}))
-            return self.read(response, _Locations).locations.page(response)
-
-        return [location for location in all_rows(page) if location.is_active]
+    def forget_locations(self) -> None:
+        """Have them read again when they are next needed."""
+        vars(self).pop("locations", None)
 
     def chosen_locations(self, names: Sequence[str]) -> list[Location]:
         """In the order of the names. With none, all that fulfil online orders."""
@@ -212,16 +237,28 @@ class ShopifyClient:
 
     def changed_levels(self, location: Location, since: datetime) -> Iterator[ChangedLevel]:
         """The levels that changed at or after a time on Shopify's clock. It can't see prices or deleted variants."""
-        variables = {"location": location.id, "filter": f"updated_at:>='{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}'"}
+        return all_rows(lambda after: self.page_of_levels(location, since, _LEVELS_PER_PAGE, after))
 
-        def page(after: str | None) -> Page[_Level]:
-            response = self.transport.send(self.request(queries.CHANGED_LEVELS, {**variables, "after": after}))
-            return self.read(response, _AtLocation).location.inventory_levels.page(response)
-
-        for level in all_rows(page):
+    def page_of_levels(self, location: Location, since: datetime, size: int, after: str | None) -> Page[ChangedLevel]:
+        variables = {"location": location.id, "filter": _at_or_after("updated_at", since), "first": size}
+        response = self.transport.send(self.request(queries.CHANGED_LEVELS, {**variables, "after": after}))
+        page = self.read(response, _AtLocation).location.inventory_levels.page(response)
+        levels = []
+        for level in page.rows:
+            item = level.item
             available = level.quantities[0].quantity if level.is_active else 0
-            variant_ids = tuple(variant.id for variant in level.item.variants.nodes)
-            yield ChangedLevel(level.item.id, variant_ids, level.item.sku, location, available, level.updated_at)
+            variant_ids = tuple(variant.id for variant in item.variants.nodes) if item.variants else ()
+            levels.append(ChangedLevel(item.id, variant_ids, item.sku, location, available, level.updated_at))
+        return Page(levels, page.cursor, response)
+
+    def page_of_records(self, document: str, since: datetime, size: int, after: str | None) -> Page[ChangedRecord]:
+        """`document` is the query for changed variants, for changed products or for deletions."""
+        if document == queries.DELETIONS:
+            search = f"action:destroy {_at_or_after('created_at', since)}"
+        else:
+            search = _at_or_after("updated_at", since)
+        response = self.transport.send(self.request(document, {"filter": search, "first": size, "after": after}))
+        return self.read(response, _ChangedRecords).changes.page(response)
 
     def request(self, document: str, variables: Mapping[str, object], *, only_reads: bool = True) -> Request:
         body = msgspec.json.encode({"query": document, "variables": variables})
@@ -232,8 +269,8 @@ class ShopifyClient:
 
     def read(self, response: Response, shape: type[T]) -> T:
         """The reply's `data`."""
-        now = self.clock.now()
-        self.clock_skew = now - vendor_time(response, now)
+        self.shop_time = vendor_time(response, self.clock.now())
+        self.has_points_to_spare = has_points_to_spare(response)
         version = response.headers.get("X-Shopify-API-Version", queries.API_VERSION)
         if version != queries.API_VERSION and not self.version_warning:
             self.version_warning = (
@@ -266,6 +303,10 @@ class ShopifyClient:
             http.close()
         self._renew_at = asked_at + timedelta(seconds=token.expires_in) - _RENEW_BEFORE
         return token.access_token
+
+
+def _at_or_after(field: str, moment: datetime) -> str:
+    return f"{field}:>='{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}'"
 
 
 def _decode(response: Response, shape: type[T]) -> T:

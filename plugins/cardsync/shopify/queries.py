@@ -12,7 +12,7 @@ SHOP = """query Shop {
 }"""
 
 LOCATIONS = """query Locations($after: String) {
-  locations(first: 100, after: $after) {
+  locations(first: 100, after: $after, includeLegacy: true) {
     nodes { id name isActive fulfillsOnlineOrders }
     pageInfo { hasNextPage endCursor }
   }
@@ -26,12 +26,12 @@ START_BULK = """mutation StartBulk($query: String!) {
 }"""
 
 POLL_BULK = """query PollBulk($id: ID!) {
-  bulkOperation(id: $id) { status errorCode rootObjectCount fileSize url }
+  bulkOperation(id: $id) { status createdAt errorCode rootObjectCount fileSize url }
 }"""
 
-CHANGED_LEVELS = """query ChangedLevels($location: ID!, $filter: String!, $after: String) {
+CHANGED_LEVELS = """query ChangedLevels($location: ID!, $filter: String!, $first: Int!, $after: String) {
   location(id: $location) {
-    inventoryLevels(first: 50, after: $after, query: $filter, includeInactive: true) {
+    inventoryLevels(first: $first, after: $after, query: $filter, includeInactive: true) {
       nodes {
         isActive
         updatedAt
@@ -40,6 +40,27 @@ CHANGED_LEVELS = """query ChangedLevels($location: ID!, $filter: String!, $after
       }
       pageInfo { hasNextPage endCursor }
     }
+  }
+}"""
+
+CHANGED_VARIANTS = """query ChangedVariants($filter: String!, $first: Int!, $after: String) {
+  changes: productVariants(first: $first, after: $after, query: $filter) {
+    nodes { subject: id changedAt: updatedAt }
+    pageInfo { hasNextPage endCursor }
+  }
+}"""
+
+CHANGED_PRODUCTS = """query ChangedProducts($filter: String!, $first: Int!, $after: String) {
+  changes: products(first: $first, after: $after, query: $filter) {
+    nodes { subject: id changedAt: updatedAt }
+    pageInfo { hasNextPage endCursor }
+  }
+}"""
+
+DELETIONS = """query Deletions($filter: String!, $first: Int!, $after: String) {
+  changes: events(first: $first, after: $after, query: $filter) {
+    nodes { id changedAt: createdAt ... on BasicEvent { subject: subjectId } }
+    pageInfo { hasNextPage endCursor }
   }
 }"""
 
@@ -74,6 +95,6 @@ def _variant(location_ids: Sequence[str]) -> str:
     )
     return (
         "id sku barcode price selectedOptions { name value } "
-        "product { handle title status publishedAt productType vendor tags isGiftCard } "
+        "product { id handle title status publishedAt productType vendor tags isGiftCard } "
         f"inventoryItem {{ id tracked requiresShipping {levels} }}"
     )

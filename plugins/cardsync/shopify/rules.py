@@ -51,6 +51,7 @@ _TABLE = (
 
 
 class _Bucket(msgspec.Struct, rename="camel"):
+    maximum_available: float
     currently_available: float
     restore_rate: float
 
@@ -92,6 +93,15 @@ def read_error(response: Response) -> ApiError | None:
                     case {"userErrors": [{"code": code, "message": message}, *_]}:
                         return ApiError(code, str(message), _USER_ERROR)
     return None
+
+
+def has_points_to_spare(response: Response) -> bool:
+    """Whether the shop's bucket of points was at least half full after this reply."""
+    try:
+        bucket = msgspec.json.decode(response.content, type=_Costed).extensions.cost.throttle_status
+    except (ValueError, RecursionError):
+        return True
+    return bucket.currently_available >= bucket.maximum_available / 2
 
 
 def _until_affordable(response: Response) -> float:

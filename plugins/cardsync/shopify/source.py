@@ -17,6 +17,9 @@ from cardsync.tabular.sources import Connections
 
 log = logging.getLogger(__name__)
 
+# Each reply says how much of the budget is left, so the watcher needn't ask the ledger before each of its polls.
+_LOOK_FOR_A_PAUSE_SECONDS = 2.0
+
 
 def open_shop(
     source: InventorySource, connections: Connections | None, clock: Clock, ledger: Ledger | None = None
@@ -25,7 +28,7 @@ def open_shop(
     if connections is None or source.shopify is None:
         raise CardsyncError("Shopify needs an Airflow connection, so only a DAG can read it.")
     endpoint = connections.endpoint(source.shopify, "shopify")
-    rate_limiter = SharedRateLimiter(ledger, f"({endpoint.url})", clock) if ledger else None
+    rate_limiter = SharedRateLimiter(ledger, f"({endpoint.url})", clock, _LOOK_FOR_A_PAUSE_SECONDS) if ledger else None
     return closing(ShopifyClient(endpoint, clock, rate_limiter))
 
 

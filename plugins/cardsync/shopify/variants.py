@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from itertools import chain, islice
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +21,11 @@ from cardsync.inventory.reader import Inventory
 from cardsync.inventory.rows import Rows
 from cardsync.settings.inventory import InventorySource
 from cardsync.shopify import bulk, queries
-from cardsync.shopify.client import ChangedLevel, Location, Node, ShopifyClient
+from cardsync.shopify.client import Location, Node, ShopifyClient
 from cardsync.tabular import limits
 from cardsync.tabular.text import TEXT, Text, release_memory, spread
 from cardsync.tabular.typed import table_of
 
-# Changed levels come from Shopify's search, which may show a change some time after the time that it gives it.
-SEARCH_LAG = timedelta(minutes=2)
-MOST_CHANGES = 500
 _OPTIONS = 3
 _BLOCK_BYTES = 8 * limits.MIB
 # A query may cost 1,000 points. A variant costs four, and two more for each location.
@@ -42,8 +38,10 @@ class Stock:
     inventory: Inventory
     locations: Sequence[Location]
     variants: pa.Table
-    """A row for each variant: `sku` as the inventory has it, `id`, `item_id`, `tracked`, `on_sale`, and a column under
-    each location's id with what is available there, which is null where it isn't stocked."""
+    """A row for each variant: `sku` as the inventory has it, `id`, `product_id`, `item_id`, `tracked`, `on_sale`, and a
+    column under each location's id with what is available there, which is null where it isn't stocked."""
+    checked_to: datetime | None = None
+    """When a read of the whole shop began, on Shopify's clock."""
 
 
 class _Nodes(Node, frozen=True):
@@ -60,6 +58,8 @@ class StockReader:
     def open(cls, client: ShopifyClient, source: InventorySource) -> "StockReader":
         """Raises unless the app has the scopes for reading, and the shop has the locations."""
         client.require_scopes()
+        # The watcher keeps a client for an hour, and a location may be added in that time.
+        client.forget_locations()
         return cls(client, source, client.chosen_locations(source.locations))
 
     @property
@@ -76,7 +76,8 @@ class StockReader:
 
     def result_of(self, operation: bulk.Operation, started_at: datetime) -> Stock:
         with bulk.download(self.client, operation) as path:
-            return self.from_file(path, operation.variants, started_at)
+            stock = self.from_file(path, operation.variants, started_at)
+        return replace(stock, checked_to=operation.created_at)
 
     def from_file(self, path: Path, count: int, started_at: datetime) -> Stock:
         """`count` is how many variants Shopify says that the file has."""
@@ -89,13 +90,6 @@ class StockReader:
                 "`locations`, name those that have the cards."
             )
         return stock
-
-    def changed_levels(self, since: datetime) -> list[ChangedLevel] | None:
-        """The levels that changed since a time on our clock, or None if a full read is cheaper."""
-        start = since - self.client.clock_skew
-        levels = chain.from_iterable(self.client.changed_levels(location, start) for location in self.locations)
-        found = list(islice(levels, MOST_CHANGES + 1))
-        return found if len(found) <= MOST_CHANGES else None
 
     def some(self, variant_ids: Sequence[str]) -> Stock:
         """These variants as they are now, without those that have been deleted."""
@@ -128,7 +122,7 @@ class StockReader:
 def _parsed(lines: pa.NativeFile, count: int, locations: int) -> pa.Table:
     level = pa.struct({"quantities": pa.list_(pa.struct({"quantity": pa.int64()}))})
     product = {
-        **dict.fromkeys(("handle", "title", "status", "publishedAt", "productType", "vendor"), TEXT),
+        **dict.fromkeys(("id", "handle", "title", "status", "publishedAt", "productType", "vendor"), TEXT),
         "tags": pa.list_(TEXT),
         "isGiftCard": pa.bool_(),
     }
@@ -191,6 +185,7 @@ def _columns(nodes: pa.Table, locations: Sequence[Location]) -> tuple[dict[str, 
 
     variants = {
         "id": required("id"),
+        "product_id": nodes["product.id"],
         "item_id": required("inventoryItem.id"),
         "tracked": nodes["inventoryItem.tracked"],
     }

@@ -1,14 +1,13 @@
 """Reads of a Shopify shop, in full or of a few variants. They take a while, and may overlap write-backs."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError, RetryLater
@@ -20,9 +19,9 @@ from cardsync.shopify import bulk
 from cardsync.shopify.source import open_shop, require_own_stock
 from cardsync.shopify.variants import Stock, StockReader
 from cardsync.stock.holds import FAR_FUTURE, held_units
+from cardsync.stock.shopify_shelf import ids_of, with_twins
 from cardsync.stock.skus import among, looked_up, own_spellings
 from cardsync.stock.tracking import selling_accounts
-from cardsync.tabular.text import TEXT
 from cardsync.vendors.client import Client
 
 _PATIENCE = timedelta(seconds=30)
@@ -32,42 +31,62 @@ _FEW_VARIANTS = "(a few variants)"
 
 def read_shop(job: Job[Client], source: InventorySource) -> Stock:
     """The stock as of the read's start. While Shopify is still at work, raise RetryLater; the run then goes on."""
-    store = BulkReadStore(job.ledger, job.name)
     with open_shop(source, job.connections, job.clock, job.ledger) as client:
-        reader = StockReader.open(client, source)
-        require_own_stock(reader, job.inventory, job.connections)
-        started_at, operation_id = _begin_or_resume(job, store, reader)
-        stock = operation = None
-        try:
-            if operation := bulk.wait_for(client, operation_id, _PATIENCE):
-                stock = reader.result_of(operation, started_at)
-                _rewind_write_backs(job, reader, stock)
-            if job.clock.now() - started_at > bulk.LONGEST_READ:
-                raise bulk.ReadFailed(f"took over {bulk.LONGEST_READ.seconds // 3600} hours")
-        except CardsyncError as error:
-            # An operation that only couldn't be polled is still running, and the task's retry goes on with it.
-            if operation or isinstance(error, bulk.ReadFailed):
-                store.end(job.run_id, job.clock.now() - bulk.LONGEST_READ)
-            raise
+        stock = read_in_bulk(job, StockReader.open(client, source), job.run_id, _PATIENCE)
     if stock is None:
         raise RetryLater(job.clock.now() + _NEXT_LOOK, "Shopify is still reading the stock")
-    store.end(job.run_id, job.clock.now() - bulk.LONGEST_READ)
     return stock
 
 
-def read_variants(job: Job[Client], reader: StockReader, ids: Collection[str], known: pa.Table) -> Stock:
-    """These variants, and those of the `known` that now share a SKU with one. Call it under the listings' lease."""
+def read_in_bulk(job: Job[Client], reader: StockReader, name: str, patience: timedelta) -> Stock | None:
+    """Begin the read of this name, or go on with it. Return None if Shopify is still at work after that long."""
+    store = BulkReadStore(job.ledger, job.name)
+    started_at, operation_id = _begin_or_resume(job, store, name, reader)
+    stock = operation = None
+    try:
+        if operation := bulk.wait_for(reader.client, operation_id, patience):
+            stock = reader.result_of(operation, started_at)
+            _rewind_write_backs(job, reader, stock)
+        if job.clock.now() - started_at > bulk.LONGEST_READ:
+            raise bulk.ReadFailed(f"took over {bulk.LONGEST_READ.seconds // 3600} hours")
+    except CardsyncError as error:
+        # An operation that only couldn't be polled is still running, and the task's retry goes on with it.
+        if operation or isinstance(error, bulk.ReadFailed):
+            store.end(name, job.clock.now() - bulk.LONGEST_READ)
+        raise
+    if job.clock.now() < started_at:
+        # The clock was set back, so nothing tells which write-backs this read shows. The next call begins another.
+        stock = None
+    if stock:
+        store.end(name, job.clock.now() - bulk.LONGEST_READ)
+    return stock
+
+
+@contextmanager
+def reading_variants(job: Job[Client], reader: StockReader) -> Iterator[datetime]:
+    """Let write-backs know that a few variants are being read, and yield the time of that read."""
     store = BulkReadStore(job.ledger, job.name)
     read = _announce(job, store, _FEW_VARIANTS, reader)
     try:
-        stock = reader.some(sorted(ids))
-        if twins := set(ids_of(known, stock.variants["sku"].to_pylist())).difference(ids):
-            stock = reader.some(sorted({*ids, *twins}))
-        stock = replace(stock, inventory=replace(stock.inventory, taken_at=read.started_at))
-        _rewind_write_backs(job, reader, stock)
-        return stock
+        yield read.started_at
     finally:
         store.end(_FEW_VARIANTS, job.clock.now() - bulk.LONGEST_READ)
+
+
+def read_variants(
+    job: Job[Client], reader: StockReader, ids: Collection[str], known: pa.Table, started_at: datetime
+) -> Stock:
+    """These variants, and those of the `known` that share a SKU with one, or did. Call it in `reading_variants`."""
+    wanted = with_twins(known, ids)
+    while True:
+        stock = reader.some(sorted(wanted))
+        twins = with_twins(known, ids_of(known, stock.variants["sku"].to_pylist()))
+        if twins <= wanted:
+            break
+        wanted |= twins
+    stock = replace(stock, inventory=replace(stock.inventory, taken_at=started_at))
+    _rewind_write_backs(job, reader, stock)
+    return stock
 
 
 def earliest_showing(job: Job[Client]) -> datetime:
@@ -76,8 +95,24 @@ def earliest_showing(job: Job[Client]) -> datetime:
     Call it in the stock's transaction.
     """
     now = job.clock.now()
-    start = BulkReadStore(job.ledger, job.name).earliest_start(job.inventory.accounts, now - bulk.LONGEST_READ)
+    correct_future_dates(job)
+    start = earliest_read_under_way(job)
     return now if start is None else min(start - timedelta(seconds=1), now)
+
+
+def earliest_read_under_way(job: Job[Client]) -> datetime | None:
+    since = job.clock.now() - bulk.LONGEST_READ
+    return BulkReadStore(job.ledger, job.name).earliest_start(job.inventory.accounts, since)
+
+
+def correct_future_dates(job: Job[Client]) -> None:
+    """Date back the live reads that a fast clock has dated, which would outrank fresh ones and end holds early."""
+    source = job.account.inventory
+    if source is None:
+        return
+    has_files = any(part.path for part in source.sources or [source])
+    if not has_files:
+        job.stores.snapshots.date_back(job.inventory.accounts, job.clock.now())
 
 
 class VariantIndex:
@@ -112,11 +147,12 @@ class VariantIndex:
         return self._tables[snapshot.path] if snapshot else None
 
 
-def _begin_or_resume(job: Job[Client], store: BulkReadStore, reader: StockReader) -> tuple[datetime, str]:
-    read = store.find(job.run_id)
-    if read and read.operation_id and read.origin == reader.origin:
+def _begin_or_resume(job: Job[Client], store: BulkReadStore, name: str, reader: StockReader) -> tuple[datetime, str]:
+    read = store.find(name)
+    if read and read.operation_id and read.origin == reader.origin and read.started_at <= job.clock.now():
         return read.started_at, read.operation_id
-    read = _announce(job, store, job.run_id, reader)
+    require_own_stock(reader, job.inventory, job.connections)
+    read = _announce(job, store, name, reader)
     operation_id = bulk.start(reader.client, reader.locations)
     store.save(replace(read, operation_id=operation_id))
     return read.started_at, operation_id
@@ -125,6 +161,7 @@ def _begin_or_resume(job: Job[Client], store: BulkReadStore, reader: StockReader
 def _announce(job: Job[Client], store: BulkReadStore, name: str, reader: StockReader) -> BulkRead:
     """Store a read's start. Under this lock, a write-back is either issued before that time or knows of the read."""
     with job.stores.stock.transaction():
+        correct_future_dates(job)
         read = BulkRead(job.name, name, reader.origin, job.clock.now())
         store.save(read)
     return read
@@ -136,11 +173,11 @@ def _rewind_write_backs(job: Job[Client], reader: StockReader, stock: Stock) -> 
     The file may or may not show such a sale. If it does, the hold would take the same card off a second time.
     """
     started_at, rows = stock.inventory.taken_at, stock.inventory.rows
-    if not (holds := _written_back_since(job, started_at)):
+    if not (holds := written_back_since(job, started_at)):
         return
     live = reader.some(ids_of(stock.variants, [hold.sku for hold in holds])).inventory.rows
     # Where a hold changed during this second look too, there is no telling what it saw, and the file's count stays.
-    changed = {hold.sku for hold in holds ^ _written_back_since(job, started_at)}
+    changed = {hold.sku for hold in holds ^ written_back_since(job, started_at)}
     live = live[((live["quantity"] > 0) | live["sold_out"]) & ~among(live["sku"], changed)]
     held: Counter[str] = Counter()
     for hold in holds:
@@ -152,13 +189,9 @@ def _rewind_write_backs(job: Job[Client], reader: StockReader, stock: Stock) -> 
     rows["sold_out"] = np.where(chosen, units == 0, rows["sold_out"])
 
 
-def _written_back_since(job: Job[Client], moment: datetime) -> set[Hold]:
+def written_back_since(job: Job[Client], moment: datetime) -> set[Hold]:
     return {
         hold
-        for hold in job.stores.stock.open_since(selling_accounts(job), moment)
+        for hold in job.stores.stock.open_since(selling_accounts(job), moment, waiting=False)
         if any(each.command_id and each.booked_at and each.booked_at >= moment for each in hold.adjustments)
     }
-
-
-def ids_of(variants: pa.Table, skus: Sequence[str]) -> list[str]:
-    return list(variants["id"].filter(pc.is_in(variants["sku"].cast(TEXT), pa.array(skus, TEXT))).to_pylist())

@@ -1,7 +1,7 @@
 """Reads an inventory's source, and stores it as an unpriced snapshot that each of its accounts can plan from."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,14 +9,17 @@ import pandas as pd
 import pyarrow as pa
 
 from cardsync.accounts.job import Job
-from cardsync.errors import CardsyncError
+from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.inventory.reader import Inventory, read_inventory
 from cardsync.ledger.files import FileLost, Files, as_table, new_id
 from cardsync.ledger.stores.findings import Finding, Kind
-from cardsync.ledger.stores.snapshots import FileState, Snapshot, SnapshotFile
+from cardsync.ledger.stores.snapshots import INSTANT, FileState, Snapshot, SnapshotFile
 from cardsync.settings.account import Listings
+from cardsync.shopify.variants import Stock
+from cardsync.stock.mass_changes import review_mass_change
 from cardsync.stock.orders import catch_up_with_records
-from cardsync.stock.shopify_reads import read_shop
+from cardsync.stock.shopify_reads import correct_future_dates, read_shop
+from cardsync.stock.shopify_shelf import Shelf, stored_variants
 from cardsync.tabular.spreadsheet import safe_csv
 from cardsync.vendors.client import Client
 
@@ -29,32 +32,93 @@ _AMOUNTS = ["price_cents", "quantity"]
 _REJECTED = {"line": "int64", "sku": "str", "value": "str", "reason": "str", "name": "str", "quantity": "Int64"}
 
 
+class Overtaken(TemporaryError):
+    """Another run stored a snapshot of the shop first."""
+
+
 def take_snapshot(job: Job[Client]) -> Snapshot:
     source = job.account.inventory
     if source is None:
         raise CardsyncError(f"The account {job.name} has no `inventory` to sync.")
     catch_up_with_records(job)
     if source.shopify:
-        stock = read_shop(job, source)
-        return store_snapshot(job, stock.inventory, stock.variants, keep=KEPT_FOR_A_RUN)
+        return store_bulk_read(job, read_shop(job, source), keep=KEPT_FOR_A_RUN)
+    correct_future_dates(job)
     zone = job.account.timezone
     inventory = read_inventory(source, connections=job.connections, clock=job.clock, zone=zone, digests=True)
     return store_snapshot(job, inventory, keep=KEPT_FOR_A_RUN)
 
 
-def store_snapshot(
-    job: Job[Client], inventory: Inventory, variants: pa.Table | None = None, *, keep: timedelta = timedelta(0)
-) -> Snapshot:
-    """Store the rows, or share the newest snapshot's files if those have the same.
+def store_bulk_read(job: Job[Client], stock: Stock, *, keep: timedelta = timedelta(0)) -> Snapshot:
+    """Store a read of a whole Shopify shop, with whatever the newest snapshot has learnt since that read began."""
+    shelf, accounts = Shelf.of(stock), job.inventory.accounts
+    # The watcher's patches wait for this lock. On a busy day, they would otherwise overtake every attempt.
+    with job.stores.snapshot_files.transaction():
+        correct_future_dates(job)
+        newest = job.stores.snapshots.latest(accounts, accepted=False)
+        if newest and newest.taken_at > stock.inventory.taken_at:
+            try:
+                shelf = shelf.updated_from(stored_shelf(job, newest))
+            except FileLost:
+                job.stores.snapshots.date_back(accounts, stock.inventory.taken_at)
+                newest = job.stores.snapshots.latest(accounts, accepted=False)
+        snapshot = store_shelf(job, shelf, newest, keep=keep)
+    review_mass_change(job, snapshot)
+    return snapshot
 
-    :param variants: Those of a live read of Shopify.
+
+def store_shelf(job: Job[Client], shelf: Shelf, follows: Snapshot | None, *, keep: timedelta) -> Snapshot:
+    """Make this the newest snapshot of a Shopify shop. Raise Overtaken unless the newest is still `follows`."""
+    # The shop's own web store sells by these quantities, so no guard doubts them.
+    snapshot = replace(
+        _describe(job, shelf.inventory), accepted=True, read_whole_at=shelf.read_whole_at, checked_to=shelf.checked_to
+    )
+
+    def add(snapshot: Snapshot) -> Snapshot:
+        newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+        if (newest and newest.snapshot_id) != (follows and follows.snapshot_id):
+            raise Overtaken("Another run stored the stock first, so this read of it was not used.")
+        if newest and newest.taken_at == snapshot.taken_at:
+            snapshot = replace(snapshot, read_at=max(snapshot.read_at, newest.read_at + INSTANT))
+        job.stores.snapshots.add(snapshot)
+        return snapshot
+
+    return _store(job, snapshot, shelf.inventory, shelf.variants, keep, add)
+
+
+def stored_shelf(job: Job[Client], snapshot: Snapshot) -> Shelf:
+    """Raises FileLost if a file is gone, or if the snapshot is of an export, which has no variants."""
+    variants = stored_variants(job.files.read_table(snapshot.variants_path), snapshot.taken_at)
+    inventory = Inventory(
+        rows=job.files.read_frame(snapshot.path),
+        rejected=rejected_rows(job, snapshot),
+        currency=snapshot.currency,
+        taken_at=snapshot.taken_at,
+        origin=snapshot.origin,
+        format=snapshot.format,
+    )
+    return Shelf(inventory, variants, snapshot.read_whole_at, snapshot.checked_to)
+
+
+def store_snapshot(job: Job[Client], inventory: Inventory, *, keep: timedelta = timedelta(0)) -> Snapshot:
+    """Store an export or the result of a query.
+
     :param keep: How long the files stay whole even if a newer snapshot is sent.
     """
+
+    def add(snapshot: Snapshot) -> Snapshot:
+        job.stores.snapshots.add(snapshot)
+        return snapshot
+
+    return _store(job, _describe(job, inventory), inventory, None, keep, add)
+
+
+def _describe(job: Job[Client], inventory: Inventory) -> Snapshot:
     now = job.clock.now()
     require_fresh(job.account.listings, inventory.origin, inventory.taken_at, now)
     snapshot_id = new_id(now)
     stem = f"{job.inventory.name}/snapshots/{snapshot_id}"
-    snapshot = Snapshot(
+    return Snapshot(
         snapshot_id=snapshot_id,
         inventory=job.inventory.name,
         account=job.name,
@@ -71,18 +135,40 @@ def store_snapshot(
         rejected=len(inventory.rejected),
         cut_short=inventory.cut_short,
     )
+
+
+def _store(
+    job: Job[Client],
+    snapshot: Snapshot,
+    inventory: Inventory,
+    variants: pa.Table | None,
+    keep: timedelta,
+    add: Callable[[Snapshot], Snapshot],
+) -> Snapshot:
+    """Write the files, or share the newest snapshot's if those have the same rows. Then `add` it to the ledger."""
+    now, store = snapshot.read_at, job.stores.snapshot_files
     usable_until = snapshot.taken_at + timedelta(hours=job.account.listings.max_age_hours)
     file = SnapshotFile(snapshot.path, job.name, snapshot.inventory, snapshot.taken_at, now, now + keep, usable_until)
-    if (sharing := _sharing(job, snapshot, inventory, variants)) and _add_sharing(job, sharing, file):
-        snapshot = sharing
-    else:
-        for path, table in _contents(snapshot, inventory, variants).items():
-            job.files.write_table(path, table)
-        if snapshot.rejected_csv:
-            job.files.write(snapshot.rejected_csv, safe_csv(inventory.rejected[["line", "sku", "value", "reason"]]))
-        with job.stores.snapshot_files.transaction():
-            job.stores.snapshot_files.add(file)
-            job.stores.snapshots.add(snapshot)
+    if sharing := _sharing(job, snapshot, inventory, variants):
+        with store.transaction():
+            if _keep_for_longer(job, sharing.path, file):
+                return _logged(add(sharing))
+    contents = _contents(snapshot, inventory, variants)
+    for path, table in contents.items():
+        job.files.write_table(path, table)
+    if snapshot.rejected_csv:
+        job.files.write(snapshot.rejected_csv, safe_csv(inventory.rejected[["line", "sku", "value", "reason"]]))
+    try:
+        with store.transaction():
+            store.add(file)
+            return _logged(add(snapshot))
+    except Overtaken:
+        for path in filter(None, [*contents, snapshot.rejected_csv]):
+            job.files.delete(path)
+        raise
+
+
+def _logged(snapshot: Snapshot) -> Snapshot:
     log.info(
         "Read %s (%s), true at %s: %d SKUs in stock, %d rows rejected.",
         *(snapshot.origin, snapshot.format, snapshot.taken_at, snapshot.in_stock, snapshot.rejected),
@@ -96,7 +182,7 @@ def _contents(snapshot: Snapshot, inventory: Inventory, variants: pa.Table | Non
     if snapshot.rejected_path:
         contents[snapshot.rejected_path] = as_table(inventory.rejected)
     if variants is not None:
-        contents[snapshot.variants_path] = as_table(variants.select(["sku", "id"]).to_pandas())
+        contents[snapshot.variants_path] = variants
     return contents
 
 
@@ -123,19 +209,17 @@ def _are_stored(files: Files, contents: Mapping[str, pa.Table], columns: list[st
         return False
 
 
-def _add_sharing(job: Job[Client], snapshot: Snapshot, wanted: SnapshotFile) -> bool:
-    """Add a snapshot whose files are stored already, unless they were thinned in the meantime."""
+def _keep_for_longer(job: Job[Client], path: str, wanted: SnapshotFile) -> bool:
+    """Keep stored files for one more snapshot, unless they were thinned in the meantime."""
     store = job.stores.snapshot_files
-    with store.transaction():
-        file = store.find(snapshot.path)
-        if file is None or file.state in (FileState.THINNED, FileState.DELETED):
-            return False
-        store.update(
-            file.path,
-            keep_until=max(file.keep_until, wanted.keep_until),
-            usable_until=max(file.usable_until, wanted.usable_until),
-        )
-        job.stores.snapshots.add(snapshot)
+    file = store.find(path)
+    if file is None or file.state in (FileState.THINNED, FileState.DELETED):
+        return False
+    store.update(
+        file.path,
+        keep_until=max(file.keep_until, wanted.keep_until),
+        usable_until=max(file.usable_until, wanted.usable_until),
+    )
     return True
 
 

@@ -6,8 +6,6 @@ from datetime import timedelta
 from cardsync import metrics
 from cardsync.accounts.identity import verify_identity
 from cardsync.clock import Clock
-from cardsync.errors import CardsyncError, RetryLater
-from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores.listings import PlanState, Scope
 from cardsync.ledger.stores.snapshots import Snapshot
@@ -15,10 +13,8 @@ from cardsync.listings.recent import has_waited_for_orders
 from cardsync.listings.state import SyncState
 from cardsync.listings.sync import send_changes
 from cardsync.stock.orders import frozen_skus
-from cardsync.stock.shopify_changes import CaughtUp, booked_since, catch_up
 from cardsync.stock.tracking import update_holds
 from cardsync.watch.loop import Loop, OpenJob
-from cardsync.watch.sources import LevelLoop
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +24,8 @@ _LOOK_FOR_RARE_WORK_EVERY = timedelta(seconds=5)
 class ListingLoop(Loop):
     interval = 0.1
 
-    def __init__(self, open_job: OpenJob, clock: Clock, levels: LevelLoop | None) -> None:
+    def __init__(self, open_job: OpenJob, clock: Clock) -> None:
         super().__init__(open_job, clock)
-        self._levels = levels
-        self._changes_read = 0
         self._other_runs_plan: str | None = None
         self._frozen = set[str]()
         """The SKUs of the unreadable orders that its last plan allowed for."""
@@ -50,7 +44,6 @@ class ListingLoop(Loop):
         if self.clock.now() >= self._rare_work_at:
             self._rare_work_at = self.clock.now() + _LOOK_FOR_RARE_WORK_EVERY
             self._rare_work = (
-                self._levels and booked_since(job, job.stores.snapshots.get(last.snapshot_id)),
                 has_waited_for_orders(job, last) and last.plan_id,
                 frozen_skus(job),
             )
@@ -60,7 +53,7 @@ class ListingLoop(Loop):
             set(job.order_problems()),
             self._other_runs_plan,
             self._rare_work,
-            self._levels and (self._levels.changes, self._levels.problem is None),
+            self._live_snapshot(),
         )
 
     def work(self) -> None:
@@ -78,40 +71,32 @@ class ListingLoop(Loop):
             metrics.timing("watch.lag", self.lag, account=job.name)
             log.info("%s: sent %d changes in %.1f s.", job.name, writes, self.lag.total_seconds())
 
+    def _live_snapshot(self) -> Snapshot | None:
+        source = self.job.account.inventory
+        return self.job.stores.snapshots.latest(self.job.inventory.accounts) if source and source.shopify else None
+
     def _catch_up_and_send(self, lease: Lease) -> int:
-        job, levels = self.job, self._levels
-        last = SyncState(job).last_plan
+        job = self.job
+        last, frozen = SyncState(job).last_plan, frozen_skus(job)
         assert last
-        stock = CaughtUp(job.stores.snapshots.get(last.snapshot_id), ())
-        levels = levels if levels and not levels.problem else None
-        changes, frozen = levels.changes if levels else self._changes_read, frozen_skus(job)
-        if levels and (changes != self._changes_read or booked_since(job, stock.snapshot)):
-            try:
-                stock = catch_up(job, self.shop, stock.snapshot, levels.changed_after(self._changes_read))
-            except LedgerUnavailable:
-                raise
-            except (CardsyncError, RetryLater):
-                # Sold cards come off whether or not Shopify answers.
-                self._send(lease, stock)
-                raise
-        writes = self._send(lease, stock)
-        self._changes_read, self._frozen = changes, frozen
+        writes = self._send(lease, self._live_snapshot() or job.stores.snapshots.get(last.snapshot_id))
+        self._frozen = frozen
         return writes
 
-    def _send(self, lease: Lease, stock: CaughtUp) -> int:
+    def _send(self, lease: Lease, snapshot: Snapshot) -> int:
         job, state = self.job, SyncState(self.job)
         last = state.last_plan
         assert last
-        is_new = stock.snapshot.snapshot_id != last.snapshot_id
+        is_new = snapshot.snapshot_id != last.snapshot_id
         has_sales, unreadable_orders_changed = bool(state.sales(last.stock_revision)), frozen_skus(job) != self._frozen
-        if not (is_new or self._can_still_be_used(stock.snapshot, state)):
+        if not (is_new or self._can_still_be_used(snapshot, state)):
             needed = has_sales or unreadable_orders_changed or last.state != PlanState.DONE or last.failure
             return send_changes(job, lease, None, None) if needed else 0
         # What a plan left out, or never got to, is known only by planning everything.
         fell_short = last.state != PlanState.DONE or last.scope != Scope.ALL or has_waited_for_orders(job, last)
         if fell_short or unreadable_orders_changed or state.ledger_is_behind:
-            return send_changes(job, lease, stock.snapshot, None)
-        return send_changes(job, lease, stock.snapshot, stock.skus) if is_new or has_sales or last.failure else 0
+            return send_changes(job, lease, snapshot, None)
+        return send_changes(job, lease, snapshot, None if is_new else ()) if is_new or has_sales or last.failure else 0
 
     def _can_still_be_used(self, snapshot: Snapshot, state: SyncState) -> bool:
         oldest = self.clock.now() - timedelta(hours=self.job.account.listings.max_age_hours)

@@ -7,8 +7,6 @@ from cardsync.clock import Clock
 from cardsync.listings.planning import Options
 from cardsync.listings.report import report
 from cardsync.listings.sync import plan_sync, push
-from cardsync.shopify.client import ChangedLevel
-from cardsync.shopify.variants import SEARCH_LAG
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.tabular.sources import File, find_files
 from cardsync.watch.loop import Loop, OpenJob
@@ -17,51 +15,7 @@ log = logging.getLogger(__name__)
 
 # A program that writes a file in place has finished, once the file has stood still for this long.
 _SETTLES_IN = timedelta(seconds=2)
-_USUAL_LAG, _LOOK_BACK_EVERY = timedelta(seconds=3), timedelta(seconds=30)
 _OBJECT_STORE_SECONDS = 10.0
-
-
-class LevelLoop(Loop):
-    """Polls Shopify for the whole inventory, and tells each account which variants to read again."""
-
-    interval = 0.5
-
-    def __init__(self, open_job: OpenJob, clock: Clock) -> None:
-        super().__init__(open_job, clock)
-        self.changes = 0
-        """Rises whenever a level has changed."""
-        self._polled_at = self._looked_back_at = clock.now()
-        self._not_before = clock.now() - SEARCH_LAG
-        self._levels: dict[tuple[str, str], ChangedLevel] = {}
-        self._changed_in: dict[str, int] = {}
-        self._unknown_until = 1
-
-    def changed_after(self, changes: int) -> set[str] | None:
-        """The variants that have changed since `changes` had that value, or None if that isn't known."""
-        if changes < self._unknown_until:
-            return None
-        return {variant for variant, number in self._changed_in.copy().items() if number > changes}
-
-    def look(self) -> object:
-        # Each level in a reply costs points, so only an occasional poll goes back as far as the search may lag.
-        now, number = self.clock.now(), self.changes + 1
-        looks_back = not self.changes or now - self._looked_back_at >= _LOOK_BACK_EVERY
-        since = self._looked_back_at - SEARCH_LAG if looks_back else self._polled_at - _USUAL_LAG
-        levels = self.shop.changed_levels(max(since, self._not_before))
-        self._polled_at, self._looked_back_at = now, now if looks_back else self._looked_back_at
-        if levels is None:
-            # A mass change gets a full read, so there is no need to page through it again.
-            self._not_before, self._unknown_until = now, number
-        found = {(level.item_id, level.location.id): level for level in levels or ()}
-        new = [level for key, level in found.items() if self._levels.get(key) != level]
-        self._levels = found if looks_back else self._levels | found
-        self._changed_in.update((variant, number) for level in new for variant in level.variant_ids)
-        if new or number == self._unknown_until:
-            self.changes = number
-        return None
-
-    def work(self) -> None:
-        """Looking is all that there is to do."""
 
 
 class ExportLoop(Loop):

@@ -21,7 +21,8 @@ from cardsync.watch.follow_ups import ReviewLoop, WriteBackLoop
 from cardsync.watch.listings import ListingLoop
 from cardsync.watch.loop import Loop
 from cardsync.watch.orders import OrderLoop
-from cardsync.watch.sources import ExportLoop, LevelLoop
+from cardsync.watch.shopify import shopify_loops
+from cardsync.watch.sources import ExportLoop
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +46,10 @@ class Watcher:
         accounts = {name: each for name, each in inventory.accounts.items() if isinstance(each, Account)}
         sources = {name: each.inventory for name, each in accounts.items() if each.inventory}
         first = next(iter(sources))
-        levels = LevelLoop(partial(open_job, first), clock) if sources[first].shopify else None
+        shelf = shopify_loops(partial(open_job, first), clock) if sources[first].shopify else []
         self._orders = {name: OrderLoop(partial(open_job, name), clock) for name in sources}
-        self._listings = {name: ListingLoop(partial(self._watching, name), clock, levels) for name in sources}
-        self._accounts_of: dict[Loop, list[str]] = {levels: list(sources)} if levels else {}
+        self._listings = {name: ListingLoop(partial(self._watching, name), clock) for name in sources}
+        self._accounts_of: dict[Loop, list[str]] = {loop: list(sources) for loop in shelf}
         self._accounts_of |= {loop: [name] for name, loop in self._orders.items()}
         for name, source in sources.items():
             if any(part.path for part in source.sources or [source]):

@@ -30,6 +30,7 @@ class Kind(StrEnum):
     MALFORMED_LISTING = "malformed_listing"
     LEFT_ALONE = "left_alone"
     STALE_EXPORT = "stale_export"
+    MASS_CHANGE = "mass_change"
     FOREIGN_REFUND = "foreign_refund"
     COMMAND_NOT_SHOWN = "command_not_shown"
     MALFORMED_ORDER = "malformed_order"

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from pathlib import PurePosixPath
 
@@ -13,6 +13,8 @@ from cardsync.errors import CardsyncError
 from cardsync.ledger.statements import upsert
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import baselines, bulk_reads, exports, snapshot_files, snapshots
+
+INSTANT = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Snapshot:
     """Format 0001 stored the account's final prices, not the source's."""
     thinned_at: datetime | None = None
     """Its files are gone, or about to go. stock/changes.py can still rebuild its rows."""
+    read_whole_at: datetime | None = None
+    """For Shopify: when the bulk read began that it is, or was patched from."""
+    checked_to: datetime | None = None
+    """For Shopify: it shows every change that was made before this time on Shopify's clock."""
 
     @property
     def rejected_csv(self) -> str | None:
@@ -118,8 +124,34 @@ class SnapshotStore(Store):
         query = query.where(snapshots.c.accepted) if accepted else query
         query = query.where(snapshots.c.taken_at <= before) if before else query
         query = query.where(snapshots.c.thinned_at.is_(None)) if before and not thinned else query
-        found = (self._first(Snapshot, query.filter_by(account=account)) for account in accounts)
-        return max(filter(None, found), key=lambda each: (each.taken_at, each.read_at), default=None)
+        # The index finds one account's newest at once. For several together, all their snapshots would be sorted.
+        ids = query.with_only_columns(snapshots.c.snapshot_id).limit(1).correlate(None)
+        newest_of_each = [ids.filter_by(account=account).scalar_subquery() for account in accounts]
+        found = self._all(Snapshot, snapshots.select().where(snapshots.c.snapshot_id.in_(newest_of_each)))
+        return max(found, key=lambda each: (each.taken_at, each.read_at), default=None)
+
+    def first_after(self, accounts: Collection[str], moment: datetime) -> Snapshot | None:
+        query = snapshots.select().where(snapshots.c.account.in_(accounts), snapshots.c.taken_at > moment)
+        return self._first(Snapshot, query.order_by(*snapshots.c["taken_at", "read_at"]))
+
+    def date_back(self, accounts: Collection[str], moment: datetime) -> None:
+        """Date the snapshots that claim to be newer than this moment just before it, in the order that they had.
+
+        Their true time is unknown, so they end only the holds that the snapshot before them did.
+        """
+        query = snapshots.select().where(snapshots.c.account.in_(accounts), snapshots.c.taken_at > moment)
+        misdated = self._all(Snapshot, query.order_by(snapshots.c.taken_at.desc(), snapshots.c.read_at.desc()))
+        if not misdated:
+            return
+        before = self.latest(accounts, accepted=False, before=moment, thinned=True)
+        first_seen_at = before.first_seen_at if before else moment - timedelta(days=1)
+        with self._write():
+            for snapshot in misdated:
+                moment -= INSTANT
+                times = {"taken_at": moment, "read_at": moment, "first_seen_at": min(first_seen_at, moment)}
+                if snapshot.read_whole_at:
+                    times["read_whole_at"] = min(snapshot.read_whole_at, moment)
+                self._change(snapshots.update().filter_by(snapshot_id=snapshot.snapshot_id).values(times))
 
     def next_accepted_at(self, accounts: Collection[str], after: datetime) -> datetime | None:
         """The time of the first accepted snapshot that is newer than this."""

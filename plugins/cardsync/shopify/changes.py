@@ -1,0 +1,190 @@
+"""Finds what changes in a shop: a sale at once, and the rest as the shop's budget of points allows.
+
+Shopify can't sort levels by the time of their change. So a *poll* asks only for the last few seconds, and takes a few
+levels. Anything longer is a *walk*, which takes a page at a time between two polls. All times are Shopify's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from cardsync.shopify import queries
+from cardsync.shopify.client import Location, ShopifyClient
+from cardsync.transport.pagination import Page
+
+# Shopify's search may show a change some time after the time that it gives it.
+_USUAL_LAG = timedelta(seconds=3)
+_LONGEST_LAG = timedelta(minutes=2)
+_SWEEP_EVERY = timedelta(seconds=30)
+# A reply's Date has whole seconds, and Shopify has many servers.
+CLOCK_JITTER = timedelta(seconds=5)
+_LEVELS_PER_POLL = 8
+_CHANGES_PER_PAGE = 50
+# A bulk read costs no points, and more changes than this would cost a minute's.
+_MOST_PAGES = 5
+_CATALOG = (queries.CHANGED_PRODUCTS, queries.CHANGED_VARIANTS, queries.DELETIONS)
+
+Feed = Location | str
+"""A location, for its levels, or the query for one kind of change in the catalog."""
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: str
+    """The id of a variant or a product. A level that names no variant has its SKU here."""
+    feed: Feed
+    changed_at: datetime
+    available: int | None = None
+    """A level's count, which tells two changes in one second apart."""
+
+    @property
+    def is_sold_out(self) -> bool:
+        return self.available is not None and self.available <= 0
+
+
+@dataclass
+class _Walk:
+    feed: Feed
+    since: datetime
+    not_before: datetime
+    cursor: str | None = None
+    pages: int = 0
+
+
+class ChangeFinder:
+    """It keeps each change until it is told that the change has been read, and finds none twice."""
+
+    def __init__(self, now: datetime, checked_to: datetime | None) -> None:
+        self.checked_to: datetime | None = None
+        """Every change before this has been read. None if no such time is known."""
+        self.skipped_to: datetime | None = None
+        """It has left changes before this to a bulk read."""
+        self.polled_at = now
+        self._poll_from: dict[Location, datetime] = {}
+        self._walks: list[_Walk] = []
+        self._swept_at: datetime | None = None
+        self._seen: dict[tuple[str, Feed], Change] = {}
+        self._unread: list[Change] = []
+        self.go_back_to(checked_to)
+
+    def go_back_to(self, checked_to: datetime | None) -> None:
+        """Find everything since then again, for a snapshot that may not have it."""
+        self.checked_to = checked_to
+        self._seen.clear()
+        self._walks.clear()
+        self._swept_at = None
+        if checked_to is None or checked_to > self.polled_at + CLOCK_JITTER:
+            self.checked_to = None
+            self.skip_to_now()
+
+    def skip_to_now(self) -> None:
+        self.skipped_to = self.polled_at.replace(microsecond=0)
+
+    @property
+    def awaits_a_bulk_read(self) -> bool:
+        return not covers(self.checked_to, self.skipped_to)
+
+    def poll(self, client: ShopifyClient, locations: Sequence[Location]) -> list[Change]:
+        """Return the levels that changed in the last seconds."""
+        found = []
+        for location in locations:
+            since = self._poll_from.get(location, self.polled_at - _USUAL_LAG)
+            page = _page(client, location, since, _LEVELS_PER_POLL, None)
+            found += self._note(page.rows)
+            if page.cursor is None:
+                self._poll_from[location] = min(max(since, client.shop_time - _USUAL_LAG), _next_second(client))
+            else:
+                # Staff are counting a binder. Those levels get a walk, so that the next poll has room for a sale.
+                self._poll_from[location] = _next_second(client)
+                self._walks.append(_Walk(location, since, not_before=_next_second(client)))
+        self.polled_at = client.shop_time
+        return found
+
+    @property
+    def sweep_is_due(self) -> bool:
+        if self._swept_at is None:
+            return True
+        return not self._walks and self.polled_at - self._swept_at >= _SWEEP_EVERY
+
+    def begin_sweep(self, locations: Sequence[Location]) -> None:
+        """Plan walks through the catalog's changes, and through the levels that the search may have shown late."""
+        since = max(filter(None, [self.checked_to, self.skipped_to]))
+        self._swept_at = self.polled_at
+        feeds: list[Feed] = [*locations, *_CATALOG]
+        self._walks[:0] = [_Walk(feed, since, not_before=since - CLOCK_JITTER) for feed in feeds]
+        forgettable = min(since, self.polled_at) - CLOCK_JITTER
+        self._seen = {key: change for key, change in self._seen.items() if change.changed_at >= forgettable}
+
+    def walk(self, client: ShopifyClient) -> bool:
+        """Take a page of the newest walk, and return whether there was one to take."""
+        ready = [walk for walk in self._walks if walk.not_before <= self.polled_at]
+        if not ready:
+            return False
+        walk = ready[-1]
+        page = _page(client, walk.feed, walk.since, _CHANGES_PER_PAGE, walk.cursor)
+        self._note(page.rows)
+        walk.cursor = page.cursor
+        walk.pages += 1
+        if walk.cursor is None:
+            self._walks.remove(walk)
+        elif walk.pages >= _MOST_PAGES:
+            self._leave_to_a_bulk_read(walk)
+        return True
+
+    def most_urgent(self, count: int) -> list[Change]:
+        """Unread changes: cards that are sold out, then other levels, then the catalog's, and the newest first."""
+
+        def urgency(change: Change) -> tuple[bool, bool, datetime]:
+            return change.is_sold_out, change.available is not None, change.changed_at
+
+        return sorted(self._unread, key=urgency, reverse=True)[:count]
+
+    def mark_read(self, changes: Sequence[Change]) -> None:
+        """These variants and products were read after all that has been found so far."""
+        subjects = {change.subject for change in changes}
+        self._unread = [change for change in self._unread if change.subject not in subjects]
+        is_finished = not (self._walks or self._unread or self.awaits_a_bulk_read)
+        if is_finished and self._swept_at and self.checked_to:
+            self.checked_to = max(self.checked_to, self._swept_at - _LONGEST_LAG)
+
+    def _leave_to_a_bulk_read(self, walk: _Walk) -> None:
+        self._walks = [each for each in self._walks if each.feed != walk.feed]
+        # Only a card that may be gone is worth the points before then.
+        self._unread = [each for each in self._unread if each.feed != walk.feed or each.is_sold_out]
+        # A stock count shows in the levels and then in the products, and needs one bulk read.
+        is_skipped_already = self.awaits_a_bulk_read and self.skipped_to and walk.since < self.skipped_to
+        if not is_skipped_already:
+            self.skip_to_now()
+
+    def _note(self, changes: Sequence[Change]) -> list[Change]:
+        new = [change for change in changes if self._seen.get((change.subject, change.feed)) != change]
+        for change in new:
+            self._seen[change.subject, change.feed] = change
+        self._unread += new
+        return new
+
+
+def covers(checked_to: datetime | None, skipped_to: datetime | None) -> bool:
+    """Whether a snapshot that is checked to that time has the changes that were skipped."""
+    if checked_to is None:
+        return False
+    return skipped_to is None or checked_to >= skipped_to
+
+
+def _next_second(client: ShopifyClient) -> datetime:
+    """A search takes whole seconds."""
+    return client.shop_time.replace(microsecond=0) + timedelta(seconds=1)
+
+
+def _page(client: ShopifyClient, feed: Feed, since: datetime, size: int, after: str | None) -> Page[Change]:
+    if isinstance(feed, str):
+        records = client.page_of_records(feed, since, size, after)
+        changes = [Change(record.subject, feed, record.changed_at) for record in records.rows if record.subject]
+        return Page(changes, records.cursor, records.response)
+    levels = client.page_of_levels(feed, since, size, after)
+    changes = []
+    for level in levels.rows:
+        subject = level.variant_ids[0] if level.variant_ids else level.sku
+        if subject:
+            changes.append(Change(subject, feed, level.updated_at, level.available))
+    return Page(changes, levels.cursor, levels.response)

@@ -1,0 +1,188 @@
+"""Keeps the newest snapshot of a Shopify shop equal to the shelf, once for all the accounts that sell from it."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from cardsync.accounts.job import Job
+from cardsync.clock import Clock
+from cardsync.ledger.files import FileLost
+from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.shopify.changes import CLOCK_JITTER, Change, ChangeFinder, covers
+from cardsync.shopify.variants import StockReader
+from cardsync.stock.shopify_changes import booked_between, patch_snapshot
+from cardsync.stock.shopify_reads import correct_future_dates, read_in_bulk
+from cardsync.stock.snapshots import Overtaken, store_bulk_read
+from cardsync.vendors.client import Client
+from cardsync.watch.loop import Loop, OpenJob
+
+_ASK_THE_LEDGER_EVERY = timedelta(seconds=4)
+_TIME_FOR_WALKS = timedelta(seconds=0.3)
+_CHANGES_PER_PATCH = 40
+# Every run of the watcher uses this name, so that the next one goes on with a read that is under way.
+_BULK_READ = "(watcher)"
+
+
+def shopify_loops(open_job: OpenJob, clock: Clock) -> list[Loop]:
+    """The loops for one inventory. `open_job` opens the job of any one of its accounts, and always the same."""
+    patches = PatchLoop(open_job, clock)
+    return [patches, BulkReadLoop(open_job, clock, patches)]
+
+
+class PatchLoop(Loop):
+    """Polls for changes, and patches the newest snapshot with them."""
+
+    interval = 0.5
+
+    def __init__(self, open_job: OpenJob, clock: Clock) -> None:
+        super().__init__(open_job, clock)
+        self.sweeps = 0
+        self._finder: ChangeFinder | None = None
+        self._reader: StockReader | None = None
+        self._newest: Snapshot | None = None
+        self._lost: Snapshot | None = None
+        self._asked_at: datetime | None = None
+        self._stored_at: datetime | None = None
+
+    @property
+    def skipped_to(self) -> datetime | None:
+        """The time on Shopify's clock up to which it has left changes to a bulk read."""
+        finder = self._finder
+        return finder.skipped_to if finder else None
+
+    def look(self) -> object:
+        needs_a_patch = self._ask_the_ledger()
+        if self._newest is None:
+            return None
+        reader = self._current_reader()
+        finder = self._current_finder(reader, self._newest)
+        sales = finder.poll(reader.client, reader.locations)
+        if sales or needs_a_patch:
+            self._patch(finder, sales)
+        self._use_spare_points(finder)
+        return None
+
+    def work(self) -> None:
+        """Each look is a request to Shopify, and stores what it finds."""
+
+    def _ask_the_ledger(self) -> bool:
+        """Follow the newest snapshot, and return whether it needs a patch even if no change is found."""
+        job, now = self.job, self.clock.now()
+        # The level that a write-back changes is often read a moment before the write-back is booked.
+        if _was_just_now(self._asked_at, now) and not _was_just_now(self._stored_at, now):
+            return False
+        newest = _newest(job)
+        if newest and newest.taken_at > self.clock.now():
+            correct_future_dates(job)
+            newest = _newest(job)
+        if newest and self._finder and (self._newest is None or newest.snapshot_id != self._newest.snapshot_id):
+            # A bulk read was stored, or the ledger was restored.
+            self._finder.go_back_to(newest.checked_to)
+        self._newest = newest
+        self._asked_at = now
+        if newest is None:
+            return False
+        was_dated_back = newest.first_seen_at != newest.taken_at
+        return was_dated_back or bool(booked_between(job, newest, now))
+
+    def _current_reader(self) -> StockReader:
+        """The shop's reader, with the locations of the last sweep. After an error, the shop is opened anew."""
+        if self._reader is None or self._reader.client is not self.shop.client:
+            self._reader = self.shop
+        return self._reader
+
+    def _current_finder(self, reader: StockReader, newest: Snapshot) -> ChangeFinder:
+        now = reader.client.shop_time
+        if self._finder is None:
+            self._finder = ChangeFinder(now, newest.checked_to)
+        elif now < self._finder.polled_at - CLOCK_JITTER:
+            # Shopify's time went back, so what changed meanwhile may have any date.
+            self._finder = ChangeFinder(now, None)
+        return self._finder
+
+    def _use_spare_points(self, finder: ChangeFinder) -> None:
+        """Do a little of the work that can wait. Half of the budget always stays for sales and write-backs."""
+        reader, started_at = self._current_reader(), self.clock.now()
+        client = reader.client
+        if finder.sweep_is_due:
+            self._reader = StockReader.open(client, reader.source)
+            finder.begin_sweep(self._reader.locations)
+            self.sweeps += 1
+        while client.has_points_to_spare and finder.walk(client):
+            if abs(self.clock.now() - started_at) > _TIME_FOR_WALKS:
+                break
+        changes = finder.most_urgent(_CHANGES_PER_PATCH)
+        if not changes:
+            finder.mark_read([])
+        elif client.has_points_to_spare:
+            self._patch(finder, changes)
+
+    def _patch(self, finder: ChangeFinder, changes: Sequence[Change]) -> None:
+        reader, base = self._current_reader(), self._newest
+        assert base
+        is_of_this_shop = base.origin.startswith(reader.client.shop.myshopify_domain)
+        if base == self._lost or not is_of_this_shop:
+            # Only a bulk read can replace it. Whatever changes during that read is found again afterwards.
+            finder.mark_read(changes)
+            return
+        subjects = {change.subject for change in changes}
+        try:
+            self._newest = patch_snapshot(self.job, reader, base, subjects, finder.checked_to)
+        except Overtaken:
+            # The changes stay unread, and the next step patches the new snapshot.
+            self._asked_at = None
+        except FileLost:
+            self._lost = base
+            finder.skip_to_now()
+        else:
+            finder.mark_read(changes)
+            if self._newest != base:
+                self._stored_at = self.clock.now()
+
+
+class BulkReadLoop(Loop):
+    """Reads the whole shop when patches can't make the newest snapshot right. Patching goes on meanwhile."""
+
+    interval = 2.0
+
+    def __init__(self, open_job: OpenJob, clock: Clock, patches: PatchLoop) -> None:
+        super().__init__(open_job, clock)
+        self._patches = patches
+        self._reader: StockReader | None = None
+        """The reader of the read that is under way."""
+        self._looks_at_shopify = 0
+
+    def look(self) -> object:
+        return self._patches.skipped_to, self._patches.sweeps, self._looks_at_shopify
+
+    def work(self) -> None:
+        # An error closes the reader's connection, so it is kept only if this step ends well.
+        reader = self._reader or self._reader_if_needed()
+        self._reader = None
+        if reader is None:
+            return
+        stock = read_in_bulk(self.job, reader, _BULK_READ, patience=timedelta(0))
+        if stock is None:
+            self._reader = reader
+        else:
+            store_bulk_read(self.job, stock)
+        self._looks_at_shopify += 1
+
+    def _reader_if_needed(self) -> StockReader | None:
+        newest = _newest(self.job)
+        if newest is None:
+            return None
+        reader = StockReader.open(self.shop.client, self.shop.source)
+        has_other_locations = newest.origin != reader.origin
+        lacks_changes = not covers(newest.checked_to, self._patches.skipped_to)
+        is_lost = not (self.job.files.exists(newest.path) and self.job.files.exists(newest.variants_path))
+        is_misdated = newest.checked_to is not None and newest.checked_to > reader.client.shop_time + CLOCK_JITTER
+        return reader if has_other_locations or lacks_changes or is_lost or is_misdated else None
+
+
+def _newest(job: Job[Client]) -> Snapshot | None:
+    return job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+
+
+def _was_just_now(moment: datetime | None, now: datetime) -> bool:
+    """A moment in the future wasn't, since the clock has been set back."""
+    return moment is not None and moment <= now < moment + _ASK_THE_LEDGER_EVERY
