@@ -53,6 +53,7 @@ def _write(path: Path, count: int) -> int:
                 "price": f"{dice.randint(25, 9000) / 100:.2f}",
                 "selectedOptions": [{"name": "Title", "value": _CONDITIONS[grade] + " Foil" * foil}],
                 "product": {
+                    "id": f"gid://shopify/Product/{8 * 10**12 + card}",
                     "handle": f"card-number-{card}-set-{card // 250}",
                     "title": f"Card Number {card} [Set {card // 250}]",
                     "status": "ACTIVE",

@@ -85,19 +85,25 @@ class ChangeFinder:
         return not covers(self.checked_to, self.skipped_to)
 
     def poll(self, client: ShopifyClient, locations: Sequence[Location]) -> list[Change]:
-        """Return the levels that changed in the last seconds."""
+        """Return the unread levels that changed in the last seconds, even if a walk came across them first."""
         found = []
         for location in locations:
             since = self._poll_from.get(location, self.polled_at - _USUAL_LAG)
             page = _page(client, location, since, _LEVELS_PER_POLL, None)
-            found += self._note(page.rows)
+            self._note(page.rows)
+            found += [change for change in page.rows if change in self._unread]
             if page.cursor is None:
-                self._poll_from[location] = min(max(since, client.shop_time - _USUAL_LAG), _next_second(client))
+                self._poll_from[location] = max(since, client.shop_time - _USUAL_LAG)
             else:
                 # Staff are counting a binder. Those levels get a walk, so that the next poll has room for a sale.
                 self._poll_from[location] = _next_second(client)
                 self._walks.append(_Walk(location, since, not_before=_next_second(client)))
+        time_went_back = client.shop_time < self.polled_at - CLOCK_JITTER
         self.polled_at = client.shop_time
+        if time_went_back:
+            # What changed meanwhile may have any date, so only a bulk read is sure to find it.
+            self._poll_from.clear()
+            self.go_back_to(None)
         return found
 
     @property
@@ -150,18 +156,19 @@ class ChangeFinder:
     def _leave_to_a_bulk_read(self, walk: _Walk) -> None:
         self._walks = [each for each in self._walks if each.feed != walk.feed]
         # Only a card that may be gone is worth the points before then.
-        self._unread = [each for each in self._unread if each.feed != walk.feed or each.is_sold_out]
+        dropped = {each for each in self._unread if each.feed == walk.feed and not each.is_sold_out}
+        self._unread = [each for each in self._unread if each not in dropped]
+        self._seen = {key: change for key, change in self._seen.items() if change not in dropped}
         # A stock count shows in the levels and then in the products, and needs one bulk read.
         is_skipped_already = self.awaits_a_bulk_read and self.skipped_to and walk.since < self.skipped_to
         if not is_skipped_already:
             self.skip_to_now()
 
-    def _note(self, changes: Sequence[Change]) -> list[Change]:
+    def _note(self, changes: Sequence[Change]) -> None:
         new = [change for change in changes if self._seen.get((change.subject, change.feed)) != change]
         for change in new:
             self._seen[change.subject, change.feed] = change
         self._unread += new
-        return new
 
 
 def covers(checked_to: datetime | None, skipped_to: datetime | None) -> bool:

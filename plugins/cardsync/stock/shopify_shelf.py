@@ -85,8 +85,9 @@ def stored_variants(table: pa.Table, taken_at: datetime) -> pa.Table:
     """A snapshot's file of variants as `Shelf` has them. Older files have only `sku` and `id`."""
     variants = _with_every_column(table)
     # A snapshot that a fast clock dated has been dated back since, and its file hasn't.
-    patched_at = pc.min_element_wise(variants["patched_at"], pa.scalar(taken_at, _TIME), skip_nulls=False)
-    return _with_patched_at(variants, patched_at)
+    latest = pa.scalar(taken_at, _TIME)
+    is_too_late = pc.greater(variants["patched_at"], latest)
+    return _with_patched_at(variants, pc.if_else(is_too_late, latest, variants["patched_at"]))
 
 
 def ids_of(variants: pa.Table, skus: Collection[str]) -> list[str]:

@@ -15,7 +15,7 @@ from cardsync.stock.snapshots import Overtaken, store_bulk_read
 from cardsync.vendors.client import Client
 from cardsync.watch.loop import Loop, OpenJob
 
-_ASK_THE_LEDGER_EVERY = timedelta(seconds=4)
+_ASK_THE_LEDGER_EVERY = timedelta(seconds=5)
 _TIME_FOR_WALKS = timedelta(seconds=0.3)
 _CHANGES_PER_PATCH = 40
 # Every run of the watcher uses this name, so that the next one goes on with a read that is under way.
@@ -54,7 +54,9 @@ class PatchLoop(Loop):
         if self._newest is None:
             return None
         reader = self._current_reader()
-        finder = self._current_finder(reader, self._newest)
+        if self._finder is None:
+            self._finder = ChangeFinder(reader.client.shop_time, self._newest.checked_to)
+        finder = self._finder
         sales = finder.poll(reader.client, reader.locations)
         if sales or needs_a_patch:
             self._patch(finder, sales)
@@ -89,15 +91,6 @@ class PatchLoop(Loop):
         if self._reader is None or self._reader.client is not self.shop.client:
             self._reader = self.shop
         return self._reader
-
-    def _current_finder(self, reader: StockReader, newest: Snapshot) -> ChangeFinder:
-        now = reader.client.shop_time
-        if self._finder is None:
-            self._finder = ChangeFinder(now, newest.checked_to)
-        elif now < self._finder.polled_at - CLOCK_JITTER:
-            # Shopify's time went back, so what changed meanwhile may have any date.
-            self._finder = ChangeFinder(now, None)
-        return self._finder
 
     def _use_spare_points(self, finder: ChangeFinder) -> None:
         """Do a little of the work that can wait. Half of the budget always stays for sales and write-backs."""
