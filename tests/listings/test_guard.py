@@ -122,7 +122,10 @@ def prices(factor):
         (prices(100), "100%. would rise in price"),
         (prices(10), "100%. would rise in price"),
         (prices(0.53), "100%. would fall in price"),
-        (lambda quantity, price: (quantity, price.replace("300.00", "0.30")), "100 listings worth 60000.00 .*93%. would fall in price"),
+        (
+            lambda quantity, price: (quantity, price.replace("300.00", "0.30")),
+            "100 listings worth 60000.00 .*93%. would fall in price",
+        ),
         (lambda quantity, price: (quantity * 100, price), "100%. would at least double"),
         (lambda quantity, price: (quantity * 2, price), "100%. would at least double"),
         (lambda quantity, price: (1, price), "75%. would lose half their quantity"),

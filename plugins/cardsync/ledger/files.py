@@ -75,6 +75,9 @@ class Files:
             ) from None
         return content
 
+    def exists(self, name: str) -> bool:
+        return bool((self.root / name).exists())
+
     def names(self, folder: str) -> list[str]:
         # An object store's client remembers listings, and another worker may have written since.
         if filesystem := getattr(self.root, "fs", None):

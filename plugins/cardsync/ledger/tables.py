@@ -89,7 +89,7 @@ snapshots = _table(
     *_optional(sa.Boolean, "cut_short"),
     # Only people's queries read this.
     sa.Column("priced", sa.Boolean, default=False),
-    *_optional(Time, "thinned_at"),
+    *_optional(Time, "thinned_at", "read_whole_at", "checked_to"),
     *_optional(Text, "unusable"),
     sa.Index("cardsync_snapshots_by_time", "account", "taken_at", "read_at"),
     sa.Index("cardsync_snapshots_by_file", "path"),

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cardsync.accounts.job import Job
+from cardsync.accounts.journal import Journal, LastPush
 from cardsync.errors import TemporaryError
 from cardsync.ledger.files import FileLost, new_id
 from cardsync.ledger.leases import Lease
@@ -20,7 +21,6 @@ from cardsync.ledger.stores.listings import BaselineRecord, Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listing import Unapplied
 from cardsync.listings.known import Sales, is_live, with_answers, with_sales
-from cardsync.accounts.journal import Journal, LastPush
 from cardsync.listings.names import units_by_listing
 from cardsync.listings.planner import more_listings
 from cardsync.stock.skus import among

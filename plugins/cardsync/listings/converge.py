@@ -31,6 +31,7 @@ from cardsync.listings.read_back import ReadBack
 from cardsync.stock.differences import Differences, differences
 from cardsync.stock.orders import is_watched, read_inventory_orders
 from cardsync.stock.replay import replay_journal
+from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.stock.skus import among
 from cardsync.stock.snapshots import rejected_rows
 from cardsync.stock.tracking import update_holds
@@ -74,6 +75,7 @@ class Converge:
         self._options = options
         self._only_sales = only_sales
         replay_journal(job)
+        correct_future_dates(job)
         self.baseline = Baseline(job)
         self.result = Result()
 

@@ -21,9 +21,9 @@ from cardsync.listings.trial import check_trial
 from cardsync.orders.ingest import read_for_sync
 from cardsync.settings.account import Account
 from cardsync.stock.orders import is_watched, job_of, read_inventory_orders
-from cardsync.stock.review import review_stock
-from cardsync.stock.snapshots import require_fresh, take_snapshot
 from cardsync.stock.replay import replay_journal
+from cardsync.stock.review import review_stock
+from cardsync.stock.snapshots import take_snapshot
 from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 

@@ -47,6 +47,7 @@ class Health:
     concerns: list[Concern]
     beat: Beat | None
     """The watcher's last heartbeat, if the account is watched."""
+    is_closed: bool
 
     @property
     def listings(self) -> int | None:
@@ -67,7 +68,9 @@ def health(account: AccountView) -> Health:
     last_runs = {each: runs.last(each, but_not=RunStatus.IDLE) for each in workflows if each != PREVIEW}
     plan = runs.plan(baseline.plan_id) if baseline else None
     beat = account.stores.runs.last_beat() if account.watched_as else None
+    is_closed = account.stores.limits.is_closed()
     concerns = [
+        *(_of_closing(account, plan) if is_closed else ()),
         *_of_the_watcher(account, beat),
         *_of_commands(account),
         *_of_runs(account, last_runs),
@@ -75,7 +78,17 @@ def health(account: AccountView) -> Health:
         *_of_till_files(account),
         *_of_listings(account, runs.last_full_sync()),
     ]
-    return Health(account, good_at, last_runs, plan, sorted(concerns, key=lambda concern: concern.urgency), beat)
+    concerns.sort(key=lambda concern: concern.urgency)
+    return Health(account, good_at, last_runs, plan, concerns, beat, is_closed)
+
+
+def _of_closing(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
+    if plan and (plan.listings or plan.state == PlanState.PUSHING):
+        sync = account.dag_id("sync_listings")
+        advice = f"{sync} is paused. Unpause it." if account.is_paused("sync_listings") else f"{sync} takes them off."
+        yield Concern(Urgency.bad, "Closed, but its listings are not all off yet", advice, "runs")
+    else:
+        yield Concern(Urgency.info, "Closed", "Its listings stay off until it is reopened. Its orders are still read.")
 
 
 def _of_the_watcher(account: AccountView, beat: Beat | None) -> Iterator[Concern]:

@@ -3,11 +3,16 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from airflow.sdk import BaseOperator, Context, conf
-from airflow.sdk.exceptions import AirflowFailException, AirflowRescheduleException, AirflowSkipException
+from airflow.sdk.exceptions import (
+    AirflowFailException,
+    AirflowRescheduleException,
+    AirflowSkipException,
+    DagRunTriggerException,
+)
 
 from cardsync.errors import CardsyncError, RetryLater, TemporaryError
 from cardsync.provider.links import RunLink
@@ -39,6 +44,24 @@ def run_parameter(context: Context, name: str, default: object = None) -> Any:
     """A parameter of the run. Its conf comes first, since Airflow can be set never to copy that into `params`."""
     given = getattr(context.get("dag_run"), "conf", None) or {}
     return given[name] if name in given else context["params"].get(name, default)
+
+
+def start_run(dag_id: str, run_id: str, run_after: datetime | None = None) -> NoReturn:
+    """End the task by starting a run of a DAG, unless that run exists."""
+    # The task runner acts on this. TriggerDagRunOperator raises the same, but is slow to import.
+    raise DagRunTriggerException(
+        trigger_dag_id=dag_id,
+        dag_run_id=run_id,
+        run_after=run_after,
+        skip_when_already_exists=True,
+        conf=None,
+        reset_dag_run=False,
+        wait_for_completion=False,
+        allowed_states=[],
+        failed_states=[],
+        poke_interval=0,
+        deferrable=False,
+    )
 
 
 class TimeLimitedOperator(BaseOperator):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from airflow.sdk import Context
-from airflow.sdk.exceptions import AirflowSkipException, DagRunTriggerException
+from airflow.sdk.exceptions import AirflowSkipException
 
 from cardsync.errors import CardsyncError
-from cardsync.provider.operators.base import AccountOperator, TimeLimitedOperator, run_parameter
+from cardsync.provider.operators.base import AccountOperator, TimeLimitedOperator, run_parameter, start_run
 
 if TYPE_CHECKING:
     from cardsync.accounts.job import Job
@@ -176,20 +176,7 @@ class ResumeLaterOperator(TimeLimitedOperator):
         scheduled = self._next_scheduled_run(context)
         if scheduled and scheduled <= datetime.fromisoformat(resume_at):
             raise AirflowSkipException(f"The run scheduled for {scheduled} comes first, and takes this over.")
-        # The task runner acts on this. TriggerDagRunOperator raises the same, but is slow to import.
-        raise DagRunTriggerException(
-            trigger_dag_id=self.dag_id,
-            dag_run_id=f"deferred__{resume_at}",
-            run_after=datetime.fromisoformat(resume_at),
-            skip_when_already_exists=True,
-            conf=None,
-            reset_dag_run=False,
-            wait_for_completion=False,
-            allowed_states=[],
-            failed_states=[],
-            poke_interval=0,
-            deferrable=False,
-        )
+        start_run(self.dag_id, f"deferred__{resume_at}", datetime.fromisoformat(resume_at))
 
     def _next_scheduled_run(self, context: Context) -> datetime | None:
         """Counted from this run's start, since one that fell due meanwhile is still to come."""

@@ -8,7 +8,7 @@ from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowSkipException
 
 from cardsync.errors import CardsyncError, TemporaryError
-from cardsync.provider.operators.base import TimeLimitedOperator, in_airflows_terms, run_parameter
+from cardsync.provider.operators.base import TimeLimitedOperator, in_airflows_terms, run_parameter, start_run
 from cardsync.settings.config import load_config
 
 
@@ -38,6 +38,28 @@ class WatchOperator(TimeLimitedOperator):
                 raise TemporaryError(
                     f"Alerts for {', '.join(unsent)} could not be delivered, and will be tried again. The log says why."
                 )
+
+
+class CloseOperator(TimeLimitedOperator):
+    """Closes or reopens the account that the run's `close` or `reopen` names, and starts its sync."""
+
+    def execute(self, context: Context) -> None:
+        to_close, to_reopen = run_parameter(context, "close"), run_parameter(context, "reopen")
+        if not (to_close or to_reopen):
+            raise AirflowSkipException("No account is to be closed or reopened.")
+        from cardsync.listings.closing import set_closed
+        from cardsync.provider.runtime import open_job
+
+        with in_airflows_terms():
+            if to_close and to_reopen:
+                raise CardsyncError("Nothing was changed. Give `close` or `reopen`, not both.")
+            person = getattr(context["dag_run"], "triggering_user_name", None) or f"the DAG {self.dag_id}"
+            with open_job(str(to_close or to_reopen), context["run_id"]) as job:
+                set_closed(job.stores, job.files, person, job.clock.now(), closed=bool(to_close))
+        sync = f"{job.name}_sync_listings"
+        state = "closed" if to_close else "open"
+        self.log.info("%s is %s. Starting %s, which waits if it is paused.", job.name, state, sync)
+        start_run(sync, f"{state}__{context['run_id']}")
 
 
 class RebindOperator(TimeLimitedOperator):

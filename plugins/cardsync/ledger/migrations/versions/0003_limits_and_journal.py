@@ -19,6 +19,7 @@ def upgrade() -> None:
     _stop_rebuilding_snapshots()
     _mark_priced_snapshots_unusable()
     _keep_snapshots_without_a_file_record()
+    _date_reads_of_shopify()
     _add_limits()
     _convert_baselines()
     _convert_plans()
@@ -61,6 +62,10 @@ def _keep_snapshots_without_a_file_record() -> None:
         WHERE path NOT IN (SELECT path FROM cardsync_snapshot_files)
         GROUP BY path
     """)
+
+
+def _date_reads_of_shopify() -> None:
+    _add("snapshots", read_whole_at=TIME, checked_to=TIME)
 
 
 def _add_limits() -> None:
