@@ -130,6 +130,7 @@ class PatchLoop(Loop):
             finder.mark_read(changes)
             if self._newest != base:
                 self._stored_at = self.clock.now()
+                self.tell_the_others()
 
 
 class BulkReadLoop(Loop):
@@ -158,6 +159,7 @@ class BulkReadLoop(Loop):
             self._reader = reader
         else:
             store_bulk_read(self.job, stock)
+            self.tell_the_others()
         self._looks_at_shopify += 1
 
     def _reader_if_needed(self) -> StockReader | None:
