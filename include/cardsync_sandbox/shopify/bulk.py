@@ -1,7 +1,10 @@
 """Bulk queries, and the files that they leave behind a signed URL."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime
+from threading import RLock
+from typing import Any, cast
 
 import msgspec
 
@@ -21,8 +24,24 @@ class _Operation:
     created_at: datetime
     mishap: str | None
     signature: str
+    read: dict[int, bytes] = field(default_factory=dict)
+    """The line of each variant that the read has reached, as the variant was at that moment."""
     lines: list[bytes] | None = None
-    """Written when the operation is first seen to have ended, so they show what happened while it ran."""
+    """The whole file, once the read has reached the last variant."""
+
+
+class _ReadingLock:
+    """The shop's lock. Whoever takes it may change a variant, so the running reads first catch up with the clock."""
+
+    def __init__(self, read_on: Callable[[], None]) -> None:
+        self._lock, self._read_on = RLock(), read_on
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        self._read_on()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
 
 
 class BulkQueries:
@@ -30,6 +49,8 @@ class BulkQueries:
         self._stock, self._mishaps = stock, mishaps
         self.operations: dict[int, _Operation] = {}
         self.seconds = 0.0
+        """How long a read takes. It goes through the variants at an even pace. At 0, it reads them when polled."""
+        stock.lock = cast(Any, _ReadingLock(self._read_on))
 
     def start(self, query: str, groupObjects: bool = False) -> Json:
         try:
@@ -57,9 +78,7 @@ class BulkQueries:
         if operation.mishap == "bulk_failed":
             return self._node(number, "FAILED") | {"errorCode": "INTERNAL_SERVER_ERROR"}
         if operation.lines is None:
-            edges = [{"node": self._stock.variant_node(variant)} for variant in self._stock.variants.values()]
-            found = operation.query.answer({"productVariants": {"edges": edges}})["productVariants"]["edges"]
-            operation.lines = [msgspec.json.encode(edge["node"]) + b"\n" for edge in found]
+            operation.lines = self._read(operation, len(self._stock.variants))
         count, size = str(len(operation.lines)), str(sum(map(len, operation.lines)))
         file = {"fileSize": size, "url": f"{self._stock.url}/files/{number}.jsonl?Signature={operation.signature}%3D"}
         counts = {"objectCount": count, "rootObjectCount": count}
@@ -76,6 +95,29 @@ class BulkQueries:
         content = b"".join(operation.lines[:-1] if operation.mishap == "file_short" else operation.lines)
         content = content[:-20] if operation.mishap == "file_cut" else content
         return Reply(200, content, {"Content-Type": "application/jsonl"})
+
+    def _read_on(self) -> None:
+        if not self.seconds:
+            return
+        variants = len(self._stock.variants)
+        for operation in self.operations.values():
+            if operation.lines is not None:
+                continue
+            if self._has_ended(operation):
+                operation.lines = self._read(operation, variants)
+            else:
+                elapsed = max((self._stock.now() - operation.created_at).total_seconds(), 0)
+                self._read(operation, int(variants * elapsed / self.seconds))
+
+    def _read(self, operation: _Operation, count: int) -> list[bytes]:
+        """Read those of the shop's first `count` variants that haven't been read, and return all lines so far."""
+        reached = list(self._stock.variants.values())[:count]
+        unread = [variant for variant in reached if variant.number not in operation.read]
+        edges = [{"node": self._stock.variant_node(variant)} for variant in unread]
+        found = operation.query.answer({"productVariants": {"edges": edges}})["productVariants"]["edges"]
+        for variant, edge in zip(unread, found, strict=True):
+            operation.read[variant.number] = msgspec.json.encode(edge["node"]) + b"\n"
+        return list(operation.read.values())
 
     def _has_ended(self, operation: _Operation) -> bool:
         return (self._stock.now() - operation.created_at).total_seconds() >= self.seconds
