@@ -1,0 +1,102 @@
+"""What is true of the shop's cards and orders. The simulation keeps these itself, and cardsync never sees them."""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from math import inf
+
+ACCOUNTS = ("snapcaster", "manapool")
+
+
+@dataclass(eq=False)
+class Card:
+    number: int
+    game: str
+    """"mtg", "pokemon" or "sealed". Mana Pool sells only the first."""
+    cents: int
+    owned: int = 0
+    """The copies that the shop would have if it had sold none online."""
+    skus: list = field(default_factory=list)
+    """Its rows in the till. Two rows of one card share a product at Mana Pool."""
+    former_skus: list = field(default_factory=list)
+    is_active: bool = True
+    override_cents: int | None = None
+    meant_cents: int | None = None
+    """The right price, while `cents` is a typo."""
+    garbled: str | None = None
+    """The cell of its last row that can't be read: "price" or "quantity"."""
+    orders: list = field(default_factory=list)
+    touched_at: float = -inf
+    story: deque = field(default_factory=lambda: deque(maxlen=14))
+
+    @property
+    def name(self):
+        return f"Wyrm of Vale {self.number}"
+
+    @property
+    def tcgplayer_sku(self):
+        return 500_000 + self.number
+
+    @property
+    def sold(self):
+        return sum(order.units[self] for order in self.orders)
+
+    @property
+    def free(self):
+        """The copies on the shelf that no buyer is waiting for. It is negative for a card that was oversold."""
+        return self.owned - self.sold
+
+
+@dataclass(eq=False)
+class Order:
+    account: str
+    id: str
+    placed_at: float
+    changed_at: float
+    units: Counter
+    """By card, as the order stands. A cancelled one has none."""
+    most_units: Counter
+    """The most that it has ever had of each card."""
+    state: str = "open"
+    awaits_answer: bool = False
+    """It was cancelled in such a way that only a person can say whether its cards are on the shelf."""
+    answered_at: float = -inf
+    was_asked_about: bool = False
+    sent_to_till: Counter = field(default_factory=Counter)
+    """The units that write-backs or till files have taken for it."""
+    imported: Counter = field(default_factory=Counter)
+    imported_at: float = -inf
+    is_in_a_till_file: bool = False
+
+
+class Books:
+    def __init__(self):
+        self.cards = []
+        self.by_sku = {}
+        self.orders = {}
+        self.refunds = {}
+        """The cents of the refund that the shop has asked for, by Snapcaster's order id."""
+
+    def give_sku(self, card, sku):
+        card.skus.append(sku)
+        self.by_sku[sku] = card
+
+    def add_order(self, account, order_id, units, now):
+        order = Order(account, order_id, now, now, Counter(), Counter())
+        self.orders[account, order_id] = order
+        self.set_units(order, units, now)
+        return order
+
+    def set_units(self, order, units, now):
+        for card in units:
+            if order not in card.orders:
+                card.orders.append(order)
+        order.units = Counter(units)
+        order.most_units |= order.units
+        order.changed_at = now
+
+    def with_state(self, state, account=None):
+        return [each for each in self.orders.values() if each.state == state and account in (None, each.account)]
+
+
+def in_money(cents):
+    return f"{cents // 100}.{cents % 100:02}"

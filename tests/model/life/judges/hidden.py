@@ -1,0 +1,83 @@
+"""Which cards are in stock and not on sale, with no true reason?"""
+
+from dataclasses import dataclass
+
+from tests.model.life.judges.judge import WRITE, Judge
+from tests.model.life.timeline import DAY, HOUR, MINUTE
+from tests.model.life.troubles import Kind
+
+WEEKLY_FILE = "a weekly file dates the daily one"
+# A new card, and a listing that moved on the marketplace, may each wait for ten minutes.
+_ALLOWANCE = 11.5 * MINUTE
+# While one of these lasts, no quantity need be raised.
+REASONS = tuple(kind for kind in Kind if kind != Kind.NEW_WATCHER)
+# These hold raises back, but give no reason to take off a card that is there.
+_NO_REASON_TO_LOWER = (Kind.BROKEN_EXPORT, Kind.STALE_EXPORT, Kind.DOUBT, Kind.BROKEN_RULES)
+
+
+@dataclass
+class Shortfall:
+    since: float
+    was_lowered: bool
+    """cardsync took the copies off, as against not yet having put them on."""
+    is_judged: bool = False
+
+
+class Hidden(Judge):
+    def __init__(self, life):
+        super().__init__(life)
+        self._open = {}
+        self._forgotten_orders = set()
+
+    @property
+    def is_waiting(self):
+        return any(not each.is_judged for each in self._open.values())
+
+    def see(self, sighting):
+        key = (sighting.account, sighting.card)
+        if sighting.offer.quantity >= sighting.least:
+            self.tally["put on sale"] += self._open.pop(key, None) is not None
+            return
+        was_lowered = sighting.cause == WRITE and sighting.offer.quantity < sighting.before.quantity
+        shortfall = self._open.setdefault(key, Shortfall(self.now, was_lowered))
+        shortfall.was_lowered |= was_lowered
+
+    def review(self):
+        self._judge(lambda account: True, self.now - _ALLOWANCE, _ALLOWANCE)
+
+    def after_run(self, run):
+        if run.workflow == "sync_listings" and not self.life.shop.is_watched:
+            self._judge(lambda account: account == run.account, run.started_at - _ALLOWANCE, None)
+        if run.workflow == "reconcile_orders" and run.colour == "green":
+            self._find_unasked_questions(run)
+
+    def _judge(self, is_due, since, allowance):
+        """Count each shortfall that has had no reason since that moment."""
+        reasons = {trouble.kind for trouble in self.troubles.since(since, *REASONS)}
+        for (account, card), shortfall in self._open.items():
+            if shortfall.is_judged or not is_due(account) or card.touched_at > since:
+                continue
+            was_lowered_by_this_sync = allowance is None and shortfall.was_lowered
+            if shortfall.since > since and not was_lowered_by_this_sync:
+                continue
+            if reasons - set(_NO_REASON_TO_LOWER if shortfall.was_lowered else ()):
+                continue
+            if self.life.judges.price.awaits_approval(account, card):
+                continue
+            shortfall.is_judged = True
+            offered = self.life.markets[account].offer(card).quantity
+            detail = f"{offered} on sale of {self.life.till.least(card)}, for {self.now - shortfall.since:.0f} s."
+            known = WEEKLY_FILE if self.life.till.is_subtracted_twice(card) else None
+            self.fault("taken off" if shortfall.was_lowered else "not put on sale", detail, account, card, known)
+
+    def _find_unasked_questions(self, run):
+        """A Mana Pool order that was refunded keeps its cards off sale, so someone must be asked about it."""
+        asked = {finding.subject for finding in self.life.cardsync.findings(run.account)}
+        for order in self.life.books.with_state("cancelled", "manapool"):
+            is_overdue = order.awaits_answer and run.started_at - order.changed_at > DAY + HOUR
+            if run.account != order.account or not is_overdue or order.id in asked or order in self._forgotten_orders:
+                continue
+            self._forgotten_orders.add(order)
+            for card in order.most_units:
+                if self.life.markets["snapcaster"].offer(card).quantity < self.life.till.most(card):
+                    self.fault("waits for a person who wasn't asked", f"Order {order.id}.", order.account, card)

@@ -1,0 +1,95 @@
+"""What the six judges share: what they see of a listing, and how they record a fault."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.model.life.books import Card
+from tests.model.life.markets import Offer
+from tests.model.life.timeline import in_words
+
+WRITE = "write"
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One card at one marketplace, just after something happened to it."""
+
+    account: str
+    card: Card
+    cause: str
+    """WRITE if cardsync has just written the listing. Otherwise, where the change came from."""
+    before: Offer
+    offer: Offer
+    most: int
+    least: int
+    wanted_cents: int | None
+
+
+@dataclass(frozen=True)
+class Fault:
+    judge: str
+    shop: str
+    seed: int
+    at: float
+    account: str | None
+    sku: str | None
+    kind: str
+    detail: str
+    story: tuple
+    known_cause: str | None = None
+    """Set for a fault of a known limit, which is counted apart."""
+
+    def __str__(self):
+        where = " ".join(filter(None, [self.account, self.sku]))
+        known = f" (known: {self.known_cause})" if self.known_cause else ""
+        head = f"{self.judge}, {self.shop}, seed {self.seed}, {in_words(self.at)}, {where}: {self.kind}{known}."
+        return "\n".join([f"{head} {self.detail}", *(f"    {in_words(at)}  {text}" for at, text in self.story)])
+
+
+class Judge:
+    def __init__(self, life):
+        self.life = life
+        self.troubles = life.troubles
+        self.faults = []
+        self.tally = Counter()
+
+    @property
+    def name(self):
+        return type(self).__name__
+
+    @property
+    def now(self):
+        return self.life.timeline.seconds
+
+    @property
+    def counted(self):
+        return [fault for fault in self.faults if not fault.known_cause]
+
+    @property
+    def is_met(self):
+        return not self.counted
+
+    @property
+    def is_waiting(self):
+        """Whether something is wrong that cardsync still has time to put right."""
+        return False
+
+    def see(self, sighting):
+        """A listing, or what is true of its card, may have changed."""
+
+    def review(self):
+        """In a watched shop: the watcher has just been awake for long enough to do whatever was due."""
+
+    def after_run(self, run):
+        """A DAG's run has ended."""
+
+    def fault(self, kind, detail, account=None, card=None, known_cause=None):
+        life = self.life
+        story = list(life.news)[-8:]
+        if card:
+            story += card.story
+        sku = "+".join(card.skus) if card else None
+        story = tuple(sorted(story, key=lambda entry: entry[0]))
+        self.faults.append(
+            Fault(self.name, life.shop.name, life.seed, self.now, account, sku, kind, detail, story, known_cause)
+        )

@@ -1,0 +1,45 @@
+"""Which refunds, write-backs and till rows are doubled or lost?"""
+
+from collections import Counter
+
+from tests.model.life.judges.judge import Judge
+from tests.model.life.troubles import Kind
+
+
+class Money(Judge):
+    def __init__(self, life):
+        super().__init__(life)
+        self._judged = set()
+
+    def after_run(self, run):
+        self.life.till.note_bookings()
+        # An order that shows late, or a ledger that was restored meanwhile, is left for the next run.
+        is_whole = run.colour == "green" and not self.troubles.since(run.started_at, Kind.LATE_ORDERS, Kind.RESTORE)
+        for order in self.life.books.orders.values():
+            has_been_read = run.workflow == "reconcile_orders" and order.changed_at < run.started_at
+            self._check_order(order, must_be_booked=is_whole and has_been_read and order.account == run.account)
+        asked = [row["order_id"] for row in run.values.get("rows", ()) if row["action"] == "refund"]
+        self._check_refunds(asked if is_whole else ())
+        self.tally["orders"] = len(self.life.books.orders)
+
+    def _check_order(self, order, must_be_booked):
+        for card in {**order.most_units, **order.sent_to_till}:
+            taken = order.sent_to_till[card]
+            is_possible = 0 <= taken <= order.most_units[card]
+            is_right = taken == order.units[card] or order.awaits_answer
+            if (is_possible and (is_right or not must_be_booked)) or (order, card) in self._judged:
+                continue
+            self._judged.add((order, card))
+            detail = f"The till was told of {taken} for {order.id}, which has {order.units[card]}."
+            self.fault("a booking was lost" if is_possible else "a booking was doubled", detail, order.account, card)
+
+    def _check_refunds(self, must_be_paid):
+        paid = Counter()
+        for refund in self.life.box.snapcaster.refunds:
+            paid[refund["orderId"]] += refund["amountCents"]
+        for order_id in {**paid, **dict.fromkeys(must_be_paid)}:
+            owed = self.life.books.refunds.get(order_id, 0)
+            if paid[order_id] != owed and order_id not in self._judged:
+                self._judged.add(order_id)
+                kind = "a refund was doubled" if paid[order_id] > owed else "a refund was lost"
+                self.fault(kind, f"{order_id} was paid {paid[order_id]} cents of {owed}.", "snapcaster")

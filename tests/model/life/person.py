@@ -1,0 +1,100 @@
+"""The shop's owner, who does only what an alert or the page says, and hours later."""
+
+from contextlib import suppress
+
+from tests.model.life.adapter import CardsyncError
+from tests.model.life.books import ACCOUNTS, in_money
+from tests.model.life.timeline import HOUR, MINUTE
+from tests.model.life.troubles import Kind
+
+
+class Person:
+    def __init__(self, life, dice):
+        self._life = life
+        self._cardsync = life.cardsync
+        self._dice = dice
+        self._unread = set()
+
+    def hear(self, alert):
+        if alert.topic == "recovery":
+            return
+        if not self._unread:
+            self._life.timeline.spawn(self._read_alerts, after=self._dice.uniform(2, 6) * HOUR)
+        self._unread.add(alert.topic)
+
+    def look_at_the_page(self):
+        """The daily look. The till's files are a chore, which is often put off."""
+        self._answer_findings()
+        if self._dice.random() < 0.6:
+            self._import_till_files()
+        if any(run.colour != "green" for run in self._life.scheduler.last_sync.values()):
+            self._mend_and_sync()
+
+    def _read_alerts(self):
+        topics = self._unread
+        self._unread = set()
+        self._answer_findings()
+        if "unbooked" in topics:
+            self._import_till_files()
+        if topics & {"stop", "failure", "watcher", "stale", "other"}:
+            self._mend_and_sync()
+
+    def _answer_findings(self):
+        answers = {"oversold": self._oversold, "restock_undecided": self._restock, "price_drop": self._price_drop}
+        for account in ACCOUNTS:
+            for finding in self._cardsync.findings(account):
+                if finding.kind in answers:
+                    self._life.prepare_for_an_event()
+                    # The finding may have closed while the page was open.
+                    with suppress(CardsyncError):
+                        answers[finding.kind](account, finding)
+
+    def _oversold(self, account, finding):
+        order = self._life.books.orders[account, finding.subject]
+        is_really_short = any(card.free < 0 for card in order.units)
+        if order.state == "open" and is_really_short:
+            self._life.trade.cancel(order)
+
+    def _restock(self, account, finding):
+        order = self._life.books.orders[account, finding.subject]
+        order.was_asked_about = True
+        self._cardsync.return_to_stock(account, order.id)
+        order.awaits_answer = False
+        order.answered_at = order.changed_at = self._life.timeline.seconds
+        self._life.happen(list(order.most_units), "person", f"a person returns the cards of {order.id} to stock")
+
+    def _price_drop(self, account, finding):
+        life = self._life
+        card = life.books.by_sku.get(finding.sku)
+        if card is None:
+            return
+        if card.meant_cents:
+            life.trade.set_price(card, card.meant_cents, "a person corrects the price")
+        elif life.till.price(card) == card.cents and finding.subject == in_money(card.cents):
+            self._cardsync.approve_price(account, finding)
+            life.judges.price.note_approval(account, card)
+            life.happen([card], "person", f"a person approves the price at {account}")
+
+    def _import_till_files(self):
+        life = self._life
+        if life.till.is_live:
+            return
+        life.till.note_bookings()
+        for account in ACCOUNTS:
+            for name in self._cardsync.waiting_till_files(account):
+                life.till.import_file(self._cardsync.till_folder(account) / name)
+                self._cardsync.confirm_import(account, name)
+
+    def _mend_and_sync(self):
+        life = self._life
+        scheduler = life.scheduler
+        life.timeline.sleep(MINUTE)
+        life.prepare_for_an_event()
+        life.write_rules()
+        if life.troubles.current(Kind.BROKEN_EXPORT, Kind.STALE_EXPORT):
+            life.till.export()
+        scheduler.wait_for([scheduler.sync(account) for account in ACCOUNTS])
+        stopped = [account for account in ACCOUNTS if scheduler.last_sync[account].colour == "stopped"]
+        # The plan on the page shows changes that the owner knows to be true.
+        if not life.troubles.current(Kind.BROKEN_EXPORT):
+            scheduler.wait_for([scheduler.sync(account, allow_mass_change=True) for account in stopped])

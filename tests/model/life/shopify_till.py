@@ -1,0 +1,106 @@
+"""A till that is a live Shopify shop. cardsync could know of each change at once."""
+
+from urllib.parse import unquote
+
+from cardsync_sandbox.shopify.stock import MAIN
+from tests.model.life.books import in_money
+
+
+class ShopifyTill:
+    is_live = True
+    currency = "CAD"
+
+    def __init__(self, life):
+        self._life = life
+        self._shopify = life.box.shopify
+        self._shopify.bulk_seconds = life.shop.bulk_seconds
+        self._variants = {}
+        self._adjustments_seen = 0
+        self.locations = [MAIN]
+        for _ in range(life.shop.locations - 1):
+            self.add_location()
+
+    @property
+    def settings(self):
+        return {"shopify": "shopify", "write_back": True}
+
+    # What staff do
+
+    def add_card(self, card):
+        sku = f"SIM-{card.number}-EN-NF-1"
+        self._life.books.give_sku(card, sku)
+        number = self._shopify.add_variant(
+            sku,
+            dict.fromkeys(self.locations, 0) | {MAIN: card.owned},
+            in_money(card.cents),
+            f"{card.name} [Simulated]",
+            {"Title": "Near Mint"},
+            product={"productType": "MTG Single" if card.game == "mtg" else "Pokemon Single"},
+        )
+        self._variants[card] = self._shopify.variants[number]
+
+    def add_location(self):
+        name = f"Branch {len(self.locations)}"
+        self._shopify.add_location(name)
+        self.locations.append(name)
+        return name
+
+    def count(self, card):
+        return sum(level.available for level in self._variants[card].levels.values())
+
+    def move(self, card, units):
+        for _ in range(-units):
+            self._shopify.move(card.skus[0], -1, self._fullest_location(card))
+        if units > 0:
+            self._shopify.move(card.skus[0], units)
+
+    def transfer(self, card, destination):
+        self._shopify.move(card.skus[0], -1, self._fullest_location(card))
+        self._shopify.move(card.skus[0], 1, destination)
+
+    def reprice(self, card):
+        self._shopify.set_price(card.skus[0], in_money(card.cents))
+
+    def set_status(self, card):
+        with self._shopify.lock:
+            self._variants[card].product["status"] = "ACTIVE" if card.is_active else "DRAFT"
+
+    def _fullest_location(self, card):
+        levels = self._variants[card].levels
+        return max(levels, key=lambda name: levels[name].available)
+
+    # What the judges ask
+
+    def known_free(self, card):
+        """The copies that no buyer is waiting for, as far as cardsync could know."""
+        return card.free
+
+    def most(self, card):
+        return max(card.free, 0) if card.is_active else 0
+
+    def least(self, card):
+        """The copies that nothing entitles cardsync to keep back."""
+        if not card.is_active:
+            return 0
+        kept = sum((order.most_units if order.awaits_answer else order.units)[card] for order in card.orders)
+        return max(card.owned - kept, 0)
+
+    def price(self, card):
+        return card.cents
+
+    def is_subtracted_twice(self, card):
+        return False
+
+    def note_bookings(self):
+        """Note each new write-back on the order that it names."""
+        books = self._life.books
+        for move in self._shopify.adjustments[self._adjustments_seen :]:
+            account, _, order_id = unquote(move["reference"]).rpartition("/")[2].partition("-")
+            order = books.orders[account, order_id]
+            card = books.by_sku[move["sku"]]
+            order.sent_to_till[card] -= move["delta"]
+            self._life.tell(card, f"write-back of {move['delta']:+} at {move['location']} for {order_id}")
+        self._adjustments_seen = len(self._shopify.adjustments)
+
+    def note_good_syncs(self, since):
+        """A live shop has no older reading to forget."""

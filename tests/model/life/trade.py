@@ -1,0 +1,269 @@
+"""What buyers and staff do. Each event chooses its own cards by chance, and knows nothing of any other."""
+
+from collections import Counter
+
+from tests.model.life.books import ACCOUNTS, in_money
+from tests.model.life.timeline import DAY, MINUTE
+from tests.model.life.troubles import Kind
+
+# As in any shop, much of what happens concerns a few cards.
+POPULAR = 12
+_SHARE_OF_THE_POPULAR = 0.4
+# More cards than this at once are a mass change, which may need a bulk read or a long push.
+_MASS = 25
+
+
+class Trade:
+    def __init__(self, life, dice):
+        self._life = life
+        self._books = life.books
+        self._dice = dice
+
+    # Sales
+
+    def counter_sale(self):
+        for _ in range(self._dice.choice(self._life.shop.basket_sizes)):
+            if card := self._pick(self._is_on_the_shelf):
+                self.change_stock({card: -1}, "counter", "sells at the counter")
+
+    def snapcaster_sale(self):
+        self._online_sale("snapcaster")
+
+    def manapool_sale(self):
+        self._online_sale("manapool")
+
+    def sell(self, account, units):
+        life = self._life
+        order_id = life.markets[account].sell(units)
+        order = self._books.add_order(account, order_id, units, life.timeline.seconds)
+        if account == "manapool" and life.shop.has_webhook:
+            life.timeline.spawn(lambda: life.cardsync.hear_webhook(account, order_id), after=0.5)
+        for card, count in units.items():
+            life.happen([card], account, f"{count} sold on {account} in {order_id}")
+        return order
+
+    def rush(self):
+        """A sale weekend at Mana Pool, which leaves a hundred parcels to ship."""
+        market = self._life.markets["manapool"]
+        cards = [card for card in self._books.cards[POPULAR:] if market.offer(card).quantity > 2 and card.free > 2]
+        cards = self._some(cards, 100)
+        self._life.have_trouble(Kind.RUSH, "manapool", 4 * len(cards) + 2 * MINUTE)
+        for card in cards:
+            self.sell("manapool", {card: 1})
+
+    def _online_sale(self, account):
+        market = self._life.markets[account]
+        units = {}
+        for _ in range(self._dice.choice([1, 1, 2, 3])):
+            if card := self._pick(lambda card: market.offer(card).quantity):
+                units[card] = self._dice.randint(1, min(market.offer(card).quantity, 2))
+        if units:
+            self.sell(account, units)
+
+    # Orders
+
+    def edit(self):
+        life = self._life
+        market = life.markets["snapcaster"]
+        order = self._recent(self._books.with_state("open", "snapcaster"))
+        added = self._pick(lambda card: market.offer(card).quantity)
+        if order is None or added is None:
+            return
+        if order.units.total() > 1 and self._dice.random() < 0.5:
+            card = self._dice.choice(list(order.units))
+            market.take_from_order(order.id, card)
+            units = order.units - Counter([card])
+        else:
+            card = added
+            market.add_to_order(order.id, card)
+            units = order.units + Counter([card])
+        self._books.set_units(order, units, life.timeline.seconds)
+        life.happen([card], "snapcaster", f"{order.id} is edited to have {units[card]}")
+
+    def cancellation(self):
+        if order := self._recent(self._books.with_state("open", self._dice.choice(ACCOUNTS))):
+            self.cancel(order)
+
+    def cancel(self, order):
+        life = self._life
+        cards = list(order.units)
+        # Mana Pool shows only a refund. And only a person knows whether a till stops at zero.
+        was_oversold = not life.till.is_live and any(card.free < 0 for card in cards)
+        order.awaits_answer = order.account == "manapool" or was_oversold
+        order.state = "cancelled"
+        life.markets[order.account].cancel(order.id)
+        self._books.set_units(order, {}, life.timeline.seconds)
+        life.happen(cards, order.account, f"{order.id} is cancelled")
+
+    def shipping(self):
+        """Every parcel that can be packed is shipped at once, in the dashboards or by commands."""
+        life = self._life
+        by_command = self._dice.random() < 0.3
+        for account in ACCOUNTS:
+            waiting = self._books.with_state("open", account)
+            orders = [order for order in waiting if all(card.free >= 0 for card in order.units)]
+            for order in orders:
+                order.state = "shipped"
+                if not by_command:
+                    life.markets[account].vendor.ship(order.id)
+            if orders and by_command:
+                rows = [{"id": f"ship-{order.id}", "action": "fulfil", "order_id": order.id} for order in orders]
+                life.scheduler.send_commands(account, rows)
+            life.announce(f"{len(orders)} parcels ship on {account}{' by command' if by_command else ''}")
+
+    def refund(self):
+        """A little money back for a late parcel. The file of commands keeps its old rows, so each is asked for again."""
+        vendor = self._life.box.snapcaster
+        shipped = [key for key, order in vendor.orders.items() if order["status"] == "shipped"]
+        if order_id := self._recent([key for key in shipped if vendor.orders[key]["totalCents"] > 2]):
+            self._books.refunds[order_id] = 1
+            row = {"action": "refund", "amount": "0.01"}
+            rows = [{"id": f"rma-{key}", "order_id": key, **row} for key in self._books.refunds]
+            self._life.scheduler.send_commands("snapcaster", rows)
+
+    # Stock
+
+    def change_stock(self, changes, cause, words):
+        life = self._life
+        self._note_if_mass(changes, words)
+        for card, units in changes.items():
+            card.owned += units
+            life.till.move(card, units)
+            life.happen([card], cause, f"{words}: {units:+}, leaving {card.free} free")
+
+    def trade_in(self):
+        """Staff often look up the price of a card as they buy it in."""
+        card = self._pick(lambda card: True)
+        if self._dice.random() < 0.4:
+            self._move_price(card, self._dice.choice([1.1, 1.3, 1.5]))
+        self.change_stock({card: self._dice.randint(1, 4)}, "shelf", "traded in")
+
+    def intake(self):
+        cards = sorted(self._books.cards, key=lambda card: card.free > 0)
+        cards = cards[: self._dice.choice(self._life.shop.intake_sizes)]
+        self.change_stock({card: self._life.shop.copies(self._dice) for card in cards}, "shelf", "taken in")
+
+    def stock_count(self):
+        """Most of the shelf is counted. Cards with open orders are left out."""
+        cards = [card for card in self._books.cards if not any(order.state == "open" for order in card.orders)]
+        changes = {}
+        for card in self._some(cards, len(cards) * 0.65):
+            changes[card] = self._dice.choice([-1, 1]) if self._is_on_the_shelf(card) else 1
+        self.change_stock(changes, "shelf", "counted")
+
+    def convention(self):
+        cards = self._some([card for card in self._books.cards if self._is_on_the_shelf(card)], 0.15, share=True)
+        taken = {card: min(card.free, self._life.till.count(card)) for card in cards}
+        self.change_stock({card: -units for card, units in taken.items()}, "shelf", "taken to a convention")
+
+        def come_back():
+            self._life.prepare_for_an_event()
+            self.change_stock(taken, "shelf", "back from a convention")
+
+        self._life.timeline.spawn(come_back, after=self._dice.uniform(0.5, 2) * DAY)
+
+    def transfer(self, destination=None):
+        till = self._life.till
+        for _ in range(5):
+            if card := self._pick(self._is_on_the_shelf):
+                place = destination or self._dice.choice(till.locations)
+                for _ in range(till.count(card)):
+                    till.transfer(card, place)
+                self._life.happen([card], "shelf", f"moved to {place}")
+
+    def new_location(self):
+        if len(self._life.till.locations) < 4:
+            self.transfer(self._life.till.add_location())
+
+    def new_card(self):
+        card = self._life.stock_a_new_card()
+        self._life.happen([card], "shelf", f"first stocked, with {card.owned}")
+
+    def status_change(self):
+        drafts = [card for card in self._books.cards if not card.is_active]
+        card = self._dice.choice(drafts) if len(drafts) > 1 else self._pick(lambda card: card.free > 0)
+        card.is_active = not card.is_active
+        self._life.till.set_status(card)
+        self._life.happen([card], "status", "made active" if card.is_active else "made a draft")
+
+    def second_row(self):
+        card = self._pick(lambda card: len(card.skus) == 1)
+        self._life.till.add_row(card)
+        self.change_stock({card: self._dice.randint(1, 4)}, "shelf", "given a second row")
+
+    def rename(self):
+        card = self._pick(lambda card: card.free > 0)
+        self._life.till.rename(card)
+        self._life.happen([card], "shelf", f"renamed from {card.former_skus[-1]}")
+
+    # Prices
+
+    def set_price(self, card, cents, words, is_a_typo=False):
+        life = self._life
+        old = card.cents
+        card.meant_cents = old if is_a_typo else None
+        card.cents = max(round(cents), 1)
+        life.till.reprice(card)
+        if life.till.is_live:
+            life.weigh_price(card, old)
+        life.happen([card], "price", f"{words}: from {in_money(old)} to {in_money(card.cents)}")
+
+    def price_move(self):
+        card = self._pick(lambda card: card.cents < 10_000)
+        self._move_price(card, self._dice.choice([0.5, 0.9, 1.2, 1.2, 2, 10 if card.cents < 1000 else 0.15]))
+
+    def repricing(self):
+        """An app follows the market. A card that is worth pennies moves by a large share of its price."""
+        cards = self._some(self._books.cards, self._dice.choice([0.1, 0.6, 0.6]), share=True)
+        self._note_if_mass(cards, "repriced")
+        for card in cards:
+            if card.cents < 10:
+                self._move_price(card, self._dice.randint(2, 9) / card.cents)
+            else:
+                self._move_price(card, self._dice.uniform(0.92, 1.08))
+
+    def price_typo(self):
+        if card := self._pick(lambda card: card.cents > 2000 and card.free > 0 and not card.meant_cents):
+            self.set_price(card, card.cents / 100, "mistyped", is_a_typo=True)
+
+    def garbled_row(self):
+        """Staff edit a card's row by hand, and spoil a cell. Someone comes across it a day or two later."""
+        card = self._pick(self._is_on_the_shelf)
+        card.garbled = self._dice.choice(["price", "price", "quantity"])
+        self.change_stock({card: -1}, "shelf", f"its {card.garbled} is garbled")
+
+        def mend():
+            card.garbled = None
+            self._life.tell(card, "its row is mended")
+
+        self._life.timeline.spawn(mend, after=self._dice.uniform(1, 2) * DAY)
+
+    def _move_price(self, card, factor):
+        if not card.meant_cents:
+            self.set_price(card, card.cents * factor, "repriced")
+
+    def _note_if_mass(self, cards, words):
+        if len(cards) > _MASS:
+            seconds = self._life.shop.bulk_seconds + 5 * MINUTE
+            self._life.have_trouble(Kind.MASS_CHANGE, None, seconds, f"{len(cards)} cards {words}")
+
+    def _is_on_the_shelf(self, card):
+        return card.free > 0 and self._life.till.count(card) > 0
+
+    def _pick(self, suits):
+        cards = self._books.cards
+        if self._dice.random() < _SHARE_OF_THE_POPULAR:
+            # A card that something has just happened to is on people's minds.
+            lately = sorted(cards[:POPULAR], key=lambda card: -card.touched_at)
+            suitable = [card for card in lately if suits(card)]
+            if suitable:
+                return suitable[int(len(suitable) * self._dice.random() ** 2)]
+        candidates = (self._dice.choice(cards) for _ in range(500))
+        return next(filter(suits, candidates), None)
+
+    def _some(self, cards, amount, share=False):
+        count = len(cards) * amount if share else amount
+        return self._dice.sample(cards, min(int(count), len(cards)))
+
+    def _recent(self, orders):
+        return self._dice.choice(orders[-4:]) if orders else None
