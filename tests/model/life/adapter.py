@@ -106,6 +106,9 @@ class Cardsync:
         def seeded(generator, value=None, *more):
             reseed(generator, dice.random() if value is None else value, *more)
 
+        def new_uuid():
+            return uuid.UUID(int=dice.getrandbits(128), version=4)
+
         stand_ins = {"Thread": partial(threads.Thread, timeline), "Event": partial(threads.Event, self.clock)}
         modules = [module for name, module in sys.modules.items() if name.startswith("cardsync.")]
         with ExitStack() as patches:
@@ -120,7 +123,7 @@ class Cardsync:
                 mock.patch.object(HttpClient, "send", carried),
                 mock.patch.object(Ledger, "write", write_if_alive),
                 mock.patch.object(random.Random, "seed", seeded),
-                mock.patch.object(uuid, "uuid4", lambda: uuid.UUID(int=dice.getrandbits(128), version=4)),
+                mock.patch.object(uuid, "uuid4", new_uuid),
             ):
                 patches.enter_context(patch)
             patches.enter_context(self.world)

@@ -51,8 +51,7 @@ class ExportTill:
         self.unimported = {}
         """When each till file that the till lacks was first seen."""
         self.exported_at = self.sealed_at = 0
-        self.flaw = None
-        self._is_binding = True
+        self._doubts = []
 
     @property
     def settings(self):
@@ -112,14 +111,13 @@ class ExportTill:
             self.sealed_at = life.timeline.seconds
         else:
             self.exported_at = life.timeline.seconds
-            self.flaw = flaw
             life.troubles.end(Kind.BROKEN_EXPORT, Kind.STALE_EXPORT)
         if flaw:
             life.troubles.begin(Kind.BROKEN_EXPORT, detail=flaw)
         if not self._has_two_files:
             # It goes stale unless another follows it.
             life.timeline.spawn(self._note_staleness, after=48 * HOUR)
-        self._is_binding = not life.troubles.current(Kind.BROKEN_EXPORT, Kind.DOUBT)
+        self._doubts = life.troubles.current(Kind.BROKEN_EXPORT, Kind.DOUBT)
         life.announce(f"export of {'sealed product' if sealed else 'singles'}: {flaw or 'sound'}")
         life.judges.observe(life.books.cards, "export")
 
@@ -179,13 +177,20 @@ class ExportTill:
         self._risks.append((now, max(fewer, more)))
         in_stock = sum(card.free > 0 and card.game == "mtg" for card in life.books.cards)
         if sum(count for _, count in self._risks) > max(18, in_stock * 0.08):
-            life.troubles.begin(Kind.DOUBT, detail="quantities")
+            life.doubt("quantities")
 
     # What the judges ask
 
     def known_free(self, card):
         """The copies that no buyer is waiting for, as far as cardsync could know."""
-        return max(each.owned for each in self._believable(card)) - card.sold
+        # A stop for its prices holds back none of an export's reductions.
+        if all("prices" in doubt.detail for doubt in self._doubts):
+            return self._readings[card][-1].owned - card.sold
+        return max(each.owned for each in self._readings[card]) - card.sold
+
+    def may_seem_short(self, card):
+        """Whether some export that cardsync may be going by has fewer copies than were sold."""
+        return any(each.owned < card.sold for each in self._readings[card] if each is not _ABSENT)
 
     def most(self, card):
         return max(self.known_free(card), 0)
@@ -224,12 +229,12 @@ class ExportTill:
         for readings in self._readings.values():
             while len(readings) > 1 and readings[1].at < since:
                 del readings[0]
-        self._is_binding = not self._life.troubles.current(Kind.BROKEN_EXPORT, Kind.DOUBT)
+        self._doubts = self._life.troubles.current(Kind.BROKEN_EXPORT, Kind.DOUBT)
         self._life.judges.observe(self._life.books.cards, "export")
 
     def _believable(self, card):
         readings = self._readings[card]
-        return readings[-1:] if self._is_binding else readings
+        return readings if self._doubts else readings[-1:]
 
     def _note_file(self, account, path):
         books = self._life.books
@@ -243,6 +248,7 @@ class ExportTill:
             order.is_in_a_till_file = True
             self._files_seen[path].append((order, card, row["sku"], change))
             self._life.tell(card, f"till row of {change:+} for {order.id}")
+            self._life.judges.observe([card], "export")
 
 
 def _kept_for(order, card, reading):

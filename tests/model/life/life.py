@@ -160,7 +160,13 @@ class Life:
         self._steep_moves.append((now, max(card.cents, old_cents) * max(card.free, 1)))
         listed_value = sum(each.cents * each.free for each in self.books.cards if each.game == "mtg")
         if len(self._steep_moves) >= 3 and sum(value for _, value in self._steep_moves) > listed_value * 0.07:
-            self.troubles.begin(Kind.DOUBT, detail="prices")
+            self.doubt("prices")
+
+    def doubt(self, what):
+        """The guard may stop a sync, until every account has had a good one."""
+        if not self.troubles.current(Kind.DOUBT):
+            self.announce(f"the guard may doubt the {what}")
+        self.troubles.begin(Kind.DOUBT, detail=what)
 
     def after_run(self, run):
         self.judges.after_run(run)

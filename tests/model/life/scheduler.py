@@ -1,4 +1,4 @@
-"""Plays Airflow: runs the DAGs task by task with their retries, deferrals and callbacks, and keeps the watcher going."""
+"""Plays Airflow: runs the DAGs task by task, with retries, deferrals and callbacks, and keeps the watcher going."""
 
 import itertools
 import traceback

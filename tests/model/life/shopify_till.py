@@ -75,6 +75,9 @@ class ShopifyTill:
         """The copies that no buyer is waiting for, as far as cardsync could know."""
         return card.free
 
+    def may_seem_short(self, card):
+        return card.free < 0
+
     def most(self, card):
         return max(card.free, 0) if card.is_active else 0
 

@@ -112,7 +112,7 @@ class Trade:
             life.announce(f"{len(orders)} parcels ship on {account}{' by command' if by_command else ''}")
 
     def refund(self):
-        """A little money back for a late parcel. The file of commands keeps its old rows, so each is asked for again."""
+        """A little money back for a late parcel. The file of commands keeps its old rows, so they come again."""
         vendor = self._life.box.snapcaster
         shipped = [key for key, order in vendor.orders.items() if order["status"] == "shipped"]
         if order_id := self._recent([key for key in shipped if vendor.orders[key]["totalCents"] > 2]):

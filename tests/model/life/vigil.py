@@ -15,7 +15,7 @@ _AFTER_AN_EVENT = 3
 _AFTER_WORK = 2
 # A watcher that never stops working must still let the day go by.
 _LONGEST_WORK = 25 * MINUTE
-_MAY_NEED_AN_ALERT = (Kind.OUTAGE, Kind.BROKEN_RULES, Kind.BROKEN_EXPORT)
+_MAY_NEED_AN_ALERT = (Kind.OUTAGE, Kind.WRONG_CLOCK, Kind.BROKEN_RULES, Kind.BROKEN_EXPORT)
 
 
 class Vigil:
@@ -61,7 +61,8 @@ class Vigil:
     def _review_if_amiss(self):
         life = self._life
         is_the_first = len(self._stirs) == len(_STIRS) - 1
-        if not (life.judges.is_waiting or life.troubles.current(*_MAY_NEED_AN_ALERT)):
+        has_had_trouble = life.troubles.since(self._timeline.seconds - 2 * MINUTE, *_MAY_NEED_AN_ALERT)
+        if not (life.judges.is_waiting or has_had_trouble):
             # An order that changes no listing must still be read before the watcher dozes for hours.
             self._timeline.rouse(2 if is_the_first else 0)
             life.judges.silence.review()

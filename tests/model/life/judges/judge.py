@@ -85,7 +85,7 @@ class Judge:
 
     def fault(self, kind, detail, account=None, card=None, known_cause=None):
         life = self.life
-        story = list(life.news)[-8:]
+        story = list(life.news)[-6:]
         if card:
             story += card.story
         sku = "+".join(card.skus) if card else None

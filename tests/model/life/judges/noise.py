@@ -24,7 +24,7 @@ class Noise(Judge):
 
     def see(self, sighting):
         card = sighting.card
-        if card.orders and min(card.free, self.life.till.known_free(card)) < 0:
+        if card.orders and (card.free < 0 or self.life.till.may_seem_short(card)):
             self._short_until[card] = inf
         elif card in self._short_until:
             self._short_until[card] = min(self._short_until[card], self.now)
