@@ -18,9 +18,25 @@ def live(life, days):
         dice = life.dice_for(f"day {day}")
         _plan_routine(life, day, dice)
         _plan_events(life, day, dice)
+        life.on_work = _ImpulseBuyers(life, dice).notice_work
         life.timeline.sleep_until((day + 1) * DAY + 5 * HOUR)
         life.troubles.forget_before((day - 3) * DAY)
         life.cardsync.prune()
+
+
+class _ImpulseBuyers:
+    """A few of a day's buyers come just when cardsync is at work, which the calendar alone would seldom arrange."""
+
+    def __init__(self, life, dice):
+        self._life = life
+        self._dice = dice
+        self._left = 4
+
+    def notice_work(self):
+        if self._left and self._dice.random() < 0.05:
+            self._left -= 1
+            sale = self._dice.choice(["counter_sale", "snapcaster_sale", "manapool_sale"])
+            self._life.timeline.spawn(partial(_happen, self._life, sale))
 
 
 def _plan_routine(life, day, dice):
@@ -61,7 +77,9 @@ def _how_often(dice, mean):
 
 
 def _happen(life, name):
-    life.prepare_for_an_event()
+    # An outage may already be there when the watcher's next run begins.
+    if name != "outage":
+        life.prepare_for_an_event()
     life.events[name] += 1
     actor = life.trade if hasattr(life.trade, name) else life.mishaps
     getattr(actor, name)()

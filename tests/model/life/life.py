@@ -55,6 +55,7 @@ class Life:
         self.dice = self.dice_for("shop")
         self.news = deque(maxlen=20)
         self.events = Counter()
+        self.on_work = lambda: None
         self.books = Books()
         self.troubles = Troubles(timeline)
         self.markets = {"snapcaster": Snapcaster(box.snapcaster, self.books), "manapool": ManaPool(box.manapool)}
@@ -187,6 +188,7 @@ class Life:
         is_work = any(part in request.path for part in ("/orders/", "inventoryAdjust", "/files/", "/batch"))
         if written or is_work:
             self.vigil.note_work()
+            self.on_work()
 
     def _settings(self, account):
         pricing = {"overrides": {"path": str(self.folder / "prices.csv")}, "currency": self.till.currency}

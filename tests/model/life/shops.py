@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 # Times a day, on average. Each is a method of `Trade` or of `Mishaps`.
 _ANY_SHOP = {
-    "counter_sale": 3,
-    "snapcaster_sale": 2.5,
-    "manapool_sale": 2,
+    "counter_sale": 2.5,
+    "snapcaster_sale": 2,
+    "manapool_sale": 1.5,
     "edit": 0.5,
     "cancellation": 0.7,
     "shipping": 0.8,
@@ -25,8 +25,8 @@ _ANY_SHOP = {
     "sync_by_hand": 0.2,
     "restore": 0.05,
 }
-_LIVE = {"status_change": 0.4, "new_location": 0.08}
-_EXPORTED = {"garbled_row": 0.6, "broken_export": 0.3, "repricing": 0.4, "stock_count": 0.03}
+_LIVE = {"status_change": 0.4, "new_location": 0.1}
+_EXPORTED = {"garbled_row": 0.6, "broken_export": 0.4, "repricing": 0.4, "stock_count": 0.03}
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ SHOPS = {
             "shopify",
             cards=1000,
             is_watched=True,
-            events=_ANY_SHOP | _LIVE | {"repricing": 0.8, "stock_count": 0.15, "transfer": 0.4, "rush": 0.1},
+            events=_ANY_SHOP | _LIVE | {"repricing": 0.8, "stock_count": 0.3, "transfer": 0.4, "rush": 0.15},
             intake_sizes=(20, 150, 600),
             locations=2,
             bulk_seconds=120,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tests.model.life.books import Card
 from tests.model.life.markets import Offer
 from tests.model.life.timeline import in_words
+from tests.model.life.troubles import Kind
 
 WRITE = "write"
 
@@ -88,6 +89,9 @@ class Judge:
         story = list(life.news)[-6:]
         if card:
             story += card.story
+        troubles = {f"{each.kind} {each.vendor or ''} {each.detail}".strip() for each in self.troubles.current(*Kind)}
+        at_work = [process.name for process in life.scheduler.workers]
+        detail += f" Now: {', '.join([*sorted(troubles), *at_work]) or 'nothing is running'}."
         sku = "+".join(card.skus) if card else None
         story = tuple(sorted(story, key=lambda entry: entry[0]))
         self.faults.append(

@@ -1,0 +1,33 @@
+"""Each shop lives for a few days, and every judge must be met. `python -m tests.model.life` runs months."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.model.life.days import live
+from tests.model.life.life import open_life
+from tests.model.life.shops import SHOPS
+
+
+def unmet(life):
+    return [str(fault) for judge in life.judges.all if not judge.is_met for fault in judge.counted[:3]]
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("name", SHOPS)
+def test_three_days_meet_every_judge(name):
+    with open_life(SHOPS[name], seed=1) as life:
+        live(life, days=3)
+    assert not unmet(life), "\n\n".join(unmet(life))
+
+
+def test_a_seed_gives_the_same_day_twice_and_it_meets_every_judge():
+    shop = replace(SHOPS["tcgplayer"], cards=200)
+    stories = []
+    for _ in range(2):
+        with open_life(shop, seed=1) as life:
+            live(life, days=1)
+        stories.append([list(card.story) for card in life.books.cards])
+    assert life.books.orders
+    assert stories[0] == stories[1]
+    assert not unmet(life), "\n\n".join(unmet(life))
