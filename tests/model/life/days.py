@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from tests.model.life.export_till import FLAWS
 from tests.model.life.timeline import DAY, HOUR, MINUTE
 
 _NIGHTLY = 2 * HOUR
@@ -91,7 +92,8 @@ def _export(life, sealed=False):
     card = life.dice.choice([card for card in life.books.cards[20:] if (card.game == "sealed") == sealed])
     if not card.meant_cents:
         life.trade.set_price(card, card.cents + 1, "repriced")
-    life.till.export(sealed=sealed)
+    is_broken = not sealed and life.dice.random() < 0.2
+    life.till.export(life.dice.choice(FLAWS) if is_broken else None, sealed)
 
 
 def _at(life, moment, work):

@@ -15,7 +15,7 @@ _TCGPLAYER = (
     *("TCG Marketplace Price", "Total Quantity", "Add to Quantity"),
 )
 _NATIVE = ("sku", "game", "set", "name", "number", "condition", "price", "quantity", "tcgplayer_sku")
-_GAMES = {"mtg": "Magic", "pokemon": "Pokemon", "sealed": "Pokemon"}
+_GAMES = {"mtg": "Magic", "pokemon": "Pokemon", "sealed": "Lorcana"}
 
 
 @dataclass(frozen=True)

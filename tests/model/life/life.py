@@ -209,7 +209,7 @@ class Life:
             cents = partial(dice.randint, 2, 9)
         if number <= POPULAR and number % 2:
             cents = partial(dice.randint, 2500, 9000)
-        game = "pokemon" if number % 16 == 0 else "mtg"
+        game = "pokemon" if number % 13 == 4 else "mtg"
         if self.shop.source == "two exports" and number % 20 == 19:
             game = "sealed"
         return Card(number, game, cents(), self.shop.copies(dice))

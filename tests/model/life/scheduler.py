@@ -14,6 +14,8 @@ _RETRIES = 2
 _RETRY_SECONDS = 30
 # A dead worker's lease lasts for 40 s.
 _LEASE_SECONDS = 45
+# A new watcher first opens its connections, and asks what it has missed.
+_START_SECONDS = 5
 
 
 @dataclass(eq=False)
@@ -71,7 +73,7 @@ class Scheduler:
         account = self.workers.pop(process)
         if account is None:
             self._watcher_resumes_at = self._timeline.seconds + down_for
-        seconds = _LEASE_SECONDS if account else max(_LEASE_SECONDS, down_for)
+        seconds = _LEASE_SECONDS if account else max(_LEASE_SECONDS, down_for + _START_SECONDS)
         self._life.have_trouble(Kind.DEAD_WORKER, None, seconds, process.name)
         self._timeline.kill(process)
 
@@ -83,7 +85,7 @@ class Scheduler:
             if error and not isinstance(error, _WorkerLost):
                 self._life.judges.noise.note_crash("the watcher", error)
             pause = max(self._watcher_resumes_at - self._timeline.seconds, 2)
-            self._life.troubles.begin(Kind.NEW_WATCHER, seconds=pause)
+            self._life.troubles.begin(Kind.NEW_WATCHER, seconds=pause + _START_SECONDS)
             self._timeline.sleep(pause)
             self._timeline.rouse(5)
 

@@ -26,7 +26,7 @@ _ANY_SHOP = {
     "restore": 0.05,
 }
 _LIVE = {"status_change": 0.4, "new_location": 0.1}
-_EXPORTED = {"garbled_row": 0.6, "broken_export": 0.4, "repricing": 0.4, "stock_count": 0.03}
+_EXPORTED = {"garbled_row": 0.6, "broken_export": 0.25, "repricing": 0.4, "stock_count": 0.03}
 
 
 @dataclass(frozen=True)

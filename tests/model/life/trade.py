@@ -10,7 +10,7 @@ from tests.model.life.troubles import Kind
 POPULAR = 12
 _SHARE_OF_THE_POPULAR = 0.4
 # More cards than this at once are a mass change, which may need a bulk read or a long push.
-_MASS = 25
+_MASS = 15
 
 
 class Trade:
@@ -47,7 +47,7 @@ class Trade:
         market = self._life.markets["manapool"]
         cards = [card for card in self._books.cards[POPULAR:] if market.offer(card).quantity > 2 and card.free > 2]
         cards = self._some(cards, 100)
-        self._life.have_trouble(Kind.RUSH, "manapool", 4 * len(cards) + 2 * MINUTE)
+        self._life.have_trouble(Kind.RUSH, "manapool", 6 * len(cards) + 2 * MINUTE)
         for card in cards:
             self.sell("manapool", {card: 1})
 
@@ -248,7 +248,10 @@ class Trade:
             self._life.have_trouble(Kind.MASS_CHANGE, None, seconds, f"{len(cards)} cards {words}")
 
     def _is_on_the_shelf(self, card):
-        return card.free > 0 and self._life.till.count(card) > 0
+        count = self._life.till.count(card)
+        # Of two rows, staff can't tell which has a copy that a buyer is waiting for.
+        row_is_unclear = len(card.skus) > 1 and count != card.free
+        return card.free > 0 and count > 0 and not row_is_unclear
 
     def _pick(self, suits):
         cards = self._books.cards

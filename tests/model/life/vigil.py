@@ -13,6 +13,7 @@ _STIRS = (31, 63, 185, 335, 625, 695, 915, 1300)
 _STIR_SECONDS = 5
 _AFTER_AN_EVENT = 3
 _AFTER_WORK = 2
+_NUDGE_EVERY = 15
 # A watcher that never stops working must still let the day go by.
 _LONGEST_WORK = 25 * MINUTE
 _MAY_NEED_AN_ALERT = (Kind.OUTAGE, Kind.WRONG_CLOCK, Kind.BROKEN_RULES, Kind.BROKEN_EXPORT)
@@ -53,6 +54,8 @@ class Vigil:
                 self._review_if_amiss()
             elif not self._stirs:
                 self._rest(DAY)
+            elif judges.is_waiting and self._life.troubles.current(Kind.RUSH, Kind.MASS_CHANGE):
+                self._nudge()
             elif judges.exposure.is_waiting:
                 self._rest(1)
             else:
@@ -70,6 +73,13 @@ class Vigil:
         self._timeline.rouse(_STIR_SECONDS)
         self._timeline.sleep(_STIR_SECONDS)
         life.judges.review()
+
+    def _nudge(self):
+        """Long work may wait for a vendor between two steps of a loop, and must not be slept through."""
+        is_time = self._timeline.seconds - self._timeline.awake_until > _NUDGE_EVERY
+        if is_time:
+            self._timeline.rouse(1)
+        self._rest(1)
 
     def _rest(self, seconds):
         self._resting = self._timeline.current

@@ -69,7 +69,9 @@ class Price(Judge):
         card = sighting.card
         old = self._standing.get((account, card))
         cents = sighting.offer.cents
-        if old is None or self._approved.get((account, card)) == cents:
+        # At Snapcaster another SKU is another listing, which has no earlier price.
+        may_be_new = account == "snapcaster" and len(card.skus) + len(card.former_skus) > 1
+        if old is None or may_be_new or self._approved.get((account, card)) == cents:
             return
         detail = f"From {in_money(old)} to {in_money(cents)}."
         if needs_approval(old, cents):
