@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pandas as pd
 import pytest
-from cardsync.listings.state import SyncState
+from cardsync.listings.baseline import Baseline
 
 from cardsync.errors import TemporaryError
 from cardsync.maintenance.prune import prune
@@ -153,11 +153,11 @@ def test_an_old_run_that_is_cleared_sends_nothing_and_says_what_was_thinned(shop
 def test_a_reader_whose_baseline_was_thinned_under_it_is_told_to_try_again(shop):
     sync(shop, {"A": 1})
     with shop.job() as job:
-        state = SyncState(job)
+        baseline = Baseline(job)
         for units in (2, 3):
             sync(shop, {"A": units})
         with pytest.raises(TemporaryError, match="Run it again"):
-            state.listings()
+            baseline.listings()
 
 
 def test_a_held_card_is_followed_to_its_new_sku_from_a_thinned_snapshot(shop):

@@ -23,7 +23,7 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import NEEDS_A_PERSON
 from cardsync.ledger.stores.runs import RunStatus
 from cardsync.ledger.stores.webhooks import WebhookEvent
-from cardsync.listings.planning import Options
+from cardsync.listings.drafts import Options
 from cardsync.listings.report import report
 from cardsync.listings.sync import correct_late_orders, plan_sync, push, remove_sold
 from cardsync.maintenance.prune import prune

@@ -126,11 +126,11 @@ class SnapshotStore(Store):
         # The index finds one account's newest at once. For several together, all their snapshots would be sorted.
         ids = query.with_only_columns(snapshots.c.snapshot_id).limit(1).correlate(None)
         newest_of_each = [ids.filter_by(account=account).scalar_subquery() for account in accounts]
-        found = self._all(Snapshot, snapshots.select().where(snapshots.c.snapshot_id.in_(newest_of_each)))
+        found = self._all(Snapshot, SNAPSHOTS.where(snapshots.c.snapshot_id.in_(newest_of_each)))
         return max(found, key=lambda each: (each.taken_at, each.read_at), default=None)
 
     def first_after(self, accounts: Collection[str], moment: datetime) -> Snapshot | None:
-        query = snapshots.select().where(snapshots.c.account.in_(accounts), snapshots.c.taken_at > moment)
+        query = SNAPSHOTS.where(snapshots.c.account.in_(accounts), snapshots.c.taken_at > moment)
         return self._first(Snapshot, query.order_by(*snapshots.c["taken_at", "read_at"]))
 
     def date_back(self, accounts: Collection[str], moment: datetime) -> None:
@@ -138,7 +138,7 @@ class SnapshotStore(Store):
 
         Their true time is unknown, so they end only the holds that the snapshot before them did.
         """
-        query = snapshots.select().where(snapshots.c.account.in_(accounts), snapshots.c.taken_at > moment)
+        query = SNAPSHOTS.where(snapshots.c.account.in_(accounts), snapshots.c.taken_at > moment)
         misdated = self._all(Snapshot, query.order_by(snapshots.c.taken_at.desc(), snapshots.c.read_at.desc()))
         if not misdated:
             return
