@@ -133,5 +133,7 @@ def test_a_push_from_before_the_upgrade_that_is_planned_again_does_not_mark_pric
     shop = upgraded("0001-sync-last")
     last = max(shop.table("plans"), key=lambda plan: plan.made_at)
     shop.vendor.sell({"HISTORY": 1})
-    shop.push(last)
-    assert (shop.listed["HISTORY"], shop.vendor.listings["HISTORY"]["priceCents"]) == (2, 300)
+    with pytest.raises(CardsyncError, match="only sold cards come off"):
+        shop.push(last)
+    assert shop.listed["HISTORY"] == 2
+    assert shop.vendor.listings["HISTORY"]["priceCents"] == 300

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pandas as pd
 import pytest
-from cardsync.listings.baseline import Baseline
 
 from cardsync.errors import TemporaryError
+from cardsync.listings.baseline import Baseline
 from cardsync.maintenance.prune import prune
 
 LONG_ENOUGH = {"minutes": 65}

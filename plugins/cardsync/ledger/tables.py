@@ -36,9 +36,10 @@ accounts = _table(
     *_optional(Time, "orders_read_to", "catalog_read_at", "retired_at"),
     *_required(Count, "adjusted_revision", "events_revision"),
     *_optional(Text, "inventory", "stock_drops"),
-    *_optional(Time, "tracked_from", "orders_due_at"),
+    *_optional(Time, "tracked_from"),
     *_optional(Count, "reviewed_revision"),
     *_optional(Text, "journal_mark", "files_format"),
+    *_optional(Time, "orders_due_at"),
 )
 
 leases = _table("leases", *_keys("account", "name"), *_required(Text, "holder"), *_required(Time, "expires_at"))
@@ -89,8 +90,9 @@ snapshots = _table(
     *_optional(sa.Boolean, "cut_short"),
     # Only people's queries read this.
     sa.Column("priced", sa.Boolean, default=False),
-    *_optional(Time, "thinned_at", "read_whole_at", "checked_to"),
+    *_optional(Time, "thinned_at"),
     *_optional(Text, "unusable"),
+    *_optional(Time, "read_whole_at", "checked_to"),
     sa.Index("cardsync_snapshots_by_time", "account", "taken_at", "read_at"),
     sa.Index("cardsync_snapshots_by_file", "path"),
 )
@@ -169,10 +171,12 @@ plans = _table(
     *_required(Count, "baseline_version", "stock_revision", "acknowledged"),
     *_required(Count, "added", "changed", "removed", "listings", "held", "unknown"),
     *_required(Json, "unknown_skus"),
-    *_optional(Text, "made_against", "superseded_because", "failure", "exchange_rate"),
-    *_optional(Json, "risks", "notes", "limits"),
+    *_optional(Text, "superseded_because", "failure", "exchange_rate"),
+    *_optional(Json, "risks", "notes"),
     *_optional(Count, "unmatched"),
     *_optional(sa.Boolean, "watched", "indexed", "whole"),
+    *_optional(Json, "limits"),
+    *_optional(Text, "made_against"),
     sa.Index("cardsync_plans_by_time", "account", "made_at"),
     sa.Index("cardsync_plans_by_run", "account", "run_id"),
     sa.Index("cardsync_plans_by_end", "account", "indexed", "finished_at"),

@@ -49,7 +49,9 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
     """Read the orders, and store a plan of the writes that take the listings to a snapshot."""
     verify_identity(job)
     snapshot = job.stores.snapshots.get(snapshot_id)
-    read_inventory_orders(job, read_for_sync)
+    orders_are_watched = is_watched(job)
+    if not orders_are_watched:
+        read_inventory_orders(job, read_for_sync)
     replay_journal(job)
     if not options.dry_run:
         update_holds(job)
@@ -62,7 +64,7 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
             return _outdated(job, baseline, snapshot, options, backfill=backfill)
         require_usable(job, snapshot)
 
-    facts = gather_facts(job, baseline, snapshot)
+    facts = gather_facts(job, baseline, snapshot, orders_are_watched=orders_are_watched)
     draft = Planning(job, baseline, facts, options).everything(unhurried=True)
     return store(job, baseline, draft, options, origin=None).plan
 
@@ -114,7 +116,8 @@ def remove_sold(job: Job[Client]) -> int:
     if job.stores.listings.baseline() is None:
         return 0
     verify_identity(job)
-    read_inventory_orders(job)
+    if not is_watched(job):
+        read_inventory_orders(job)
     with job.lease("listings") as lease:
         loop = Converge(job, lease, Options(), only_sales=True)
         loop.go_on()

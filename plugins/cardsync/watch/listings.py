@@ -26,7 +26,7 @@ _LOOK_UP_EVERY = timedelta(minutes=5)
 
 
 class ListingLoop(Loop):
-    interval = 0.05
+    interval = 0.1
 
     def __init__(self, name: str, open_job: OpenJob, clock: Clock, pulse: Pulse) -> None:
         super().__init__(open_job, clock)
