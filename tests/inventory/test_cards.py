@@ -37,9 +37,15 @@ def test_whatever_tells_printings_apart_is_kept(cards, table, header, row, expec
 
 
 @pytest.mark.parametrize(("column", "values"), [("Rarity", ("Ultra", "Secret")), ("Set Code", ("PA", "PB"))])
-def test_rows_that_differ_in_what_no_listing_can_say_are_rejected_not_merged(cards, column, values):
-    inventory = cards(f"Set,{column}", *(f"Promo,{value}" for value in values))
-    assert inventory.rejected["reason"].tolist() == [f"the SKU is repeated with another {column.lower()}"] * 2
+def test_rows_that_differ_in_what_no_column_of_a_listing_holds_say_it_in_their_names(cards, column, values):
+    rows = cards(f"Set,{column}", *(f"Promo,{value}" for value in values)).rows
+    assert rows["name"].tolist() == [f"Opt ({value})" for value in values]
+    assert rows["sku"].is_unique
+
+
+def test_two_rarities_keep_their_ids_in_any_order_and_beside_a_third(cards):
+    ultra, secret = cards("Set,Rarity", "Promo,Ultra", "Promo,Secret").rows["sku"]
+    assert cards("Set,Rarity", "Promo,Secret", "Promo,Ultra", "Promo,Rare").rows["sku"].tolist()[:2] == [secret, ultra]
 
 
 @pytest.mark.parametrize("name", ["PokÃ©mon Fan", "Pok\ufffdmon Fan", "Urzaâ€™s Mine"])

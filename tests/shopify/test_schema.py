@@ -22,10 +22,11 @@ pytestmark = pytest.mark.services
 PACKAGE = "@shopify/dev-mcp@1.16.0"
 SHA256 = "5bcde995c89c59acdb2ee494378d96f45ce7378a16ec829a74b71d696a08ef19"
 LOCATIONS = ["gid://shopify/Location/1", "gid://shopify/Location/2"]
+ONLINE_STORE = "gid://shopify/Publication/2"
 DOCUMENTS = {
     **{name: text for name, text in vars(queries).items() if name.isupper() and "{" in text},
-    "all_variants": queries.all_variants(LOCATIONS),
-    "some_variants": queries.some_variants(LOCATIONS),
+    "all_variants": queries.all_variants(LOCATIONS, ONLINE_STORE),
+    "some_variants": queries.some_variants(LOCATIONS, ONLINE_STORE),
 }
 
 
@@ -69,6 +70,7 @@ def test_every_request_and_reply_of_a_shops_life_fits_the_schema(schema, world, 
         return response
 
     monkeypatch.setattr(HttpClient, "send", recording)
+    shopify.scopes.append("read_publications")
     shopify.add_location("Mall")
     shopify.add_variant("A", 3, options={"Condition": "NM", "Foil": "Yes"}, product={"tags": ["new"]})
     shopify.add_variant("B", 1)

@@ -167,3 +167,23 @@ def test_rows_of_several_lines_keep_their_lines_in_a_file_of_several_blocks():
     body = _Rows("".join(f'{n},"{note}\r\n",2\r\n' for n in range(count)).encode(), 0, 2, ",", 3).in_bulk([0])
     assert body.columns[0].to_pylist() == [str(n) for n in range(count)]
     assert body.lines.tolist() == list(range(2, 2 + 2 * count, 2))
+
+
+SHORT_ROWS = "sku,price,quantity,name,language,note\nA,1,1,Opt\nB,2,2,Elf,French\nC,3,3,Imp\n"
+
+
+@pytest.mark.parametrize("last", ["D,4,4,Orc\n", "D,4,4,Orc"])
+def test_a_file_whose_rows_leave_out_their_last_empty_cells_is_read(read, table, last):
+    rows = read(SHORT_ROWS + last).rows
+    assert table(rows, "sku", "language") == [("A", None), ("B", "fr"), ("C", None), ("D", None)]
+
+
+def test_such_a_file_is_still_seen_to_be_cut_short(read):
+    inventory = read(SHORT_ROWS + "D,4,4")
+    assert inventory.rows["sku"].tolist() == ["A", "B", "C"]
+    assert inventory.cut_short
+
+
+def test_a_short_row_among_full_ones_may_have_lost_any_cell_and_is_rejected(read):
+    inventory = read("sku,price,quantity,shelf\nA,1,1,7\nB,2,7\nC,3,3,7\nD,4,4,7\n")
+    assert inventory.rejected["sku"].tolist() == ["B"]

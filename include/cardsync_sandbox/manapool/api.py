@@ -46,6 +46,7 @@ class Skus(Struct):
 
 class SinglesQuery(Struct):
     scryfall_ids: Annotated[list[str], Meta(min_length=1, max_length=100)]
+    languages: list[str] = msgspec.field(default_factory=lambda: ["EN"])
 
 
 class InventoryQuery(Struct, rename={"min_quantity": "minQuantity"}):
@@ -133,6 +134,8 @@ class ManaPool(Store):
             raise Refusal(429, None, "Too many requests", wait=wait)
 
     def error_body(self, refusal: Refusal, code: str | None) -> Json:
+        if self.as_reported and code == "order_released":
+            return {"error": code, "message": refusal.message}
         later = {**refusal.details, **({"error": code} if code else {})} if self.as_reported else {}
         return {"status": refusal.status, "message": refusal.message, **later}
 
@@ -182,7 +185,12 @@ class ManaPool(Store):
         return Reply(200, {"meta": {"as_of": stamp(self.now())}, "data": rows})
 
     def _singles(self, request: Request) -> Reply:
-        printings = (self._by_scryfall_id.get(each) for each in parse(request.lists, SinglesQuery).scryfall_ids)
+        query = parse(request.lists, SinglesQuery)
+        printings = [self._by_scryfall_id.get(each, []) for each in query.scryfall_ids]
+        if self.as_reported:
+            printings = [
+                [p for p in products if p["single"]["language_id"] in query.languages] for products in printings
+            ]
         rows = [self._printing(products) for products in printings if products]
         return Reply(200, {"meta": {"as_of": stamp(self.now())}, "data": rows})
 

@@ -66,9 +66,9 @@ class Store(Vendor):
         language: str = "EN",
         finish: str = "NF",
         condition: str = "NM",
-        name: str = "A card",
+        name: str = "",
     ) -> str:
-        """Put a single in the catalog, and return its id."""
+        """Put a single in the catalog, and return its id. Without a name, a row of any name may be it."""
         product_id = _uuid(f"product/{len(self.products)}")
         single = {
             "scryfall_id": _uuid(f"scryfall/{set_code}/{number}"),

@@ -10,7 +10,7 @@ from cardsync_sandbox.faults import Mishaps
 from cardsync_sandbox.shopify import bulk
 from cardsync_sandbox.shopify.adjust import Adjuster
 from cardsync_sandbox.shopify.query import Query, QueryError
-from cardsync_sandbox.shopify.stock import Stock
+from cardsync_sandbox.shopify.stock import PUBLICATIONS, Stock
 from cardsync_sandbox.vendor import Routes, locked
 from cardsync_sandbox.wire import Json, Now, Refusal, Reply, Request
 
@@ -20,6 +20,7 @@ _DEAREST_QUERY = 1000
 _SCOPES = {
     "locations": ("read_locations",),
     "location": ("read_locations", "read_inventory"),
+    "publications": ("read_publications",),
     "nodes": ("read_products", "read_inventory"),
     "bulkOperationRunQuery": ("read_products", "read_inventory"),
     "inventoryAdjustQuantities": ("write_inventory",),
@@ -49,6 +50,8 @@ class Shopify(Stock):
         self.scopes = ["read_products", "read_locations", "write_inventory"]
         self.version, self.currency = "2026-07", "CAD"
         self.tokens: dict[str, datetime] = {}
+        self.repeats_tokens = False
+        """As reported: while a token lasts, a request for another gets the same one, with the time that it has left."""
         self.throttled = 0
         self._spent, self._spent_at = 0.0, now()
         self._mishaps = Mishaps(*bulk.MISHAPS, "adjust_quantities_failed", "service_unavailable")
@@ -114,9 +117,12 @@ class Shopify(Stock):
             return Reply(400, {"error": "invalid_request"})
         if (form.get("grant_type"), form.get("client_id")) != ("client_credentials", CLIENT_ID):
             return Reply(400, {"error": "invalid_client", "error_description": "There is no such app."})
-        token = f"shpat_{self.new_uuid().replace('-', '')}"
-        self.tokens[token] = self.now() + timedelta(seconds=TOKEN_SECONDS)
-        return Reply(200, {"access_token": token, "scope": ",".join(self.scopes), "expires_in": TOKEN_SECONDS})
+        now = self.now()
+        lasting = [token for token, ends_at in self.tokens.items() if self.repeats_tokens and now < ends_at]
+        token = lasting[0] if lasting else f"shpat_{self.new_uuid().replace('-', '')}"
+        left = self.tokens.setdefault(token, now + timedelta(seconds=TOKEN_SECONDS)) - now
+        seconds = int(left.total_seconds())
+        return Reply(200, {"access_token": token, "scope": ",".join(self.scopes), "expires_in": seconds})
 
     def _graphql(self, request: Request, *_: str) -> Reply:
         body: Json = {}
@@ -174,6 +180,7 @@ class Shopify(Stock):
             "currentAppInstallation": {"accessScopes": [{"handle": scope} for scope in self.scopes]},
             "locations": self._locations,
             "location": self._location,
+            "publications": self._publications,
             "nodes": lambda ids: [(found := self.find("ProductVariant", i)) and self.variant_node(found) for i in ids],
             "bulkOperation": self.bulk.poll,
         }
@@ -182,6 +189,12 @@ class Shopify(Stock):
         return self._page(
             [each for each in self.locations.values() if each["isActive"] or includeInactive], first, after
         )
+
+    def _publications(self, first: int, catalogType: str, after: str | None = None) -> Json:
+        def node(handle: str) -> Json:
+            return {"id": PUBLICATIONS[handle], "channels": lambda first: {"nodes": [{"handle": handle}]}}
+
+        return self._page(list(map(node, PUBLICATIONS)), first, after)
 
     def _location(self, id: str) -> Json | None:
         name = self.location_name(id)

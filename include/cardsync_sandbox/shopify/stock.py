@@ -10,6 +10,7 @@ from cardsync_sandbox.vendor import Vendor, locked
 from cardsync_sandbox.wire import Json, Now, stamp
 
 MAIN = "Main Street"
+PUBLICATIONS = {"pos": "gid://shopify/Publication/1", "online_store": "gid://shopify/Publication/2"}
 
 
 def gid(kind: str, number: int) -> str:
@@ -32,6 +33,9 @@ class Variant:
     tracked: bool
     levels: dict[str, Level] = field(default_factory=dict)
     """By the location's name. It isn't stocked at any other."""
+    is_bundle: bool = False
+    published: bool = True
+    """To the online store, whatever its product is."""
 
 
 class Stock(Vendor):
@@ -68,7 +72,7 @@ class Stock(Vendor):
             "handle": re.sub(r"\W+", "-", title.lower()).strip("-"),
             "title": title,
             "status": "ACTIVE",
-            "productType": "",
+            "productType": "MTG Single",
             "vendor": "",
             "tags": [],
             "isGiftCard": False,
@@ -128,6 +132,8 @@ class Stock(Vendor):
             "sku": variant.sku,
             "barcode": None,
             "price": variant.price,
+            "requiresComponents": variant.is_bundle,
+            "publishedOnPublication": lambda publicationId: variant.published or publicationId == PUBLICATIONS["pos"],
             "selectedOptions": [{"name": name, "value": value} for name, value in variant.options.items()],
             "product": variant.product,
             "inventoryItem": self._item_node(variant),

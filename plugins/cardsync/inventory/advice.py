@@ -14,24 +14,45 @@ _LIKELY = {
 }
 # Mapping one of these would give a wrong result, so none is ever suggested.
 _MISLEADING = {
-    "sku": r"option|setcode|expansioncode|hscode|scryfall|product|manabox|cardmarket|^tcgplayerid$",
-    "price": r"option|total|currency|compare",
-    "quantity": r"add|new|sold|trade|reserve|committed|unavailable|incoming|alert|low|discount|price",
+    # These name a set, a printing or a card, which several rows may share.
+    "sku": r"option|^(set|edition|expansion|extension)|hscode|scryfall|product|manabox|cardmarket|^tcg(player)?id$"
+    r"|printing|^card(id|code)|oracle|multiverse|mtgo|mtgjson|uuid|lang|currency|paid|mid$|void|valid",
+    "price": r"option|total|currency|compare|date|change|source|percent|shipping|^(stock|inventory|line|ext|sum)",
+    "quantity": r"add|new|sold|trade|reserve|committed|unavailable|incoming|alert|low|discount|price|wish|want|order"
+    r"|value|cost|paid|account|^m(in|ax)|status|date",
 }
+# A shop's own word for its id. A bare `ID` may as well be a collection app's number for the printing.
+_OWN_ID = r"sku|^ref(erence)?$|^(item|stock|article|inventory|listing|system)(code|ref|id|no|number)"
+# Beside one of these, `Price` is the market's or the maker's, as in Deckbox's export.
+_OWN_PRICES = {"myprice", "ourprice", "yourprice"}
 # Beside one of these, `Price` is or may be the total of the line, as in the TCGplayer app's export.
 _UNIT_PRICES = {"priceeach", "unitprice", "priceperunit", "pricepercard", "prixunitaire", "simplename"}
+# What the shop paid is suggested only where the file has no other price.
+_COSTS = r"purchase|bought|cost|paid|acquired|buy|achat"
 _LIST_BOTH = "list both files under `sources`, or give both to `cardsync read`."
 
 
-def has_unit_price(header: list[str]) -> bool:
-    return not _UNIT_PRICES.isdisjoint(map(key, header))
+def doubt_about_price(header: list[str]) -> str:
+    """Why a column that is called just `Price` may not be the selling price of one unit, or else a blank."""
+    if not _UNIT_PRICES.isdisjoint(map(key, header)):
+        return "may be the total of a line"
+    if not _OWN_PRICES.isdisjoint(map(key, header)):
+        return "may be a market price, and not the shop's own"
+    return ""
+
+
+def own_ids(header: list[str]) -> list[str]:
+    """The headers that seem to hold the shop's own SKUs."""
+    return [name for name in likely("sku", header) if re.search(_OWN_ID, key(name))]
 
 
 def likely(role: str, header: list[str]) -> list[str]:
     """The headers that could hold this role."""
     names = [name for name in header if re.search(_LIKELY[role], key(name))]
     names = [name for name in names if not re.search(_MISLEADING[role], key(name))]
-    return [name for name in names if key(name) in _UNIT_PRICES] or names
+    surest = [name for name in names if key(name) in _UNIT_PRICES | _OWN_PRICES]
+    not_costs = [name for name in names if role != "price" or not re.search(_COSTS, key(name))]
+    return surest or not_costs or names
 
 
 def missing_columns(
@@ -51,13 +72,15 @@ def missing_columns(
         notes.append(f"If it has none, map `name: {listed([name])}` to have ids built from each printing.")
     if not alone:
         notes += [f"If another source gives the {role}, write `{role}: null` there." for role in roles if role != "sku"]
-    return refusal(problem, roles, header, notes)
+    return refusal(problem, roles, header, notes, builds_ids=bool(name))
 
 
-def refusal(problem: str, roles: list[str], header: list[str], notes: list[str] | None = None) -> CardsyncError:
+def refusal(
+    problem: str, roles: list[str], header: list[str], notes: list[str] | None = None, *, builds_ids: bool = False
+) -> CardsyncError:
     lines = [f"{problem}. If it has the right column, name it beside the source's `path` or `sql`:", "  columns:"]
     for role in roles:
-        names = likely(role, header)
+        names = own_ids(header) if role == "sku" and builds_ids else likely(role, header)
         lines.append(f"    {role}: <the {_MEANINGS[role]}>" + (f"  # perhaps {listed(names)}" if names else ""))
     lines.append("or on the command line: " + " ".join(f'--column {role}="..."' for role in roles))
     return CardsyncError("\n".join([*lines, *(notes or []), f"Its columns are {listed(header)}."]))

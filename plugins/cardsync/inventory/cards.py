@@ -1,20 +1,15 @@
 """The columns that describe a card, in the marketplace's words."""
 
-import re
 from dataclasses import dataclass
 from functools import partial
-from hashlib import sha256
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from cardsync.inventory import vocabulary
-from cardsync.inventory.columns import CARD
 from cardsync.inventory.formats.format import Cells, Format
 from cardsync.tabular.table import key
 from cardsync.tabular.text import (
-    TEXT,
     Distinct,
     Flags,
     Text,
@@ -24,7 +19,6 @@ from cardsync.tabular.text import (
     either,
     joined,
     matches,
-    numeric_ids,
     only_in,
     repeated,
     tidy_cell,
@@ -67,6 +61,9 @@ def describe(cells: Cells, file_format: Format, usual_game: str | None) -> Cards
         "finish": _finishes(cells, file_format, conditions, packed, editions),
         "language": either(languages.spread([code or "" for code in codes]), conditions.spread(implied)),
     }
+    if "set_code" in cells or ("set" in cells and "edition" in cells):
+        # Beside the set's name, an `Edition` that is no print run is the set's code.
+        columns["set_code"] = either(cells["set_code"], only_in(blank(editions), _codes_in(cells, "edition")))
     return Cards(
         columns,
         unknown_condition=conditions.flags(lambda value: read[value] is None),
@@ -90,6 +87,10 @@ def _printings(cells: Cells) -> tuple[Text, Text, Text]:
         numbered = ~blank(sets) & matches(cells["set_code"], r"^\w+-[A-Za-z]*\d+$")
         sets, numbers = either(sets, cells["set_code"]), either(numbers, only_in(numbered, cells["set_code"]))
     return sets, numbers, editions
+
+
+def _codes_in(cells: Cells, role: str) -> Text:
+    return only_in(cells.where(role, vocabulary.SET_CODE.fullmatch), cells[role])
 
 
 def _edition(cell: str, named_set: str) -> str:
@@ -122,33 +123,3 @@ def _blemishes(cells: Cells) -> Text:
 
 def _if_yes(words: str, flag: str) -> str:
     return words if vocabulary.is_yes(flag) else ""
-
-
-def product_skus(products: Text, cards: Cards) -> Text:
-    """Each row's product id, followed by its grade, language and finish: `900001-nm-en-foil`."""
-
-    def ending(*traits: str) -> str:
-        return "".join(f"-{word}" for trait in traits for word in re.findall(r"\w+", trait))
-
-    endings = combine(ending, *(cards.columns[name] for name in ("condition", "language", "finish")), cards.blemishes)
-    return only_in(~blank(products), joined([numeric_ids(products), endings], ""))
-
-
-def built_skus(cards: Cards) -> Text:
-    """An id for each row that depends on its printing alone, so it stays the same when prices or counts change.
-
-    The game is left out, because it may come from a setting that is filled in later.
-    """
-    printings = pc.utf8_lower(joined([cards.columns[name] for name in CARD if name != "game"], "\0"))
-    skus = pa.chunked_array(map(_ids, printings.chunks), TEXT)
-    return only_in(~blank(cards.columns["name"]), skus)
-
-
-def _ids(printings: pa.Array) -> pa.Array:
-    """`cs-` and the first 20 hex digits of each SHA-256."""
-    each = printings.cast(pa.large_binary()).to_numpy(zero_copy_only=False)
-    digits = b"".join([sha256(printing).digest()[:10] for printing in each]).hex().encode()
-    ids = pa.Array.from_buffers(
-        TEXT, len(each), [None, pa.py_buffer(np.arange(len(each) + 1) * 20), pa.py_buffer(digits)]
-    )
-    return pc.binary_replace_slice(ids, 0, 0, "cs-")

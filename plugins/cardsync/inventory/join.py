@@ -14,7 +14,20 @@ from cardsync.inventory.groups import any_in_group, first_rows
 from cardsync.inventory.merge import repeat_fault
 from cardsync.inventory.parse import Parsed
 from cardsync.inventory.rows import Count, Fault, Rows, stacked
-from cardsync.tabular.text import TEXT, Codes, Distinct, Flags, Numbers, Text, blank, either, only_in, repeated, spread
+from cardsync.tabular.text import (
+    TEXT,
+    Codes,
+    Distinct,
+    Flags,
+    Numbers,
+    Text,
+    blank,
+    blank_rows,
+    either,
+    only_in,
+    repeated,
+    spread,
+)
 
 
 @dataclass(frozen=True)
@@ -53,12 +66,23 @@ def join(sources: Mapping[str, Parsed], usual_game: str | None) -> Joined:
     used = rows.used & (~named | any_in_group(groups, rows.used & (rows.counts != Count.NOT_GIVEN)))
     rows, priced_by = _completed(replace(rows, used=used, groups=groups), groups, owners, rows.on_sale & named & used)
 
+    rows = _identified(rows)
     game = repeated(vocabulary.game(usual_game or ""), len(owners))
     rows = replace(rows, texts={**rows.texts, "game": either(rows.texts["game"], game)})
     origins = list(sources)
     pricing = [origins[place] for place in priced_by] or [next(name for name in origins if sources[name].has_prices)]
     currency = _one_currency({origin: sources[origin].currency for origin in pricing})
     return Joined(rows, spread(origins, owners), currency, [name for name in origins if linked[name].has_quantities])
+
+
+def _identified(rows: Rows) -> Rows:
+    """The rows, of which none is `unidentified` if another source has given its game, condition or TCGplayer SKU."""
+    if "product_kind" not in rows.texts:
+        return rows
+    telling = [rows.texts[name] for name in ("game", "condition", "tcgplayer_sku") if name in rows.texts]
+    kinds = Distinct(rows.texts["product_kind"])
+    is_a_card = kinds.flags(lambda kind: kind == "unidentified") & ~blank_rows(telling)
+    return replace(rows, texts={**rows.texts, "product_kind": only_in(~is_a_card, kinds.column)})
 
 
 def _require_whole(origin: str, source: Parsed) -> None:

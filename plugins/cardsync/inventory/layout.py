@@ -1,7 +1,7 @@
 """Recognises a file's format, and finds the column that holds each role, such as `price` or `name`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -10,7 +10,7 @@ from cardsync.inventory import advice
 from cardsync.inventory.formats.cardmarket import CARDMARKET
 from cardsync.inventory.formats.ebay import EBAY
 from cardsync.inventory.formats.format import Format, at_location
-from cardsync.inventory.formats.native import CARD_HEADERS, NATIVE
+from cardsync.inventory.formats.native import CARD_HEADERS, HEADERS_OUTSIDE_IDS, NATIVE
 from cardsync.inventory.formats.powertools import POWERTOOLS
 from cardsync.inventory.formats.shopify import SHOPIFY, SHOPIFY_INVENTORY
 from cardsync.inventory.formats.square import SQUARE
@@ -18,7 +18,7 @@ from cardsync.inventory.formats.tcgplayer import TCGPLAYER
 from cardsync.inventory.formats.woocommerce import WOOCOMMERCE
 from cardsync.money import CURRENCIES
 from cardsync.settings.inventory import StockSource
-from cardsync.tabular.table import Table, key
+from cardsync.tabular.table import Table, key, snake_case
 
 FORMATS = {
     known.name: known
@@ -26,6 +26,8 @@ FORMATS = {
 }
 
 _ESSENTIAL = ("sku", "price", "quantity")
+_OF_THE_SET = ("set", "edition", "set_code")
+_CENTS = re.compile(r"cents|(?<![a-z])cent(?![a-z])|centimes|pence|pennies|¢", re.IGNORECASE)
 # Headers that leave no doubt of their meaning when a shop's own sheet borrows them from an export.
 _BORROWED = {
     "sku": ("Variant SKU", "idArticle"),
@@ -43,6 +45,10 @@ class Layout:
     """The place of each location's quantity, where each has a column of its own."""
     currency: str | None
     """The currency in the price's header, as in `Price (USD)`."""
+    in_cents: bool
+    """The price's header says that it counts cents, as `Price in EUR Cents` does."""
+    outside_ids: frozenset[str]
+    """The roles that describe the card, but are no part of a built id."""
 
     @property
     def builds_ids(self) -> bool:
@@ -55,7 +61,7 @@ class Layout:
 
 
 def known_keys(source: StockSource) -> set[str]:
-    declared = (CARD_HEADERS, *(known.headers for known in FORMATS.values()))
+    declared = (CARD_HEADERS, HEADERS_OUTSIDE_IDS, *(known.headers for known in FORMATS.values()))
     usual = (name for headers in declared for names in headers.values() for name in names)
     return {key(name) for name in (*usual, *filter(None, source.columns.values()))}
 
@@ -73,18 +79,24 @@ def lay_out(table: Table, source: StockSource, *, alone: bool = True) -> Layout:
     usual = [chosen.headers, CARD_HEADERS]
     if chosen is NATIVE:
         usual.append({role: tuple(name for name in names if key(name) in filled) for role, names in _BORROWED.items()})
-    for headers in usual:
+    for headers in (*usual, HEADERS_OUTSIDE_IDS):
         wanted = {role: names for role, names in headers.items() if role not in {*places, *source.columns}}
         found = _find(wanted, header, ["" if place in taken else name for place, name in enumerate(keys)])
         places |= found
         taken |= set(found.values())
+    # Where those last headers are all that names the printing, an id has to be built from them.
+    outside_ids = frozenset(found if _names_a_printing(places.keys() - found.keys()) else ())
 
     currency = None
+    in_cents = False
     if "price" in places:
         price = keys[places["price"]]
-        currency = _without_currency(header[places["price"]])[1]
-        if chosen is NATIVE and "price" not in source.columns and price == "price" and advice.has_unit_price(header):
-            raise advice.refusal(f"{header[places['price']]!r} may be the total of a line", ["price"], header)
+        title = header[places["price"]]
+        in_cents = bool(_CENTS.search(title))
+        currency = _currency_in(title) if in_cents else _without_currency(title)[1]
+        is_assumed = chosen is NATIVE and "price" not in source.columns and price == "price"
+        if is_assumed and (doubt := advice.doubt_about_price(header)):
+            raise advice.refusal(f"{title!r} {doubt}", ["price"], header)
         if price + "currency" in keys:
             places["currency"] = keys.index(price + "currency")
         if price not in map(key, chosen.headers["price"]):
@@ -97,7 +109,7 @@ def lay_out(table: Table, source: StockSource, *, alone: bool = True) -> Layout:
     for location, (role, name) in product(locations, chosen.location_headers.items()):
         if role not in source.columns and (own := places_of(name.format(location), header)):
             places[at_location(role, location)] = own[0]
-    layout = Layout(chosen, places, locations, currency)
+    layout = Layout(chosen, places, locations, currency, in_cents, outside_ids)
     _check_complete(layout, header, source, alone=alone)
     return layout
 
@@ -134,6 +146,16 @@ def _without_currency(name: str) -> tuple[str, str | None]:
     return (parts[1], currency) if parts and currency else (name, None)
 
 
+def _currency_in(name: str) -> str | None:
+    """The currency that any word of the header names."""
+    words = snake_case(name).upper().split("_")
+    return next(filter(None, map(CURRENCIES.get, words)), None)
+
+
+def _names_a_printing(roles: Collection[str]) -> bool:
+    return "name" in roles and any(role in roles for role in (*_OF_THE_SET, "number"))
+
+
 def places_of(name: str, header: list[str]) -> list[int]:
     """The columns that a mapping to this name could mean."""
     exact = [place for place, other in enumerate(header) if other.strip() == name.strip()]
@@ -157,9 +179,11 @@ def _check_complete(layout: Layout, header: list[str], source: StockSource, *, a
         # Beside other sources a column may be missing, but not one that seems to be there under an unknown header.
         doubtful = [role for role in missing if native and role not in source.columns and advice.likely(role, header)]
         missing = [role for role in doubtful if role == "quantity" or not layout.has_quantities]
-    printing = "name" in places and not places.keys().isdisjoint(("set", "edition", "set_code", "number"))
-    # Only a mapped file gets built ids, or an export that lost its SKUs would replace every listing.
-    may_build = layout.format.builds_ids or any(source.columns.values()) or missing
+    printing = _names_a_printing(places)
+    names_it_fully = "number" in places and any(role in places for role in _OF_THE_SET)
+    is_a_sheet_without_ids = native and names_it_fully and not advice.own_ids(header)
+    # Any other file must be mapped first, or an export that lost its SKUs would replace every listing.
+    may_build = layout.format.builds_ids or is_a_sheet_without_ids or any(source.columns.values()) or missing
     if layout.builds_ids and not (printing and may_build):
         missing.insert(0, "sku")
     if missing:

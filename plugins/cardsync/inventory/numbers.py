@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -75,6 +75,15 @@ def read_prices(cells: Distinct, notation: money.Notation) -> Column:
     values[plain] = np.rint(cells.dictionary.filter(plain).cast(pa.float64()).to_numpy() * 100)
     problems = _read_each(cells, np.flatnonzero(~plain), cents, "price", values)
     return Column(cells, values[cells.codes], problems, frozenset(currencies))
+
+
+def as_cents(prices: Column) -> Column:
+    """The prices of a column that counts cents, in which 350 is 3.50."""
+    cents, fractions = np.divmod(prices.values, 100)
+    problems = dict(prices.problems)
+    for code in np.unique(prices.cells.codes[fractions > 0]).tolist():
+        problems[code] = "the price is not a whole number, though its header says that it is in cents"
+    return replace(prices, values=np.where(fractions > 0, 0, cents), problems=problems)
 
 
 def read_quantities(cells: Distinct, notation: money.Notation, what: str = "quantity") -> Column:

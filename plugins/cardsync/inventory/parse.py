@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 
 from cardsync.errors import CardsyncError
 from cardsync.inventory import numbers, vocabulary
-from cardsync.inventory.cards import Cards, built_skus, describe, product_skus
+from cardsync.inventory.cards import Cards, describe
 from cardsync.inventory.columns import DETAILS
 from cardsync.inventory.formats.format import Cells, at_location
 from cardsync.inventory.formats.shopify import SHOPIFY, variant_ids
+from cardsync.inventory.ids import built_skus, product_skus, told_apart
 from cardsync.inventory.layout import Layout
 from cardsync.inventory.merge import disagreements
 from cardsync.inventory.quantities import read_stock
@@ -46,6 +47,8 @@ from cardsync.tabular.text import (
 )
 
 _NOT_ON_SALE = {"draft", "archived", "inactive", "disabled", "notforsale", "unpublished", "hidden", "reserved"}
+# ManaBox exports its lists, which are cards that someone wants, together with its binders and decks.
+_NOT_OWNED = {"list", "wishlist", "wantlist", "wants", "buylist"}
 _TOTALS = re.compile(r"(grand|sub|sous)?(totals?|totaux)")
 _ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+(:|$)"
 _ROUNDED = "a spreadsheet has rounded the SKU as a number; export it again, and open its column as text"
@@ -93,16 +96,16 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         if not all(all_blank(cells[at_location("price", location)]) for location in stock.stocked_at):
             amounts = Distinct(either(cells["sale_price"], _highest_prices(cells, stock.stocked_at, notation)))
         prices = numbers.read_prices(amounts, notation)
+        if layout.in_cents:
+            prices = numbers.as_cents(prices)
         cents, units = prices.values, stock.units
         if "playset" in cells:
             size = np.where(cells.where("playset", vocabulary.is_yes), _PLAYSET, 1)
             cents, units = (cents + size // 2) // size, units * size
-        if not layout.builds_ids:
-            skus = _without_decimals(cells["sku"])
-        elif "product_id" in cells and source.columns.keys().isdisjoint(("name", "number")):
-            skus = product_skus(cells["product_id"], described.result())
+        if layout.builds_ids:
+            skus = _built_ids(cells, described.result(), layout, source)
         else:
-            skus = built_skus(described.result())
+            skus = _without_decimals(cells["sku"])
         skus, totals, id_faults = _check_ids(cells, skus, units, built=layout.builds_ids)
         cardlike = ~totals & ((units > 0) | ((stock.counts == Count.UNREADABLE) & ~amounts.blank))
         rows = Rows(body.lines, {"sku": skus}, cents, units, stock.counts, cells.used, cells.on_sale, cardlike, [])
@@ -121,9 +124,11 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         readable = np.ones_like(in_stock)
         readable[np.concatenate([fault.rows[fault.rejects] for fault in card_faults])] = False
         rows = replace(rows, texts={"sku": only_in(readable, skus)}).grouped()
-    rows = replace(rows, texts={**rows.texts, **cards.columns, **_details(cells)}, faults=faults)
-    # A built id doesn't hold these, so nothing else would keep two printings that differ in them apart.
-    marks = {role: cells[role] for role in ("rarity", "set_code", "product_id") if role in cells and layout.builds_ids}
+    rows = replace(rows, texts={**rows.texts, **_details(cells), **cards.columns}, faults=faults)
+    if layout.builds_ids:
+        rows = told_apart(rows)
+    # Two products that read alike in every other column can't be told apart in a listing either.
+    marks = {"product_id": cells["product_id"]} if layout.builds_ids and "product_id" in cells else {}
     rows = replace(rows, faults=faults + disagreements(rows, marks))
     if body.ragged:
         ragged = ragged_rows(body.ragged, layout.places.get("sku"), len(table.header), skus, has_quantities)
@@ -138,6 +143,14 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         cut_short=any(row.cut_short for row in body.ragged),
         variants=variant_ids(cells) if "handle" in cells and not alone else None,
     )
+
+
+def _built_ids(cells: Cells, cards: Cards, layout: Layout, source: StockSource) -> Text:
+    if layout.outside_ids:
+        cards = describe(cells.without(layout.outside_ids), layout.format, source.game)
+    if "product_id" in cells and source.columns.keys().isdisjoint(("name", "number")):
+        return product_skus(cells["product_id"], cards)
+    return built_skus(cards)
 
 
 def _drain(columns: list[Text]) -> Iterable[Text]:
@@ -159,6 +172,7 @@ def _refuse_blank_quantities(cells: Cells, by_location: dict[str, Text], table: 
 def _withhold_by_status(cells: Cells) -> None:
     cells.withhold(cells.where("status", lambda status: key(status) in _NOT_ON_SALE))
     cells.withhold(cells.where("published", vocabulary.is_no) | cells.where("archived", vocabulary.is_yes))
+    cells.withhold(cells.where("list_type", lambda kind: key(kind) in _NOT_OWNED))
     cells.withhold(cells.where("proxy", lambda flag: vocabulary.is_yes(flag) or key(flag) == "proxy"))
 
 

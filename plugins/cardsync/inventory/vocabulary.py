@@ -69,6 +69,20 @@ EDITIONS = {
     "shadowless": "shadowless",
 }
 
+SET_CODE = re.compile(r"[A-Za-z0-9]{2,6}")
+TREATMENT = re.compile(
+    r"\b(promos?|pre-?release|stamp(ed)?|the list|seriali[sz]ed|art|frame|showcase|borderless|tokens?|oversized?|signed"
+    r"|altered|misprint|variant|version|graded|slab|proxy|playset|lot|x ?\d+|\d+ ?x)\b",
+    re.IGNORECASE,
+)
+"""Words that say more of a card than which set it is from."""
+PREORDER = re.compile(r"(?i:\bpr[eé][-_ ]?(orders?|sale|commandes?)\b)")
+GRADED = re.compile(
+    r"\b((?i:PSA|BGS|CGC|SGC|Beckett)|TAG|ACE)[ -]?(?i:(grade|gem|mint|mt|nm|pristine)[ -]*)*(10|[1-9])\b"
+    r"|(^|[^-\w])(?i:graded)\b"
+)
+"""A grading company's mark, as in `PSA 10` or `BGS 9.5`, or the word itself."""
+
 _YES = {"x", "y", "yes", "true", "t", "1", "oui", "vrai"}
 _NO = {"n", "no", "false", "f", "0", "non", "faux"}
 _NOTHING = {"", "na", "none", "null"}
@@ -92,6 +106,13 @@ def is_yes(text: str) -> bool:
 
 def is_no(text: str) -> bool:
     return key(text) in _NO
+
+
+def product_kind(text: str) -> str:
+    """`preorder` or `graded` if a title or a label says so."""
+    if PREORDER.search(text):
+        return "preorder"
+    return "graded" if GRADED.search(text) else ""
 
 
 def known_game(text: str) -> str:

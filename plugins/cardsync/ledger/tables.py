@@ -206,6 +206,8 @@ products = _table(
     *_required(Json, "card"),
     *_optional(Text, "product_id", "problem"),
     *_optional(Time, "refused_at"),
+    *_optional(Text, "name"),
+    *_optional(Time, "looked_up_at"),
     sa.Index("cardsync_products_by_name", "account", "listed_as"),
     sa.Index("cardsync_products_by_id", "account", "product_id"),
 )
@@ -215,6 +217,7 @@ matches = _table(
     *_keys("account", "sku"),
     *_required(Text, "key"),
     *_required(sa.Boolean, "offered"),
+    *_optional(Text, "name"),
     sa.Index("cardsync_matches_by_key", "account", "key"),
 )
 

@@ -14,7 +14,7 @@ from cardsync.errors import CardsyncError
 from cardsync.inventory import vocabulary
 from cardsync.settings.pricing import When
 from cardsync.tabular.table import key
-from cardsync.tabular.text import Distinct, Flags, Numbers, Text, flags, from_frame, text, without_point_zero
+from cardsync.tabular.text import Distinct, Flags, Numbers, Text, flags, from_frame, joined, text, without_point_zero
 
 # TCGplayer writes Magic's rarities as letters.
 _RARITIES = vocabulary.spellings(common="c", uncommon="u", rare="r", mythic="m, mythic rare")
@@ -23,6 +23,7 @@ _USUAL_NAME: dict[str, Callable[[str], str]] = {
     "finish": vocabulary.finish,
     "rarity": lambda name: _RARITIES.get(key(name), name),
 }
+_NEVER_TYPED = "\0"
 # Each rule gets one bit of a signed 64-bit number, and one more bit stands for none of them.
 _RULES_AT_ONCE = 62
 
@@ -45,7 +46,7 @@ class Trait:
         self.column = column
         self._cells = Distinct(cells.fill_null(""))
         self.codes = self._cells.codes
-        lists = (cell.split(",") if column == "tags" else [cell] for cell in self._cells.values)
+        lists = (cell.split("," if column == "tags" else _NEVER_TYPED) for cell in self._cells.values)
         spell = cache(partial(spelling, column))
         self._codes_of: dict[str, list[int]] = {}
         self.written: dict[str, str] = {}
@@ -104,8 +105,16 @@ class Cards:
                 "Export the inventory with that column, or change the setting."
             )
         if column not in self._traits:
-            self._traits[column] = Trait(column, from_frame(self.stock[column]))
+            self._traits[column] = Trait(column, self._cells(column))
         return self._traits[column]
+
+    def _cells(self, column: str) -> Text:
+        cells = from_frame(self.stock[column])
+        if column != "set" or "set_code" not in self.stock:
+            return cells
+        # A setting may name a set by its name or by its code.
+        codes = from_frame(self.stock["set_code"])
+        return joined([cells.fill_null(""), codes.fill_null("")], _NEVER_TYPED)
 
     def first_match(self, whens: Sequence[When], setting: str) -> Numbers:
         """For each row, the place of the first `when` that it meets, or `len(whens)` if it meets none."""

@@ -48,7 +48,11 @@ def _misspelt(game: str) -> str | None:
 
 
 def unmatched(cards: Cards, prices: PriceList, selector: Selector) -> Iterator[str]:
-    """A sentence for each name, rule, SKU list or price bound that matches nothing in the stock."""
+    """A sentence for each name, rule, SKU list or price bound that matches nothing in the stock.
+
+    There is also one for each kind of product that is in stock but not offered.
+    """
+    yield from _kinds(cards, selector)
     yield from _rules(cards, prices.whens, "pricing.rules")
     if prices.overrides:
         yield from _overrides(cards, prices.overrides)
@@ -66,6 +70,14 @@ def unmatched(cards: Cards, prices: PriceList, selector: Selector) -> Iterator[s
                 "`selection.min_price` and `selection.max_price` leave nothing to list. "
                 f"The final prices run from {format_cents(cents.min())} to {format_cents(cents.max())}."
             )
+
+
+def _kinds(cards: Cards, selector: Selector) -> Iterator[str]:
+    for reason, rows in selector.kinds_left_out(cards).items():
+        skus = cards.skus.filter(rows & (cards.units > 0))
+        if len(skus):
+            shown = ", ".join(map(repr, skus[:_SHOWN].to_pylist()))
+            yield f"Not listed: {shown}{_more(len(skus))}. {reason}"
 
 
 def _names(trait: Trait, names: Sequence[str], subject: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pandas as pd
 
 from cardsync.errors import CardsyncError
-from cardsync.inventory.columns import LISTING
+from cardsync.inventory.columns import FOR_MATCHING, LISTING
 from cardsync.listings import mistakes, rule_sources
 from cardsync.listings.cards import Cards
 from cardsync.listings.pricing import PriceList
@@ -83,7 +83,7 @@ def _refuse_to_guess_currency(name: str, accounts: Mapping[str, Account], origin
 
 
 def offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> pd.DataFrame:
-    """The LISTING columns and `price_rule` of each card that is for sale, then `tcgplayer_sku` if the stock has it.
+    """The LISTING columns and `price_rule` of each card that is for sale, then those FOR_MATCHING that it has.
 
     `stock` has the source's prices. A negative hold adds units to a row that is in stock or `sold_out`.
     It reads nothing but its arguments, and each row's result is the same whichever rows are beside it.
@@ -103,8 +103,9 @@ def offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> 
     if units is not cards.units:
         listings["quantity"] = units
     listings["price_rule"] = made_by
-    if "tcgplayer_sku" in stock:
-        listings["tcgplayer_sku"] = stock["tcgplayer_sku"].array
+    for name in FOR_MATCHING:
+        if name in stock:
+            listings[name] = stock[name].array
     if wanted.all():
         return listings
     # Column by column, Arrow copies whole runs of rows, where the frame would pick them one at a time.

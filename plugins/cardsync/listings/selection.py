@@ -11,6 +11,12 @@ from cardsync.stock.skus import looked_up
 from cardsync.tabular.text import Flags, Numbers
 
 _NO_CAP = np.iinfo(np.int64).max
+_WHY_NOT_OFFERED = {
+    "preorder": "It is a pre-order, which can't ship yet.",
+    "graded": "It is a graded card, and a listing has no field for its grade.",
+    "accessory": "Its type or category says that it is not a card.",
+    "unidentified": "It has neither a game nor a condition, so it may not be a card.",
+}
 
 
 @dataclass(frozen=True)
@@ -54,8 +60,21 @@ class Selector:
             units = units - settings.buffer
         return units if settings.cap is None else np.minimum(units, settings.cap)
 
+    def kinds_left_out(self, cards: Cards) -> dict[str, Flags]:
+        """The rows that are not offered for the kind of product that they are, by the reason in plain words."""
+        if "product_kind" not in cards.stock or not cards.stock["product_kind"].count():
+            return {}
+        kinds = cards.trait("product_kind", "selection.include")
+        return {
+            f"{why} To list such products, add `{kind}` to `selection.include`.": kinds.among([kind])
+            for kind, why in _WHY_NOT_OFFERED.items()
+            if kind in kinds.written and kind not in self.settings.include
+        }
+
     def tests(self, cards: Cards, cents: Numbers) -> Iterator[Flags]:
         """For each filter, the rows that pass it. `cents` are the final prices."""
+        for left_out in self.kinds_left_out(cards).values():
+            yield ~left_out
         for each in self.filters:
             named = cards.trait(each.column, each.setting).among(each.names)
             yield ~named if each.excludes else named

@@ -57,6 +57,8 @@ Buffer = Annotated[int, Field(ge=0, le=10**9)]
 Cap = Annotated[int, Field(ge=1, le=10**9)]
 Condition = Annotated[Literal["nm", "lp", "mp", "hp", "dmg", "sealed"], BeforeValidator(_lower_case)]
 Conditions = Annotated[tuple[Condition, ...], BeforeValidator(_one_or_many)]
+ProductKind = Literal["preorder", "graded", "accessory", "unidentified"]
+ProductKinds = Annotated[tuple[ProductKind, ...], BeforeValidator(_one_or_many)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_one_or_many)]
 
@@ -181,6 +183,11 @@ class Selection(Section):
     sets: Names = Field((), description="List only these sets. By default, all.")
     exclude_sets: Names = Field((), description="Never list these sets.")
     conditions: Conditions = Field((), description="List only these conditions. By default, all.")
+    include: ProductKinds = Field(
+        (),
+        description="Also list these kinds of a web shop's products: `preorder`, `graded`, `accessory`, "
+        "`unidentified`.",
+    )
     min_price: Amount | None = Field(None, description="List nothing whose final price is lower.")
     max_price: Amount | None = Field(None, description="List nothing whose final price is higher.")
     exclude_skus: Names | Source = Field(

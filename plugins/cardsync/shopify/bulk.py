@@ -61,7 +61,7 @@ class _Polled(Node, frozen=True):
 
 def start(client: ShopifyClient, locations: Sequence[Location]) -> str:
     """Return the operation's id. If a reply is lost, a second operation starts, which does no harm."""
-    query = queries.all_variants([location.id for location in locations])
+    query = queries.all_variants([location.id for location in locations], client.online_store)
     return client.fetch(queries.START_BULK, {"query": query}, _Started).bulk_operation_run_query.bulk_operation.id
 
 

@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
-from urllib.parse import urlencode
+from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
@@ -14,6 +13,7 @@ from cardsync.clock import Clock
 from cardsync.errors import CardsyncError
 from cardsync.shopify import queries
 from cardsync.shopify.rules import RULES
+from cardsync.shopify.token import TOKEN_HEADER, RenewingHttpClient
 from cardsync.tabular.table import key
 from cardsync.transport.http import Endpoint, HttpClient
 from cardsync.transport.loop import RateLimiter, Transport
@@ -26,9 +26,11 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _TIMEOUT_SECONDS = 30
-# Longer than all the attempts at one request can take.
-_RENEW_BEFORE = timedelta(minutes=15)
 _READ_SCOPES = ("read_products", "read_inventory", "read_locations")
+_BLIND_TO_VARIANTS = (
+    "A variant that is unpublished by itself is still listed, unless the app has `read_publications` and the shop an "
+    "online store."
+)
 _GRAPHQL = f"/admin/api/{queries.API_VERSION}/graphql.json"
 
 
@@ -64,11 +66,6 @@ class _Data(msgspec.Struct, Generic[T]):
     data: T
 
 
-class _Token(msgspec.Struct):
-    access_token: str
-    expires_in: Annotated[float, msgspec.Meta(gt=0, lt=10**9)]
-
-
 class _Scope(Node, frozen=True):
     handle: str
 
@@ -99,6 +96,23 @@ class _Connection(Node, Generic[T], frozen=True):
 
 class _Locations(Node, frozen=True):
     locations: _Connection[Location]
+
+
+class _Channel(Node, frozen=True):
+    handle: str
+
+
+class _Channels(Node, frozen=True):
+    nodes: list[_Channel]
+
+
+class _Publication(Node, frozen=True):
+    id: str
+    channels: _Channels
+
+
+class _Publications(Node, frozen=True):
+    publications: _Connection[_Publication]
 
 
 class _Variant(Node, frozen=True):
@@ -146,7 +160,6 @@ class ShopifyClient:
         self.endpoint, self.clock, self.attempts = endpoint, clock, attempts
         self._rate_limiter = rate_limiter
         self._transport: Transport | None = None
-        self._renew_at = datetime.max.replace(tzinfo=UTC)
         self.clock_skew = timedelta(0)
         """How far our clock was ahead of Shopify's at the last reply."""
         self.version_warning: str | None = None
@@ -155,12 +168,10 @@ class ShopifyClient:
     @property
     def transport(self) -> Transport:
         """The request loop, with a token that will outlast the next request."""
-        if self._transport is None or self.clock.now() >= self._renew_at:
-            self.close()
-            token = self._buy_token() if self.endpoint.login else self.endpoint.api_key
-            endpoint = replace(self.endpoint, api_key=token)
-            http = HttpClient(self.title, endpoint, "X-Shopify-Access-Token", None, _TIMEOUT_SECONDS)
-            self._transport = Transport(http, RULES, self.clock, self.attempts, self._rate_limiter)
+        if self._transport is None:
+            self._transport = Transport(self._http(), RULES, self.clock, self.attempts, self._rate_limiter)
+        if isinstance(self._transport.http, RenewingHttpClient):
+            self._transport.http.renew_if_due()
         return self._transport
 
     def close(self) -> None:
@@ -174,7 +185,24 @@ class ShopifyClient:
 
     def describe(self) -> str:
         shop, locations = self.shop, ", ".join(location.name for location in self.locations) or "none"
-        return f"{shop.name} ({shop.myshopify_domain}) sells in {shop.currency_code}. Its locations are: {locations}."
+        about = f"{shop.name} ({shop.myshopify_domain}) sells in {shop.currency_code}. Its locations are: {locations}."
+        return about if self.online_store else f"{about} {_BLIND_TO_VARIANTS}"
+
+    @cached_property
+    def online_store(self) -> str | None:
+        """The id of the online store's publication. None if the shop has none, or the app may not see it."""
+        granted = {scope.handle for scope in self._about.current_app_installation.access_scopes}
+        if granted.isdisjoint(("read_publications", "write_publications")):
+            return None
+
+        def page(after: str | None) -> Page[_Publication]:
+            response = self.transport.send(self.request(queries.PUBLICATIONS, {"after": after}))
+            return self.read(response, _Publications).publications.page(response)
+
+        for publication in all_rows(page):
+            if any(channel.handle == "online_store" for channel in publication.channels.nodes):
+                return publication.id
+        return None
 
     def require_scopes(self, *, write: bool = False) -> None:
         granted = {scope.handle for scope in self._about.current_app_installation.access_scopes}
@@ -249,23 +277,10 @@ class ShopifyClient:
     def _about(self) -> _About:
         return self.fetch(queries.SHOP, {}, _About)
 
-    def _buy_token(self) -> str:
-        endpoint, asked_at = self.endpoint, self.clock.now()
-        form = {"grant_type": "client_credentials", "client_id": endpoint.login, "client_secret": endpoint.api_key}
-        request = Request(
-            "POST",
-            "/admin/oauth/access_token",
-            body=urlencode(form).encode(),
-            content_type="application/x-www-form-urlencoded",
-            only_reads=True,
-        )
-        http = HttpClient(self.title, endpoint, None, None, _TIMEOUT_SECONDS)
-        try:
-            token = _decode(Transport(http, RULES, self.clock, self.attempts).send(request), _Token)
-        finally:
-            http.close()
-        self._renew_at = asked_at + timedelta(seconds=token.expires_in) - _RENEW_BEFORE
-        return token.access_token
+    def _http(self) -> HttpClient:
+        if self.endpoint.login:
+            return RenewingHttpClient(self.title, self.endpoint, _TIMEOUT_SECONDS, self.clock, self.attempts)
+        return HttpClient(self.title, self.endpoint, TOKEN_HEADER, None, _TIMEOUT_SECONDS)
 
 
 def _decode(response: Response, shape: type[T]) -> T:

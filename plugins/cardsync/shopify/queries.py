@@ -18,6 +18,13 @@ LOCATIONS = """query Locations($after: String) {
   }
 }"""
 
+PUBLICATIONS = """query Publications($after: String) {
+  publications(first: 25, after: $after, catalogType: APP) {
+    nodes { id channels(first: 1) { nodes { handle } } }
+    pageInfo { hasNextPage endCursor }
+  }
+}"""
+
 START_BULK = """mutation StartBulk($query: String!) {
   bulkOperationRunQuery(query: $query, groupObjects: false) {
     bulkOperation { id }
@@ -51,13 +58,13 @@ ADJUST = """mutation Adjust($input: InventoryAdjustQuantitiesInput!, $key: Strin
 }"""
 
 
-def all_variants(location_ids: Sequence[str]) -> str:
+def all_variants(location_ids: Sequence[str], online_store: str | None = None) -> str:
     """The bulk query. It nests no connection, so its file has one whole line for each variant."""
-    return f"{{ productVariants {{ edges {{ node {{ {_variant(location_ids)} }} }} }} }}"
+    return f"{{ productVariants {{ edges {{ node {{ {_variant(location_ids, online_store)} }} }} }} }}"
 
 
-def some_variants(location_ids: Sequence[str]) -> str:
-    fields = _variant(location_ids)
+def some_variants(location_ids: Sequence[str], online_store: str | None = None) -> str:
+    fields = _variant(location_ids, online_store)
     return f"query Variants($ids: [ID!]!) {{ nodes(ids: $ids) {{ ... on ProductVariant {{ {fields} }} }} }}"
 
 
@@ -66,14 +73,15 @@ def level_alias(place: int) -> str:
     return f"at{place}"
 
 
-def _variant(location_ids: Sequence[str]) -> str:
+def _variant(location_ids: Sequence[str], online_store: str | None) -> str:
     levels = " ".join(
         f'{level_alias(place)}: inventoryLevel(locationId: {json.dumps(each)}) {{ quantities(names: ["available"]) '
         "{ quantity } }"
         for place, each in enumerate(location_ids)
     )
+    published = f"publishedOnPublication(publicationId: {json.dumps(online_store)}) " if online_store else ""
     return (
-        "id sku barcode price selectedOptions { name value } "
+        f"id sku barcode price requiresComponents {published}selectedOptions {{ name value }} "
         "product { handle title status publishedAt productType vendor tags isGiftCard } "
         f"inventoryItem {{ id tracked requiresShipping {levels} }}"
     )

@@ -34,6 +34,9 @@ _OPTIONS = 3
 _BLOCK_BYTES = 8 * limits.MIB
 # A query may cost 1,000 points. A variant costs four, and two more for each location.
 _POINTS_PER_QUERY = 500
+_MOMENT = pa.timestamp("us", "UTC")
+# Shopify's clock is known only from the Date of its replies, in whole seconds.
+_CLOCK_ERROR = timedelta(seconds=5)
 _NOT_STOCKED = "not stocked"
 
 
@@ -100,7 +103,7 @@ class StockReader:
     def some(self, variant_ids: Sequence[str]) -> Stock:
         """These variants as they are now, without those that have been deleted."""
         started_at, lines = self.client.clock.now(), []
-        document = queries.some_variants([location.id for location in self.locations])
+        document = queries.some_variants([location.id for location in self.locations], self.client.online_store)
         size = max(_POINTS_PER_QUERY // (4 + 2 * len(self.locations)), 1)
         for start in range(0, len(variant_ids), size):
             nodes = self.client.fetch(document, {"ids": variant_ids[start : start + size]}, _Nodes).nodes
@@ -108,7 +111,8 @@ class StockReader:
         return self._stock(pa.BufferReader(b"\n".join(lines)), len(lines), started_at)
 
     def _stock(self, lines: pa.NativeFile, count: int, taken_at: datetime) -> Stock:
-        columns, variants = _columns(_parsed(lines, count, len(self.locations)), self.locations)
+        shops_time = self.client.clock.now() - self.client.clock_skew
+        columns, variants = _columns(_parsed(lines, count, len(self.locations)), self.locations, shops_time)
         table = table_of(list(columns), list(columns.values()))
         del columns
         source = self.source.model_copy(update={"format": "shopify", "locations": ()})
@@ -136,6 +140,7 @@ def _parsed(lines: pa.NativeFile, count: int, locations: int) -> pa.Table:
     schema = pa.schema(
         {
             **dict.fromkeys(("id", "sku", "barcode", "price"), TEXT),
+            **dict.fromkeys(("requiresComponents", "publishedOnPublication"), pa.bool_()),
             "selectedOptions": pa.list_(pa.struct({"name": TEXT, "value": TEXT})),
             "product": pa.struct(product),
             "inventoryItem": pa.struct(item | {queries.level_alias(place): level for place in range(locations)}),
@@ -155,7 +160,7 @@ def _parsed(lines: pa.NativeFile, count: int, locations: int) -> pa.Table:
     return table.flatten()
 
 
-def _columns(nodes: pa.Table, locations: Sequence[Location]) -> tuple[dict[str, Text], pa.Table]:
+def _columns(nodes: pa.Table, locations: Sequence[Location], now: datetime) -> tuple[dict[str, Text], pa.Table]:
     """The export's columns, with one more for each location, and what a write-back needs to know of each variant."""
 
     def required(name: str) -> pa.ChunkedArray:
@@ -169,6 +174,8 @@ def _columns(nodes: pa.Table, locations: Sequence[Location]) -> tuple[dict[str, 
     tags = pc.binary_join(required("product.tags"), pa.scalar(", ", TEXT))
     if tags.null_count:
         raise bulk.ReadFailed("has a tag that is null")
+    # A bundle's count is worked out from its components, which are listed themselves.
+    has_own_count = pc.and_not(required("inventoryItem.tracked"), nodes["requiresComponents"].fill_null(False))
     columns = {
         "Handle": required("product.handle"),
         "Title": required("product.title"),
@@ -176,12 +183,12 @@ def _columns(nodes: pa.Table, locations: Sequence[Location]) -> tuple[dict[str, 
         "Vendor": required("product.vendor"),
         "Type": required("product.productType"),
         "Tags": tags,
-        "Published": worded(nodes["product.publishedAt"].is_valid(), "false", "true"),
+        "Published": worded(_published(nodes, now), "false", "true"),
         "Gift Card": worded(required("product.isGiftCard"), "", "true"),
         "Variant SKU": nodes["sku"].fill_null(""),
         "Variant Barcode": nodes["barcode"].fill_null(""),
         "Variant Price": required("price"),
-        "Variant Inventory Tracker": worded(required("inventoryItem.tracked"), "", "shopify"),
+        "Variant Inventory Tracker": worded(has_own_count, "", "shopify"),
         "Variant Requires Shipping": worded(required("inventoryItem.requiresShipping"), "false", ""),
     }
     for place in range(_OPTIONS):
@@ -201,6 +208,16 @@ def _columns(nodes: pa.Table, locations: Sequence[Location]) -> tuple[dict[str, 
             raise bulk.ReadFailed(f"has a variant at {location.name} without its available quantity")
         variants[location.id], columns[location.id] = available, available.cast(TEXT).fill_null(_NOT_STOCKED)
     return columns, pa.table(variants)
+
+
+def _published(nodes: pa.Table, now: datetime) -> pa.ChunkedArray:
+    """Whether the online store shows each variant. A product may be scheduled, and a variant hidden by itself."""
+    try:
+        since = nodes["product.publishedAt"].cast(_MOMENT)
+    except pa.ArrowInvalid:
+        raise bulk.ReadFailed("has a `publishedAt` that is not a time") from None
+    has_begun = pc.less_equal(since, pa.scalar(now + _CLOCK_ERROR, _MOMENT)).fill_null(False)
+    return pc.and_(has_begun, nodes["publishedOnPublication"].fill_null(True))
 
 
 def _element(lists: pa.ChunkedArray, place: int) -> pa.ChunkedArray:

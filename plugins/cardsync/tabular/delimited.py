@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -26,6 +27,8 @@ _TOP_ROWS = 30
 _TOP_BYTES = 128 * 1024
 # Few enough rows that they are gone before the garbage collector comes to look at them.
 _BATCH = 500
+# WooCommerce adds such a column when it first meets a product that has it, so the rows above lack the cell.
+_ADDED_ON_THE_WAY = re.compile(r"\s*(meta\b|meta_|(attribute|download)[ _]?\d)", re.IGNORECASE)
 
 # The csv module's own limit is too low for a product description, and can only be set for the process.
 csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_ROW))
@@ -62,19 +65,20 @@ def find_header(data: bytes, known: Collection[str], delimiters: str = DELIMITER
 
 
 def delimited_table(data: bytes, header: Header, *, typed: bool = False, exact: bool = False) -> Table:
-    """The table in UTF-8 `data`. Unless `exact`, its rows may all end in more or fewer empty cells than the header."""
+    """The table in UTF-8 `data`. Unless `exact`, its rows may all end in more or fewer cells than the header."""
     limits.check_shape(columns=len(header.names))
     if "\0" in "".join(header.names):
         raise CardsyncError(
             "it is not CSV, Excel or Parquet, or is UTF-16 without a byte-order mark; save it as CSV UTF-8"
         )
     width = len(header.names) if exact else _width(header)
+    fewest = width if exact else _fewest_cells(header, width)
     start = next(islice(re.finditer(rb"\r\n?|\n|\Z", data), header.last_line - 1, None)).end()
     # Reading takes the bytes out of this list, so that they are freed as soon as they are parsed.
     unread = [data]
 
     def read(places: Sequence[int]) -> Body:
-        rows = _Rows(unread.pop(), start, header.last_line + 1, header.delimiter, width)
+        rows = _Rows(unread.pop(), start, header.last_line + 1, header.delimiter, width, width - fewest)
         return rows.in_bulk(places) or rows.one_by_one(places)
 
     return Table(header.names[:width], read, None if typed else header.delimiter, unfilled(header.sample, width))
@@ -90,6 +94,22 @@ def _width(header: Header) -> int:
     return len(header.names) if surplus.strip() or width > limits.MOST_COLUMNS else width
 
 
+def _fewest_cells(header: Header, width: int) -> int:
+    """How many cells a whole row has at least, since some programs leave out the empty ones at its end.
+
+    That must be the file's habit. A row that is short among full ones has more likely lost a cell in its middle.
+    """
+    fewest = width
+    while fewest > 1 and _ADDED_ON_THE_WAY.match(header.names[fewest - 1] if fewest <= len(header.names) else ""):
+        fewest -= 1
+    short = [len(row) for row in header.sample if 1 < len(row) < fewest]
+    is_a_habit = len(short) > 1 and 2 * len(short) > len(header.sample)
+    if not is_a_habit:
+        return fewest
+    repeated = [cells for cells, rows in Counter(short).items() if rows > 1]
+    return min(repeated, default=short[0])
+
+
 def _quoted_after_a_space(column: Text) -> bool:
     """Whether a cell was written as in `a, "b"`, whose quotes Arrow takes for part of the value."""
     return holds(column, '"') and bool(pc.any(pc.match_substring_regex(column, '^ +"')).as_py())
@@ -102,6 +122,8 @@ class _Rows:
     first_line: int
     delimiter: str
     width: int
+    optional: int = 0
+    """How many of the last cells a row may leave out."""
 
     def in_bulk(self, places: Sequence[int]) -> Body | None:
         """The rows as Arrow's parser reads them. None unless they all fit, and it is plain where each begins."""
@@ -167,6 +189,7 @@ class _Rows:
 
     def _whole_rows(self, ragged: list[Ragged]) -> Iterator[tuple[str | int, ...]]:
         """The cells of each row that fits the header, then its line. The others are added to `ragged`."""
+        cells_above = self.width
         for line, row, source in self._parsed():
             if len(source) > 1 and self._swallows_rows(row, source):
                 raise CardsyncError(
@@ -174,13 +197,15 @@ class _Rows:
                     "remove the stray quote, or export the file again"
                 )
             unended = source[-1][-1] not in "\r\n"
+            # A last row without a line end may be short by the file's habit, but not shorter than the one above.
+            cut = unended and len(row) < cells_above
             if (unended or (row and row[-1].endswith(("\n", "\r")))) and self._broken(source):
                 ragged.append(Ragged(line, row, f"the row ends inside a quote: {CUT_SHORT}", cut_short=True))
-            elif len(row) == self.width:
-                yield *row, line
+            elif self._fits(row) and not cut:
+                cells_above = len(row)
+                yield *row, *[""] * (self.width - len(row)), line
             elif "".join(row).strip():
                 problem = f"the header has {self.width} cells, but the row has {len(row)}"
-                cut = unended and len(row) < self.width
                 ragged.append(Ragged(line, row, f"{problem}: {CUT_SHORT}" if cut else problem, cut))
                 limits.check_ragged(len(ragged), ragged[0].line)
 
@@ -211,8 +236,12 @@ class _Rows:
 
     def _swallows_rows(self, row: list[str], source: list[str]) -> bool:
         """Whether a row of several lines is really several rows, which a stray quote has joined."""
-        all_full = all(line.count(self.delimiter) >= self.width - 1 for line in (source[0], source[-1]))
-        return len(row) != self.width or all_full or self._broken(source)
+        delimiters = self.width - self.optional - 1
+        all_full = all(line.count(self.delimiter) >= delimiters for line in (source[0], source[-1]))
+        return not self._fits(row) or all_full or self._broken(source)
+
+    def _fits(self, row: list[str]) -> bool:
+        return self.width - self.optional <= len(row) <= self.width
 
     def _broken(self, source: list[str]) -> bool:
         with suppress(csv.Error):

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property, reduce
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +23,8 @@ Codes: TypeAlias = NDArray[np.integer[Any]]
 TEXT = pa.large_string()
 
 _CACHED_BYTES = 256 * 1024
+# The bit that turns a capital ASCII letter into a small one.
+_SMALL = 0x20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
 _BEYOND_LATIN = r"[^ -~\x{C0}-\x{17F}]"
 _SPACE = re.compile(r"[^\S ]+")
@@ -192,12 +195,50 @@ def pieces(column: Text, separator: str, places: Sequence[int], splits: int) -> 
 
 
 def has_any(column: Text, characters: str) -> Flags:
-    """The cells that have one of these ASCII characters."""
+    """The cells that have one of these characters. Beyond ASCII, one that starts with the same byte counts too."""
+    codes = [character.encode()[0] for character in characters]
     found, first = np.zeros(len(column), dtype=bool), 0
     for chunk in filter(len, column.chunks):
         offsets, data = raw(chunk)
-        marks = np.flatnonzero(reduce(np.logical_or, (data == code for code in characters.encode())))
-        found[first + np.searchsorted(offsets, marks + offsets[0], "right") - 1] = True
+        for start in range(0, len(data), _CACHED_BYTES):
+            some = data[start : start + _CACHED_BYTES].tobytes()
+            # Most of them are in no cell at all, and a search for one byte shows that soonest.
+            present = [np.frombuffer(some, np.uint8) == code for code in codes if code in some]
+            if present:
+                marks = np.flatnonzero(reduce(np.logical_or, present)) + start + offsets[0]
+                found[first + np.searchsorted(offsets, marks, "right") - 1] = True
+        first += len(chunk)
+    return found
+
+
+def ends_in(column: Text, word: str) -> Flags:
+    """The cells that end in these small ASCII letters, in any case."""
+    found = [np.empty(0, dtype=bool)]
+    for chunk in filter(len, column.chunks):
+        offsets, data = raw(chunk)
+        ends = offsets[1:] - offsets[0]
+        rows = np.flatnonzero(np.diff(offsets) >= len(word))
+        for back, letter in enumerate(reversed(word.encode()), 1):
+            rows = rows[data[ends[rows] - back] | _SMALL == letter]
+        found.append(np.zeros(len(chunk), dtype=bool))
+        found[-1][rows] = True
+    return np.concatenate(found)
+
+
+def may_have(column: Text, words: Sequence[str]) -> Flags:
+    """The cells that may have one of these words of small ASCII letters, in any case. It misses none.
+
+    This spares most cells a search by pattern, which takes many times as long.
+    """
+    found, first = np.zeros(len(column), dtype=bool), 0
+    for chunk in filter(len, column.chunks):
+        offsets, data = raw(chunk)
+        for start, word in product(range(0, len(data), _CACHED_BYTES), map(str.encode, words)):
+            some = data[start : start + _CACHED_BYTES + 1] | _SMALL
+            marks = np.flatnonzero((some[:-1] == word[0]) & (some[1:] == word[1])) + start
+            for place, letter in enumerate(word[2:], 2):
+                marks = marks[data.take(marks + place, mode="clip") | _SMALL == letter]
+            found[first + np.searchsorted(offsets, marks + offsets[0], "right") - 1] = True
         first += len(chunk)
     return found
 

@@ -141,3 +141,9 @@ def test_the_product_exports_own_total_is_not_added_to_the_locations(join, table
 def test_either_export_alone_is_refused_with_the_name_of_the_other(read, content, other):
     with pytest.raises(CardsyncError, match=f"Shopify's {other} .*: list both files under `sources`"):
         read(content)
+
+
+@pytest.mark.parametrize(("sku", "number"), [("ABC-20-EN-NF-1", "20"), ("ABC-20//20-EN-NF-1", "20")])
+def test_a_sku_gives_the_sets_code_beside_the_titles_name_for_it(read, table, sku, number):
+    rows = read(f"{HEADER}moth,Day Moth // Night Moth [Misty Harbour],,MTG Single,Near Mint,{sku},1,1,,\n").rows
+    assert table(rows, "set", "set_code", "number", "language") == [("Misty Harbour", "ABC", number, "en")]

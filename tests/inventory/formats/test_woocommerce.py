@@ -66,3 +66,31 @@ def test_a_row_of_totals_with_its_label_under_id_is_not_a_product(read, table):
     inventory = read(HEADER + "3,simple,A,Opt,1,1,4,1,,,,\nTotal,,,,1,1,4,1,,,,\n")
     assert inventory.rows["sku"].tolist() == ["A"]
     assert table(inventory.rejected, "line", "reason") == [(3, "it is a row of totals")]
+
+
+def test_rows_above_the_first_use_of_a_meta_column_lack_its_cell(read, table):
+    content = (
+        "ID,SKU,Description,In stock?,Stock,Regular price,Meta: shelf,Meta: note\n"
+        '1,A,"First line.\nSecond line.",1,2,3.00\n2,B,,1,4,0.50,B2,new\n3,C,,1,1,1.00,B3,\n4,D,,1,1,1.00,,\n'
+    )
+    assert table(read(content).rows, "sku", "quantity") == [("A", 2), ("B", 4), ("C", 1), ("D", 1)]
+
+
+THREE_ATTRIBUTES = "ID,Type,SKU,Name,In stock?,Stock,Regular price,Parent," + ",".join(
+    f"Attribute {n} name,Attribute {n} value(s)" for n in (1, 2, 3)
+)
+
+
+@pytest.mark.parametrize(("languages", "language"), [("Japanese", "ja"), ('"English, Japanese"', None)])
+def test_a_variation_has_the_attributes_that_only_its_product_states(read, table, languages, language):
+    product = f'1,variable,P,Opt [Ixalan],1,,,,Language,{languages},Finish,Foil,Condition,"Near Mint, Damaged"'
+    rows = read(f"{THREE_ATTRIBUTES}\n{product}\n2,variation,A,Opt,1,3,2.00,P,Condition,Damaged,,,,\n").rows
+    assert table(rows, "name", "condition", "finish", "language") == [("Opt", "dmg", "foil", language)]
+
+
+def test_names_and_tags_are_plain_text(read, table):
+    content = "SKU,Name,In stock?,Stock,Regular price,Tags\n"
+    content += 'A,Minsc &amp; Boo&#8217;s R&D&notes [Sword &amp; Shield],1,1,1,"case\\, top shelf, new"\n'
+    assert table(read(content).rows, "name", "set", "tags") == [
+        ("Minsc & Boo\u2019s R&D&notes", "Sword & Shield", "case, top shelf, new")
+    ]

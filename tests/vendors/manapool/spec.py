@@ -17,7 +17,7 @@ from cardsync_sandbox.manapool.api import ManaPool
 from cardsync_sandbox.vendor import pattern
 
 # What sellers report of versions after 0.25.0. Each is checked only against a spec that has it.
-LATER_PARAMETERS = {"cursor"}
+LATER_PARAMETERS = {"cursor", "languages"}
 LATER_FIELDS = {"skipped", "pagination", "next_cursor", "error"}
 LATER_STATUSES = {"429"}
 
@@ -60,6 +60,9 @@ class Spec:
     def reply_errors(self, operation, status, body):
         if schema := self._json_schema(operation["responses"].get(str(status), {})):
             body = json.loads(json.dumps(body))
+            # Sellers have seen this one error without its status.
+            if status == 409 and body.get("error") == "order_released":
+                body.setdefault("status", status)
             for name, holder in list(self._unnamed(schema, body).items()):
                 if name in LATER_FIELDS:
                     del holder[name]

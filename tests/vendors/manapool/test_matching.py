@@ -186,7 +186,7 @@ def test_a_missing_card_is_looked_up_again_after_some_days_and_not_each_night(po
 
 def test_a_catalog_of_over_32_mb_with_a_bad_row_is_read_without_the_token(pool):
     product = pool.vendor.add_product("DFT", "152")
-    row = {"product_id": product, "set_code": "DFT", "number": "152", "language_id": "EN"}
+    row = {"product_id": product, "set_code": "DFT", "number": "152", "language_id": "EN", "name": "Card X"}
     row["scryfall_id"] = pool.vendor.products[product]["single"]["scryfall_id"]
     rows = [{"number": None, "name": "x" * 33 * 2**20}, row | {"finish_id": "NF", "condition_id": "NM"}]
     pool.vendor.inject(Fault("pass", path="/prices", body={"data": rows}))

@@ -1,7 +1,8 @@
 """What a format declares."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Executor
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -36,11 +37,23 @@ class Cells(dict[str, Text]):
     def __missing__(self, role: str) -> Text:
         return repeated("", len(self.used))
 
+    def without(self, roles: Collection[str]) -> "Cells":
+        """These cells, as if the file lacked some columns."""
+        rest = copy(self)
+        rest._distinct = {}
+        for role in roles:
+            rest.pop(role, None)
+        return rest
+
     def distinct(self, role: str) -> Distinct:
         """The column's distinct values, which are kept until the column is replaced."""
         if role not in self._distinct or self._distinct[role].column is not self[role]:
             self._distinct[role] = Distinct(self[role])
         return self._distinct[role]
+
+    def put(self, role: str, values: Distinct) -> None:
+        """Replaces the column."""
+        self[role], self._distinct[role] = values.column, values
 
     def fill(self, role: str, values: Distinct) -> None:
         """Puts each row's value into the column where that is blank."""

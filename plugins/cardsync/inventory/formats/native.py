@@ -25,6 +25,22 @@ CARD_HEADERS = {
 }
 """These are read in a file of any format, since shops add columns of their own to an export."""
 
+HEADERS_OUTSIDE_IDS = {
+    "name": ("card title", "english name", "product title"),
+    "set": ("expansion name", "edition name", "set title", "extension name"),
+    "set_code": ("expansion code", "edition code", "extension code", "set abbreviation", "set abbr", "set id", "exp"),
+    "number": ("collector no", "collector num", "collectors number", "card no", "card num", "cn"),
+    "finish": ("foiling", "foil type", "finish type"),
+    "foil": ("foil/reverse", "foil/holo"),
+    "condition": ("card condition",),
+    "language": ("card language",),
+}
+"""More of the same, for a role that has none of the headers above.
+
+A new header belongs here. These columns stay out of a built id, so that stores which already list such a file keep
+their listings and holds.
+"""
+
 NATIVE = Format(
     name="native",
     signs=(),
@@ -37,6 +53,7 @@ NATIVE = Format(
         "status": ("status",),
         "published": ("published",),
         "archived": ("archived",),
+        "list_type": ("binder type", "list type"),
         "product_type": ("product type",),
         "tags": ("tags",),
     },

@@ -1,13 +1,15 @@
 """Shopify's product and inventory exports, including the titles, variants and SKUs that BinderPOS writes."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
 
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells, Format
-from cardsync.inventory.formats.storefront import Titles, add_cards, game_in, read_options, read_titles
+from cardsync.inventory.formats.storefront import add_cards, complete_cards, game_in, read_options
+from cardsync.inventory.formats.titles import Titles, read_titles
 from cardsync.inventory.groups import first_rows
 from cardsync.inventory.keys import surely_distinct
 from cardsync.tabular import limits
@@ -24,6 +26,7 @@ from cardsync.tabular.text import (
     combinations,
     either,
     flags,
+    holds,
     joined,
     matches,
     only_in,
@@ -36,7 +39,7 @@ from cardsync.tabular.text import (
 
 _OPTIONS = ("option1", "option2", "option3")
 # A SKU such as MH2-176-EN-FO-1 is read as `MH2-176-` and `-EN-FO-1`, which share one character.
-_BINDER_STEM = r"^[A-Z0-9]+-[0-9A-Za-z]+-(.+-)?[A-Z]?$"
+_BINDER_STEM = r"^[A-Z0-9]+-[0-9A-Za-z]+(//[0-9A-Za-z]+)?-(.+-)?[A-Z]?$"
 _BINDER_ENDING = re.compile(r"-?(?P<language>[A-Z]{2,3})-(?P<finish>NF|FO)-[0-9]")
 _ENDING_LENGTH = len("-EN-FO-1")
 _OF_BOTH_EXPORTS = {
@@ -45,6 +48,14 @@ _OF_BOTH_EXPORTS = {
     **{option: (f"{option} Value",) for option in _OPTIONS},
     **{f"{option}_name": (f"{option} Name",) for option in _OPTIONS},
 }
+
+
+@dataclass(frozen=True)
+class _InSkus:
+    set_codes: Text
+    numbers: Text
+    languages: Distinct
+    finishes: Distinct
 
 
 def variant_ids(cells: Cells, rows: Flags | None = None) -> Text:
@@ -76,9 +87,9 @@ def _adapt(cells: Cells) -> None:
     labels, label_codes = combinations(kinds, of_the_product("vendor"))
     cells.fill("game", Distinct.of([game_in(*each) for each in labels], label_codes))
     if "product_type" in cells:
-        cells["product_type"] = kinds.column
+        cells.put("product_type", kinds)
     if "tags" in cells:
-        cells["tags"] = of_the_product("tags").column
+        cells.put("tags", of_the_product("tags"))
 
     cells.withhold(of_the_product("status").flags(lambda status: key(status) not in ("", "active")))
     cells.withhold(of_the_product("published").flags(vocabulary.is_no))
@@ -90,10 +101,13 @@ def _adapt(cells: Cells) -> None:
     add_cards(cells, titles.result(), variants, codes)
     missing = blank(skus)
     cells["sku"] = replaced(skus, missing, variant_ids(cells, missing)) if missing.any() else skus
-    numbers, languages, finishes = in_skus.result()
-    cells["number"] = either(cells["number"], numbers)
-    cells.fill("language", languages)
-    cells.finishes.append(finishes)
+    said = in_skus.result()
+    cells["number"] = either(cells["number"], said.numbers)
+    if not all_blank(said.set_codes):
+        cells["set_code"] = either(cells["set_code"], said.set_codes)
+    cells.fill("language", said.languages)
+    cells.finishes.append(said.finishes)
+    complete_cards(cells, titles.result(), variants, codes)
 
 
 def _adapt_inventory(cells: Cells) -> None:
@@ -130,19 +144,31 @@ def _read_titles(titles: Text, products: Codes) -> Titles:
     return read if len(stated) == len(titles) else {role: column.take(places) for role, column in read.items()}
 
 
-def _read_skus(skus: Text) -> tuple[Text, Distinct, Distinct]:
-    """The number, language and finish in each of BinderPOS's SKUs. A product's variants share a stem."""
+def _read_skus(skus: Text) -> _InSkus:
+    """What BinderPOS's SKUs say of their cards. A product's variants share a stem."""
     stems, places = runs(pc.binary_replace_slice(skus, 1 - _ENDING_LENGTH, limits.LONGEST_ROW, ""))
     endings = Distinct(
         only_in(matches(stems, _BINDER_STEM).take(places), pc.binary_replace_slice(skus, 0, -_ENDING_LENGTH, ""))
     )
     found = [_BINDER_ENDING.fullmatch(ending) for ending in endings.values]
-    numbers = pieces(stems, "-", [1], splits=2)[0].take(places) if any(found) else repeated("", len(skus))
-    return (
-        only_in(endings.flags(_BINDER_ENDING.fullmatch), numbers),
+    set_codes = numbers = repeated("", len(skus))
+    if any(found):
+        set_codes, numbers = pieces(stems, "-", [0, 1], splits=2)
+        set_codes, numbers = set_codes.take(places), _once_for_both_faces(numbers).take(places)
+    is_binders = endings.flags(_BINDER_ENDING.fullmatch)
+    return _InSkus(
+        only_in(is_binders, set_codes),
+        only_in(is_binders, numbers),
         Distinct.of([(each and vocabulary.language(each["language"])) or "" for each in found], endings.codes),
         Distinct.of(["foil" if each and each["finish"] == "FO" else "" for each in found], endings.codes),
     )
+
+
+def _once_for_both_faces(numbers: Text) -> Text:
+    """`20` for `20//20`. A token with two different numbers keeps both."""
+    if not holds(numbers, "/"):
+        return numbers
+    return Distinct(numbers).text(lambda number: "//".join(dict.fromkeys(number.split("//"))))
 
 
 def _locations(header: list[str]) -> dict[str, int]:

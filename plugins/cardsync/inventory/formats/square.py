@@ -4,7 +4,8 @@ import re
 
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells, Format
-from cardsync.inventory.formats.storefront import add_cards, game_in, read_options, reading_titles
+from cardsync.inventory.formats.storefront import add_cards, complete_cards, game_in, read_options
+from cardsync.inventory.formats.titles import reading_titles
 from cardsync.tabular.table import key
 from cardsync.tabular.text import either
 
@@ -22,7 +23,9 @@ def _adapt(cells: Cells) -> None:
     values = ([] if key(name) == "regular" else name.split(", ") for name in variations.values)
     variants = [read_options(("", value) for value in options) for options in values]
     cells.fill("game", cells.distinct("product_type").map(game_in))
-    add_cards(cells, titles(), variants, variations.codes)
+    read = titles()
+    add_cards(cells, read, variants, variations.codes)
+    complete_cards(cells, read, variants, variations.codes)
 
 
 def _locations(header: list[str]) -> dict[str, int]:

@@ -1,51 +1,14 @@
 """The card behind a web shop's product, which has no columns for it but only a title and options."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells
-from cardsync.tabular.text import (
-    TEXT,
-    Codes,
-    Distinct,
-    Text,
-    blank,
-    either,
-    flags,
-    has_any,
-    joined,
-    lengths,
-    matches,
-    pieces,
-    repeated,
-    replaced,
-    spread,
-)
-
-_FEWEST_FOR_A_THREAD = 1000
-_FINISH_HINT = r"(?i)foil|holo|etched|1st|first ed|shadowless"
-_BRACKETS = re.compile(r" *\[([^\[\]]+)\]")
-_NOTE = re.compile(r"\(([^()]+)\)| - ([^-()\[\]]+)(?=$| - |[(\[])| ((?:non[- ])?foil)(?= *(?:$|\[))", re.IGNORECASE)
-_NUMBER = re.compile(r"#?[A-Z]{0,4}\d+[a-z]?(/[A-Z]*\d+)?")
-
-
-Titles: TypeAlias = dict[str, Text]
-"""Each row's `name`, and its `set`, `number` and `finish` where any title has one."""
-
-
-@dataclass(frozen=True)
-class Title:
-    name: str
-    set: str = ""
-    number: str = ""
-    finish: str = ""
+from cardsync.inventory.formats.product_kinds import product_kinds
+from cardsync.inventory.formats.titles import Titles
+from cardsync.tabular.text import Codes, Distinct, either, joined, spread
 
 
 @dataclass(frozen=True)
@@ -55,35 +18,6 @@ class Variant:
     language: str
     note: str
     """The other options. They go into the name, or two variants would look the same to a buyer."""
-
-
-def read_title(title: str) -> Title:
-    """The parts of `Opt [65] [Ixalan] [Foil]` or `Opt [Ixalan] - Foil`. Brackets in mid-title are not a set."""
-    notes = ["".join(groups) for groups in _NOTE.findall(title)]
-    # The edition in `Opt (Unlimited)` is as likely to be the name of a set.
-    finishes = [vocabulary.named_finish(note) for note in notes if re.search(_FINISH_HINT, note)]
-    brackets, cut = [], []
-    for found in _BRACKETS.finditer(title):
-        if re.search(_FINISH_HINT, found[1]) and (finish := vocabulary.named_finish(found[1])):
-            finishes.append(finish)
-            cut.append(found)
-        elif found.start():
-            brackets.append(found)
-    set_name = number = ""
-    if brackets and _is_an_ending(_BRACKETS.sub("", title[brackets[-1].end() :]).strip()):
-        cut.append(brackets.pop())
-        set_name = cut[-1][1]
-        if brackets and _NUMBER.fullmatch(brackets[-1][1]):
-            cut.append(brackets.pop())
-            number = cut[-1][1].removeprefix("#")
-    name = title
-    for found in sorted(cut, key=lambda found: -found.start()):
-        name = name[: found.start()] + name[found.end() :]
-    return Title(name.strip() or title, set_name, number, vocabulary.joint_finish(*finishes))
-
-
-def _is_an_ending(rest: str) -> bool:
-    return not rest or rest[0] in "(-" or bool(vocabulary.named_finish(rest) or vocabulary.language(rest))
 
 
 def read_options(options: Iterable[tuple[str, str]]) -> Variant:
@@ -109,8 +43,9 @@ def read_options(options: Iterable[tuple[str, str]]) -> Variant:
 def add_cards(cells: Cells, titles: Titles, variants: Sequence[Variant], codes: Codes) -> None:
     """Fills the card's cells from each row's title and from the variant that its code stands for."""
     cells["name"] = joined([titles["name"], spread([variant.note for variant in variants], codes)], "")
-    for role in "set", "number":
-        cells[role] = either(cells[role], titles.get(role, cells[role]))
+    for role in "set", "number", "set_code":
+        if role in titles:
+            cells[role] = either(cells[role], titles[role])
     for role in "condition", "language":
         cells.fill(role, Distinct.of([getattr(variant, role) for variant in variants], codes))
     cells.finishes.append(Distinct.of([variant.finish for variant in variants], codes))
@@ -118,40 +53,15 @@ def add_cards(cells: Cells, titles: Titles, variants: Sequence[Variant], codes: 
         cells.finishes.append(titles["finish"])
 
 
-def reading_titles(titles: Text, pool: Executor) -> Callable[[], Titles]:
-    """Starts `read_titles` on several threads. Calling the result waits for them."""
-    size = max(len(titles) // pa.cpu_count() + 1, _FEWEST_FOR_A_THREAD)
-    started = [pool.submit(read_titles, titles[start : start + size]) for start in range(0, len(titles) or 1, size)]
-
-    def result() -> Titles:
-        parts = [part.result() for part in started]
-        return {
-            role: pa.chunked_array([c for p in parts for c in p.get(role, repeated("", len(p["name"]))).chunks], TEXT)
-            for role in {role for part in parts for role in part}
-        }
-
-    return result
-
-
-def read_titles(titles: Text) -> Titles:
-    """`read_title` for a whole column. Most titles are a name and a set, and need no Python."""
-    names, rests = pieces(titles, "[", (0, 1), splits=1)
-    names, endings = pc.ascii_rtrim(names, " "), Distinct(rests)
-    parts = {"name": names, "set": spread(pc.ascii_rtrim(endings.dictionary, "]"), endings.codes)}
-
-    odd_endings = ~matches(endings.dictionary, r"^([^\[\]]+\])?$") | matches(endings.dictionary, _FINISH_HINT)
-    odd_spacing = lengths(titles) - lengths(names) - lengths(rests) != len(" [") * ~blank(rests)
-    unusual = odd_endings.take(endings.codes) | odd_spacing
-    # Only these names can hold a finish, and searching them all for one takes long.
-    noted = has_any(names, "(-]") | flags(pc.ends_with(pc.ascii_lower(names), "foil"))
-    unusual[noted] |= matches(names.filter(noted), rf"{_FINISH_HINT}|\]")
-    if unusual.any():
-        others = Distinct(titles.filter(unusual))
-        read = [read_title(title) for title in others.values]
-        for role in "name", "set", "number", "finish":
-            cells = others.spread([getattr(title, role) for title in read])
-            parts[role] = replaced(parts.get(role, repeated("", len(titles))), unusual, cells)
-    return parts
+def complete_cards(cells: Cells, titles: Titles, variants: Sequence[Variant], codes: Codes) -> None:
+    """Takes from the titles what nothing else has said, and marks the products that are no ordinary cards."""
+    for role in "condition", "language":
+        if role in titles:
+            cells[role] = either(cells[role], titles[role])
+    stated = [Distinct.of([vocabulary.product_kind(variant.note) for variant in variants], codes)]
+    if "product_kind" in titles:
+        stated.append(Distinct(titles["product_kind"]))
+    cells["product_kind"] = product_kinds(cells, stated)
 
 
 def game_in(*labels: str) -> str:

@@ -1,8 +1,11 @@
 """The export of WooCommerce's own product exporter, with its headers in English."""
 
+import html
 import operator
 import re
+from collections.abc import Sequence
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +13,11 @@ import pyarrow.compute as pc
 
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells, Format
-from cardsync.inventory.formats.storefront import add_cards, game_in, read_options, reading_titles
+from cardsync.inventory.formats.storefront import add_cards, complete_cards, game_in, read_options
+from cardsync.inventory.formats.titles import reading_titles
+from cardsync.tabular.table import key
 from cardsync.tabular.text import (
+    Codes,
     Distinct,
     Numbers,
     Text,
@@ -20,22 +26,34 @@ from cardsync.tabular.text import (
     combinations,
     either,
     flags,
+    has_any,
+    holds,
     joined,
     numeric_ids,
     only_in,
     repeated,
+    replaced,
+    tidy_cell,
     without_apostrophe,
 )
 
 _SPREADSHEETS_DAY_ZERO = date(1899, 12, 30)
 _ATTRIBUTES = range(1, 9)
 _TELLS_PRINTINGS_APART = re.compile(r"cond|grade|finish|foil|holo|printing|edition|lang|signed|altered", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w+;")
+_LIST = re.compile(r"(?<!\\),")
+
+
+class _Attribute(NamedTuple):
+    name: str
+    value: str
 
 
 def _adapt(cells: Cells) -> None:
     cells["sku"] = without_apostrophe(cells["sku"])
     if blank(cells["sku"]).any():
         cells["sku"] = either(cells["sku"], _references(cells["id"]))
+    cells.update({role: _plain(cells[role]) for role in ("name", "product_type", "tags") if role in cells})
     kinds, parents = cells.distinct("kind"), _parents(cells)
     if not all_blank(cells["parent"]):
         cells.update({role: cells[role].take(parents) for role in ("name", "product_type", "tags") if role in cells})
@@ -57,11 +75,49 @@ def _adapt(cells: Cells) -> None:
     present = [n for n in _ATTRIBUTES if f"value{n}" in cells] or [1]
     names = [cells.distinct(f"attribute{n}") for n in present]
     values = [_distinguishing(name, cells[f"value{n}"], kinds) for n, name in zip(present, names, strict=True)]
-    options, codes = combinations(*names, *values)
-    variants = [read_options(zip(row[: len(names)], row[len(names) :], strict=True)) for row in options]
+    own, codes = combinations(*names, *values)
+    options = [_attributes(row) for row in own]
+    if not all_blank(cells["parent"]):
+        options, codes = _with_the_products(options, codes, parents)
+    variants = [read_options((name, _plain_cell(value)) for name, value in each) for each in options]
     cells.fill("game", cells.distinct("product_type").map(game_in))
     _keep_current_sales(cells)
-    add_cards(cells, titles(), variants, codes)
+    read = titles()
+    add_cards(cells, read, variants, codes)
+    complete_cards(cells, read, variants, codes)
+
+
+def _plain(column: Text) -> Text:
+    """The text as a buyer sees it. WooCommerce stores `&` as `&amp;`, and exports a comma in a list as `\\,`."""
+    if not (holds(column, "&") or holds(column, "\\")):
+        return column
+    escaped = has_any(column, "&\\")
+    return replaced(column, escaped, Distinct(column.filter(escaped)).text(_plain_cell))
+
+
+def _plain_cell(cell: str) -> str:
+    unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell)
+    return tidy_cell(unescaped.replace("\\,", ","))
+
+
+def _attributes(row: Sequence[str]) -> list[_Attribute]:
+    """From the names of a row's attributes and then their values, those that have a value."""
+    names, values = row[: len(row) // 2], row[len(row) // 2 :]
+    return [_Attribute(name, value) for name, value in zip(names, values, strict=True) if value]
+
+
+def _with_the_products(
+    options: list[list[_Attribute]], codes: Codes, parents: Numbers
+) -> tuple[list[list[_Attribute]], Codes]:
+    """Adds to each variation the attributes that all its siblings share, which only the product's row has."""
+    pairs, pair_codes = np.unique(codes.astype(np.int64) * len(options) + codes[parents], return_inverse=True)
+    completed = []
+    for own, products in zip(*np.divmod(pairs, len(options)), strict=True):
+        varied = {key(each.name) for each in options[own]}
+        # Of a list such as `English, Japanese`, nothing says which one this variation is.
+        shared = [each for each in options[products] if key(each.name) not in varied and not _LIST.search(each.value)]
+        completed.append([*options[own], *shared])
+    return completed, pair_codes
 
 
 def _references(ids: Text) -> Text:

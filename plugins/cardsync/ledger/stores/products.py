@@ -30,6 +30,10 @@ class Product:
     problem: str | None = None
     refused_at: datetime | None = None
     """When the marketplace last had no such product, or several."""
+    name: str | None = None
+    """The marketplace's name for the card, once it has given one."""
+    looked_up_at: datetime | None = None
+    """When the catalog was last searched for this key."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Member:
     key: str
     offered: bool = True
     """Whether the last plan had it for sale. This is kept up only for SKUs that share a product."""
+    name: str | None = None
+    """The card's name in the SKU's row."""
 
 
 class ProductStore(Store):
@@ -67,9 +73,23 @@ class ProductStore(Store):
         query = self._select(products, "key")
         return set(self._values(query.where(one_of(products.c.key, keys))))
 
-    def keys_of(self, skus: Sequence[str]) -> dict[str, str]:
-        query = self._select(matches, "sku", "key")
-        return dict(self._rows(query.where(one_of(matches.c.sku, skus))))
+    def members(self, skus: Sequence[str]) -> list[Member]:
+        return self._members(one_of(matches.c.sku, skus))
+
+    def members_with_keys(self, keys: Sequence[str]) -> list[Member]:
+        return self._members(one_of(matches.c.key, keys))
+
+    def never_named(self) -> list[Product]:
+        """Those that have an id, but have had no name from the marketplace and no search for one."""
+        return self._where(
+            products.c.product_id.is_not(None) & products.c.name.is_(None) & products.c.looked_up_at.is_(None)
+        )
+
+    def named_otherwise(self, looked_up_before: datetime) -> list[Member]:
+        """The SKUs whose name isn't their product's to the letter, unless the product was searched for lately."""
+        query = self._select(matches, *Member.__dataclass_fields__).select_from(_MATCHED)
+        is_due = products.c.looked_up_at.is_(None) | (products.c.looked_up_at <= looked_up_before)
+        return self._all(Member, query.where(matches.c.name != products.c.name, is_due))
 
     def names_of(self, skus: Sequence[str]) -> dict[str, str]:
         """The name of each SKU's listing, where that isn't the SKU itself."""
@@ -79,15 +99,14 @@ class ProductStore(Store):
 
     def members_of(self, names: Sequence[str]) -> list[Member]:
         """The SKUs of these listings."""
-        keys, query = [each.key for each in self.listed_as(names)], self._select(matches, "sku", "key", "offered")
-        return self._all(Member, query.where(one_of(matches.c.key, keys)))
+        return self.members_with_keys([each.key for each in self.listed_as(names)])
 
     def sharing_members(self, names: Collection[str] | None) -> list[Member]:
         """The SKUs that share a listing with another: one of these listings, or else any."""
         sharers = sa.func.count().over(partition_by=products.c.listed_as).label("sharers")
-        rows = self._select(matches, "sku", "key", "offered").add_columns(sharers).select_from(_MATCHED)
+        rows = self._select(matches, *Member.__dataclass_fields__).add_columns(sharers).select_from(_MATCHED)
         counted = (rows if names is None else rows.where(one_of(products.c.listed_as, names))).subquery()
-        return self._all(Member, sa.select(*counted.c["sku", "key", "offered"]).where(counted.c.sharers > 1))
+        return self._all(Member, sa.select(*counted.c["sku", "key", "offered", "name"]).where(counted.c.sharers > 1))
 
     def sharing_with(self, skus: Collection[str]) -> list[list[str]]:
         """The SKUs of each listing that has several, and one of these among them."""
@@ -110,6 +129,10 @@ class ProductStore(Store):
                 upsert(db, table, *({"account": self.account, **vars(each)} for each in records))
                 if len(records) >= _MANY:
                     refresh_statistics(db, table)
+
+    def _members(self, condition: sa.ColumnElement[bool]) -> list[Member]:
+        query = self._select(matches, *Member.__dataclass_fields__).where(condition)
+        return [Member(*row) for row in self._rows(query)]
 
     def _among(self, column: sa.Column[str], values: Sequence[str]) -> list[Product]:
         return self._where(one_of(column, values)) if values else []

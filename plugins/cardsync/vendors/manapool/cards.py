@@ -1,7 +1,7 @@
 """The keys by which a row of the stock and a product of Mana Pool's are known to be the same card.
 
 A key is a TCGplayer SKU, such as `8553809`, or a set code, number, language, finish and condition, such as
-`DFT-152-EN-NF-NM`. Nothing else is compared, and nothing loosely.
+`DFT-152-EN-NF-NM`. Keys are never compared loosely, and the names must not gainsay them.
 """
 
 import re
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cardsync.inventory.columns import CARD
-from cardsync.vendors.manapool import wire
+from cardsync.inventory import vocabulary
+from cardsync.vendors.manapool import names, wire
 
 _UNMATCHED = "manapool"
 _STAND_IN = re.compile(f"{_UNMATCHED}:(.*):([^:]*)")
@@ -21,10 +21,27 @@ _FINISHES = {"nonfoil": "NF", "foil": "FO", "etched": "EF", "etched foil": "EF",
 _CONDITIONS = {grade.lower(): grade for grade in ("NM", "LP", "MP", "HP", "DMG")}
 _TCGPLAYER_SKU = re.compile(r"0*([1-9][0-9]{0,9})")
 _CUSTOM_ID = r"[Cc]-[0-9]+"
-_BINDER_SKU = re.compile(r"(?P<set>[A-Z0-9]+)-[0-9A-Za-z]+-(?P<variant>.+-)?[A-Z]{2,3}-(NF|FO)-[0-9]")
-_SET_CODE = re.compile(r"[A-Za-z0-9]{2,6}")
+_BINDER_SKU = re.compile(r"(?P<set>[A-Z0-9]+)-[0-9A-Za-z/]+-(?P<variant>.+-)?[A-Z]{2,3}-(NF|FO)-[0-9]")
 _BLEMISH = re.compile(r"\((signed|altered|misprint)\)", re.IGNORECASE)
-_ETCHED = re.compile(r"\([^()]*etched[^()]*\)", re.IGNORECASE)
+# `018/264` is card 18 of a set of 264.
+_OF_SO_MANY = re.compile(r"(?<=\d)/\d+$")
+_GIVE_AN_ID = "A TCGplayer SKU would say which product it is."
+
+
+class _Row(NamedTuple):
+    """A row of the stock, with a blank for each column that it lacks."""
+
+    sku: str
+    tcgplayer_sku: str
+    product_kind: str
+    game: str
+    name: str
+    set: str
+    set_code: str
+    number: str
+    condition: str
+    finish: str
+    language: str
 
 
 class Keyed(NamedTuple):
@@ -42,8 +59,9 @@ class StandIn(NamedTuple):
 
 
 def keys_of(stock: pd.DataFrame) -> list[Keyed]:
-    columns = stock.reindex(columns=["sku", "tcgplayer_sku", *CARD]).astype("str").fillna("")
-    keys = list(map(_key_of, *(column.tolist() for _, column in columns.items())))
+    columns = stock.reindex(columns=list(_Row._fields)).astype("str").fillna("")
+    rows = map(_Row, *(column.tolist() for _, column in columns.items()))
+    keys = list(map(_key_of, rows))
     if "tcgplayer_sku" not in stock:
         return keys
     # In a TCGplayer export, such an id is the seller's own listing of one copy, with a photo.
@@ -53,6 +71,37 @@ def keys_of(stock: pd.DataFrame) -> list[Keyed]:
 
 def is_tcgplayer_sku(key: str) -> bool:
     return key.isdecimal()
+
+
+def names_of(stock: pd.DataFrame) -> list[str]:
+    return stock["name"].astype("str").fillna("").tolist()
+
+
+def why_another_card(key: str, ours: str | None, theirs: str | None) -> str:
+    """Why a row of our name can't be the product that its key leads to, which has their name. A blank if it can.
+
+    None is a name that has not been noted yet.
+    """
+    if ours is None or not theirs or ours == theirs:
+        return ""
+    if not is_tcgplayer_sku(key):
+        if names.name_one_card(ours, theirs, set_code=key.partition("-")[0]):
+            return ""
+        return (
+            f"The row is {repr(ours) if ours else 'without a name'}, but at Mana Pool {printing_of(key)} is "
+            f"{theirs!r}. Correct its name, set code or number. {_GIVE_AN_ID}"
+        )
+    # An id is exact, and real names differ: TCGplayer's `Astral Titan - Primeval Titan (Showcase)` is one card.
+    if not ours or names.share_a_word(ours, theirs):
+        return ""
+    return (
+        f"The row is {ours!r}, but at Mana Pool the TCGplayer SKU {key} is {theirs!r}. Correct the name or the id, "
+        "which must be that of a SKU and not of a product."
+    )
+
+
+def language_of(key: str) -> str:
+    return key.rsplit("-", 3)[1]
 
 
 def card_key(set_code: str, number: str, language: str, finish: str | None, condition: str | None) -> str:
@@ -80,27 +129,37 @@ def read_stand_in(sku: str) -> StandIn | None:
     return StandIn(*found.groups()) if found else None
 
 
-def _key_of(
-    sku: str, given: str, game: str, name: str, set_: str, number: str, condition: str, finish: str, language: str
-) -> Keyed:
-    if game not in ("mtg", ""):
+def _key_of(row: _Row) -> Keyed:
+    if row.game not in ("mtg", ""):
         return Keyed()
-    if blemish := _BLEMISH.search(name):
+    if blemish := _BLEMISH.search(row.name):
         return Keyed(problem=f"A listing on Mana Pool can't say that the card is {blemish[1].lower()}.")
-    if given:
+    if row.product_kind == "graded" or vocabulary.GRADED.search(row.name):
+        return Keyed(problem="A listing on Mana Pool can't say that the card is graded.")
+    if given := row.tcgplayer_sku:
         found = _TCGPLAYER_SKU.fullmatch(given)
         return Keyed(found[1]) if found else Keyed(problem=f"{given!r} can't be a TCGplayer SKU.")
-    binder = _BINDER_SKU.fullmatch(sku)
-    if (binder and binder["variant"]) or (_ETCHED.search(name) and _FINISHES.get(finish) != "EF"):
+    return _key_by_traits(row)
+
+
+def _key_by_traits(row: _Row) -> Keyed:
+    binder = _BINDER_SKU.fullmatch(row.sku)
+    if binder and binder["variant"]:
         return Keyed(problem="It is a special printing, which its set and number don't tell from the usual one.")
+    codes = (binder["set"] if binder else "", row.set_code, row.set)
+    set_code = next(filter(vocabulary.SET_CODE.fullmatch, codes), "")
+    finish = _FINISHES.get(row.finish, "")
     traits = {
-        "set code": binder["set"] if binder else set_ if _SET_CODE.fullmatch(set_) else "",
-        "number": number,
-        "language": _LANGUAGES.get(language, ""),
-        "finish": _FINISHES.get(finish, ""),
-        "condition": _CONDITIONS.get(condition, ""),
+        "set code": set_code,
+        "number": _OF_SO_MANY.sub("", row.number),
+        "language": _LANGUAGES.get(row.language, ""),
+        "finish": finish,
+        "condition": _CONDITIONS.get(row.condition, ""),
     }
-    if missing := [trait for trait, value in {"game": game, **traits}.items() if not value]:
-        advice = "" if game else " If the cards that name no game are all Magic, give the inventory `game: mtg`."
+    if missing := [trait for trait, value in {"game": row.game, **traits}.items() if not value]:
+        advice = "" if row.game else " If the cards that name no game are all Magic, give the inventory `game: mtg`."
         return Keyed(problem=f"It has no TCGplayer SKU, and no {' or '.join(missing)} that Mana Pool knows.{advice}")
+    stated = names.Traits(row.set, set_code, traits["number"], row.language, finish, row.condition)
+    if note := names.doubtful_note(row.name, stated):
+        return Keyed(problem=f"{note!r} may mark another printing than its set code and number do. {_GIVE_AN_ID}")
     return Keyed(card_key(*traits.values()))

@@ -22,7 +22,7 @@ from cardsync.vendors.manapool.cards import stand_in
 RULES = (
     Rule(
         409,
-        "order_released",
+        wire.ORDER_RELEASED,
         ResponseClass.REFUSED,
         settles_key=True,
         meaning="has already refunded, replaced or cancelled the order",
@@ -51,7 +51,10 @@ class ManaPool(Client):
     @staticmethod
     def read_error(contract: Contract, response: Response) -> ApiError | None:
         error = contract.read_if(response, wire.Error)
-        return ApiError(error.error if isinstance(error.error, str) else None, error.message) if error else None
+        # Any other reply without a status may be a proxy's.
+        if error is None or (error.status is None and error.error != wire.ORDER_RELEASED):
+            return None
+        return ApiError(error.error if isinstance(error.error, str) else None, error.message)
 
     def account_id(self) -> str:
         return self.fetch(self.contract.request("account"), wire.Account).username

@@ -21,9 +21,9 @@ from cardsync.transport.loop import AttemptObserver, PermanentApiError, Transpor
 from cardsync.transport.messages import Response, UnexpectedResponse
 from cardsync.transport.pagination import Page, paginate
 from cardsync.vendors.manapool import wire
-from cardsync.vendors.manapool.cards import is_tcgplayer_sku, keys_of, read_stand_in, stand_in
+from cardsync.vendors.manapool.cards import is_tcgplayer_sku, keys_of, names_of, read_stand_in, stand_in
 from cardsync.vendors.manapool.client import ManaPool
-from cardsync.vendors.manapool.products import Products, why_unmatched
+from cardsync.vendors.manapool.products import Products, why_not_listed, why_unmatched
 from cardsync.vendors.marketplace import LIVE, Capabilities, LivePage, Marketplace, Match, UnknownProducts
 
 _NOT_FOUND = 404
@@ -50,7 +50,8 @@ class ManaPoolListings:
             self.catalog.look_up_cards()
         keys = keys_of(offered)
         products = {each.key: each for each in self._store.with_keys([keyed.key for keyed in keys])}
-        reasons = [why_unmatched(products[key]) if key else problem for key, problem in keys]
+        named = zip(keys, names_of(offered), strict=True)
+        reasons = [why_not_listed(products[key], name) if key else problem for (key, problem), name in named]
         places = [place for place, (keyed, why) in enumerate(zip(keys, reasons, strict=True)) if keyed.key and not why]
         rows = offered.iloc[places]
         self.catalog.note_offered(set(rows["sku"].tolist()), only)

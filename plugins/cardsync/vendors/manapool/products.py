@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import chain, count
+from functools import cache
+from itertools import chain
 
 import pandas as pd
 
@@ -19,18 +20,14 @@ from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.stores.products import Member, Product, ProductStore
 from cardsync.vendors.client import Client
 from cardsync.vendors.manapool import wire
-from cardsync.vendors.manapool.cards import is_tcgplayer_sku, keys_of, read_stand_in
-from cardsync.vendors.manapool.variants import fitting_products
+from cardsync.vendors.manapool.cards import is_tcgplayer_sku, keys_of, names_of, read_stand_in, why_another_card
+from cardsync.vendors.manapool.matcher import Matcher, claim_a_name
+from cardsync.vendors.manapool.variants import Fitting, fitting_products
 
 log = logging.getLogger(__name__)
 
 # A write is tried again each night. The catalog is a large download, so it is read every third night.
 _WRITE_AGAIN_AFTER, _LOOK_UP_AGAIN_AFTER = timedelta(hours=22), timedelta(hours=70)
-_NOT_IN_CATALOG = (
-    "No product with this set code, number, language, finish and condition was found at Mana Pool. "
-    "A TCGplayer SKU would list it all the same."
-)
-_AMBIGUOUS = "Several of Mana Pool's products fit it, and only a TCGplayer SKU can say which it is."
 _CATALOG_UNREAD = "Mana Pool's catalog could not be read for this card yet. The next sync tries again."
 _UNKNOWN = "Mana Pool has no product with this TCGplayer SKU."
 
@@ -42,11 +39,12 @@ class Products:
     _catalog_was_asked: bool = False
 
     def learn(self, stock: pd.DataFrame, *, accepted: bool = False) -> None:
-        keys = {sku: keyed.key for sku, keyed in zip(stock["sku"].tolist(), keys_of(stock), strict=True) if keyed.key}
+        rows = zip(stock["sku"].tolist(), keys_of(stock), names_of(stock), strict=True)
+        members = [Member(sku, keyed.key, name=name) for sku, keyed, name in rows if keyed.key]
+        keys = {each.sku: each.key for each in members}
         with self.store.transaction():
-            known, named = self.store.keys_of(list(keys)), self.store.known_keys(list(keys.values()))
-            changed = [sku for sku, key in keys.items() if sku not in known or (accepted and known[sku] != key)]
-            self.store.save_members([Member(sku, keys[sku]) for sku in changed])
+            self._keep_members(members, accepted)
+            named = self.store.known_keys(list(keys.values()))
             first_skus = {
                 keys[sku]: sku for sku in sorted((sku for sku in keys if keys[sku] not in named), reverse=True)
             }
@@ -55,9 +53,7 @@ class Products:
             cards = stock.set_index("sku").loc[list(first_skus.values()), CARD].astype(object)
             taken, new = self.store.names(), []
             for (key, sku), card in zip(first_skus.items(), cards.where(cards.notna(), None).to_numpy(), strict=True):
-                name = next(each for each in chain([sku], (f"{sku} #{n}" for n in count(2))) if each not in taken)
-                taken.add(name)
-                new.append(Product(key, name, sku, card.tolist()))
+                new.append(Product(key, claim_a_name(sku, taken), sku, card.tolist()))
             self.store.save(new)
 
     def skus_of(self, stand_ins: Collection[str]) -> Mapping[str, Sequence[str]]:
@@ -68,7 +64,7 @@ class Products:
                 products = self.store.with_keys(names) + self.store.with_ids(names)
                 members = self.store.members_of([each.listed_as for each in products])
                 members.sort(key=lambda each: (not each.offered, each.sku))
-                found[sku] = [each.sku for each in members] or [each.first_sku for each in products[:1]]
+                found[sku] = _rows_that_sold(products, members)
         return found
 
     def listings_of(self, stand_ins: Collection[str]) -> Mapping[str, str]:
@@ -87,14 +83,27 @@ class Products:
     def skus_under(self, listings: Collection[str]) -> set[str]:
         return {member.sku for member in self.store.members_of(list(listings))}
 
+    def misnamed(self, listings: Collection[str]) -> set[str]:
+        """Those of these listings that have a row which is another card.
+
+        The name behind a TCGplayer SKU is first seen in the reply to a write, so these need planning again after one.
+        """
+        products = {each.key: each for each in self.store.listed_as(list(listings))}
+        return {
+            products[member.key].listed_as
+            for member in self.store.members_with_keys(list(products))
+            if why_another_card(member.key, member.name, products[member.key].name)
+        }
+
     def look_up_cards(self) -> None:
-        """Find the product of each card that has none yet. A failure only leaves those cards unlisted."""
+        """Find the product of each card that has none yet, or a doubtful one. A failure leaves them as they are."""
         if self._catalog_was_asked:
             return
         wanted = [each for each in self.store.without_an_id() if not is_tcgplayer_sku(each.key)]
         # In key order, the conditions of one printing share a request. Cards that were never asked for go first.
         wanted.sort(key=lambda each: (each.refused_at is not None, each.key))
-        if not (due := [each.key for each in wanted if not self.was_refused_lately(each)]):
+        due = [*self._worth_asking_for(wanted), *self._in_doubt()]
+        if not due:
             return
         self._catalog_was_asked = True
         try:
@@ -110,7 +119,8 @@ class Products:
 
         Only a reply has both ids of a product, and so can show that two keys are one listing.
         """
-        skus = {each.id: str(int(each.tcgplayer_sku)) if each.tcgplayer_sku else "" for each in shown}
+        by_their_id = {each.id: each for each in shown}
+        skus = {each.id: str(int(each.tcgplayer_sku)) if each.tcgplayer_sku else "" for each in by_their_id.values()}
         ours, changed = {}, []
         with self.store.transaction():
             by_key, by_id = {each.key: each for each in self.store.with_keys(list(skus.values()))}, defaultdict(list)
@@ -120,9 +130,13 @@ class Products:
                 same = [*filter(None, [by_key.get(sku)]), *by_id[product_id]]
                 if not same:
                     continue
-                ours[product_id] = first = replace(same[0], product_id=product_id, problem=None, refused_at=None)
-                keys = {*filter(None, [sku]), *(each.key for each in same)}
-                changed += [alike for key in keys if (alike := replace(first, key=key)) not in same]
+                described = by_their_id[product_id].single or by_their_id[product_id].sealed
+                name = described.name if described and described.name else same[0].name
+                first = replace(same[0], product_id=product_id, name=name, problem=None, refused_at=None)
+                ours[product_id] = first
+                looked_up = dict.fromkeys(filter(None, [sku])) | {each.key: each.looked_up_at for each in same}
+                alike = [replace(first, key=key, looked_up_at=at) for key, at in looked_up.items()]
+                changed += [each for each in alike if each not in same]
             self.store.save(changed)
         return ours
 
@@ -140,21 +154,63 @@ class Products:
         pause = _WRITE_AGAIN_AFTER if is_tcgplayer_sku(product.key) else _LOOK_UP_AGAIN_AFTER
         return product.refused_at is not None and self.client.clock.now() < product.refused_at + pause
 
-    def _keep_matches(self, fits: Mapping[str, set[str]]) -> None:
-        now, changed = self.client.clock.now(), []
+    def _keep_members(self, members: Sequence[Member], accepted: bool) -> None:
+        known = {each.sku: each for each in self.store.members([each.sku for each in members])}
+        changed = []
+        for member in members:
+            before = known.get(member.sku)
+            if before is None or (accepted and before.key != member.key):
+                changed.append(member)
+            elif before.key == member.key and before.name != member.name:
+                changed.append(replace(before, name=member.name))
+        self.store.save_members(changed)
+
+    def _worth_asking_for(self, unmatched: Sequence[Product]) -> list[str]:
+        """Their keys, but for those that the catalog has lately answered and would answer in the same way."""
+        # The key led to a card that no row was. Since then the row may have been corrected, or that card come in.
+        other_cards = {each.key: each.name for each in unmatched if each.name}
+        members = [each for each in self.store.members_with_keys(list(other_cards)) if each.name is not None]
+        now_stocked = {each.key for each in members if not why_another_card(each.key, each.name, other_cards[each.key])}
+        return [each.key for each in unmatched if each.key in now_stocked or not self.was_refused_lately(each)]
+
+    def _in_doubt(self) -> list[str]:
+        """The keys that were matched without a name, or to a card that one of their rows is not."""
+        members = self.store.named_otherwise(self.client.clock.now() - _LOOK_UP_AGAIN_AFTER)
+        members = [each for each in members if not is_tcgplayer_sku(each.key)]
+        names = {each.key: each.name for each in self.store.with_keys([m.key for m in members]) if each.product_id}
+        gainsaid = {each.key for each in members if why_another_card(each.key, each.name, names.get(each.key))}
+        unnamed = {each.key for each in self.store.never_named() if not is_tcgplayer_sku(each.key)}
+        return sorted(gainsaid | unnamed)
+
+    def _keep_matches(self, fits: Mapping[str, Fitting]) -> None:
+        now = self.client.clock.now()
         with self.store.transaction():
             listed = {each.product_id: each for each in self.store.with_ids(list(chain(*fits.values())))}
-            for card in self.store.with_keys(list(fits)):
-                ids = fits[card.key]
-                if card.product_id:
-                    continue
-                if len(ids) == 1:
-                    [product_id] = ids
-                    same = listed.get(product_id, card)
-                    changed.append(replace(same, key=card.key, product_id=product_id, problem=None, refused_at=None))
-                else:
-                    changed.append(replace(card, problem=_AMBIGUOUS if ids else _NOT_IN_CATALOG, refused_at=now))
+            members = defaultdict(list)
+            for member in sorted(self.store.members_with_keys(list(fits)), key=lambda each: each.sku):
+                members[member.key].append(member)
+            matcher = Matcher(now, listed, cache(self.store.names))
+            cards = self.store.with_keys(list(fits))
+            changed = [new for card in cards for new in matcher.match(card, fits[card.key], members[card.key])]
             self.store.save(changed)
+
+
+def _rows_that_sold(products: Sequence[Product], members: Sequence[Member]) -> list[str]:
+    """The SKUs that a sale of this product takes from. A row that is another card is none of them."""
+    names = {each.key: each.name for each in products}
+    skus = [each.sku for each in members if not why_another_card(each.key, each.name, names.get(each.key))]
+    if skus:
+        return skus
+    was_never_listed = not any(each.product_id for each in products)
+    if was_never_listed and any(names.values()):
+        return []
+    # The listing was ours, and only a person can tell which card will ship. Until then it is safer to hold the row.
+    return [each.sku for each in members] or [each.first_sku for each in products[:1]]
+
+
+def why_not_listed(product: Product, name: str) -> str:
+    """Why a row of this name, whose key is this product's, can't be listed as it. A blank if it can."""
+    return why_another_card(product.key, name, product.name) or why_unmatched(product)
 
 
 def why_unmatched(product: Product) -> str:

@@ -13,6 +13,7 @@ LARGEST_READ = 500
 LARGEST_LOOK_UP = 100
 LARGEST_INVENTORY_PAGE = 10_000
 TOPIC = "order_created"
+ORDER_RELEASED = "order_released"
 
 # The spec calls every amount a number, which may be written as 5.0.
 Number = Annotated[float, msgspec.Meta(ge=0, le=10**12, multiple_of=1)]
@@ -34,8 +35,9 @@ class Pagination(Shape):
 
 
 class Error(Shape):
-    status: int
     message: str
+    status: int | None = None
+    """Reportedly ORDER_RELEASED comes without it."""
     details: Any = None
     """Texts or, reportedly, objects that name the products at fault."""
     error: Any = None
@@ -52,12 +54,18 @@ class Single(Shape):
     language_id: str
     finish_id: str
     condition_id: str
+    name: str = ""
+
+
+class Sealed(Shape):
+    name: str = ""
 
 
 class Product(Shape):
     id: Word
     tcgplayer_sku: Number | None = None
     single: Single | None = None
+    sealed: Sealed | None = None
 
 
 class Variant(Shape):
@@ -68,6 +76,7 @@ class Variant(Shape):
 
 
 class InStock(Variant):
+    name: str
     set_code: str
     number: str
     scryfall_id: Word
@@ -75,9 +84,12 @@ class InStock(Variant):
 
 class PrintingQuery(Shape):
     scryfall_ids: list[str]
+    languages: list[str]
+    """Reported. Which languages come without it is not known."""
 
 
 class Printing(Shape):
+    name: str
     set_code: str
     number: str
     variants: list[Variant]
@@ -196,7 +208,7 @@ CONTRACT = Contract(
     shapes=(
         *(Query, Pagination, Error, Account, Single, Product, Variant, Catalog, Listed, Listing, Inventory, Skus),
         *(Write, Summary, OrderPage, Line, Payment, Fulfillment, Order, OrderReply, Fulfilled),
-        *(InStock, PrintingQuery, Printing, Webhook, Webhooks, Registered),
+        *(Sealed, InStock, PrintingQuery, Printing, Webhook, Webhooks, Registered),
     ),
     currency=VENDOR.currency,
     statuses=SALE_STATUSES,

@@ -1,0 +1,45 @@
+"""Which of a web shop's products are not an ungraded card or a sealed product that can ship today."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from cardsync.inventory import vocabulary
+from cardsync.inventory.formats.format import Cells
+from cardsync.tabular.text import Distinct, Flags, Text, blank, repeated, spread
+
+# These count only as a whole type, category or tag. In a title, `Slab` may be part of a card's name.
+_SLABS = re.compile(r"(^|[,>] *)(slabs?|psa|bgs|cgc) *($|[,>])", re.IGNORECASE)
+_ACCESSORIES = re.compile(
+    r"\b(accessor\w*|accessoires?|supplies|sleeves?|play ?mats?|deck ?box(es)?|binders?|dice|plush\w*|figures?|apparel"
+    r"|drinks?|snacks?)\b",
+    re.IGNORECASE,
+)
+
+
+def product_kinds(cells: Cells, stated: Sequence[Distinct]) -> Text:
+    """Each row's `product_kind`, or a blank. `stated` has the kinds that its title and its options state.
+
+    It goes by what the product itself says. The inventory's `game` would make a card of every drink.
+    """
+    types = cells.distinct("product_type")
+    labels = [types, cells.distinct("tags")]
+    said = [*stated, *(each.map(_kind_in_label) for each in labels)]
+
+    def any_says(kind: str) -> Flags:
+        return np.logical_or.reduce([each.flags(lambda value: value == kind) for each in said])
+
+    # The first that fits counts.
+    kinds = {"preorder": any_says("preorder"), "graded": any_says("graded")}
+    has_no_condition = blank(cells["condition"])
+    if has_no_condition.any():
+        kinds["accessory"] = has_no_condition & types.flags(_ACCESSORIES.search)
+        kinds["unidentified"] = has_no_condition & blank(cells["game"]) & blank(cells["tcgplayer_sku"])
+    if not any(rows.any() for rows in kinds.values()):
+        return repeated("", len(has_no_condition))
+    return spread(["", *kinds], np.select(list(kinds.values()), list(range(1, len(kinds) + 1))))
+
+
+def _kind_in_label(label: str) -> str:
+    return vocabulary.product_kind(label) or ("graded" if _SLABS.search(label) else "")
