@@ -17,6 +17,7 @@ from cardsync.tabular.text import (
     blank,
     combine,
     either,
+    holds,
     joined,
     matches,
     only_in,
@@ -61,9 +62,10 @@ def describe(cells: Cells, file_format: Format, usual_game: str | None) -> Cards
         "finish": _finishes(cells, file_format, conditions, packed, editions),
         "language": either(languages.spread([code or "" for code in codes]), conditions.spread(implied)),
     }
-    if "set_code" in cells or ("set" in cells and "edition" in cells):
+    if "set" in cells and "edition" in cells:
         # Beside the set's name, an `Edition` that is no print run is the set's code.
-        columns["set_code"] = either(cells["set_code"], only_in(blank(editions), _codes_in(cells, "edition")))
+        is_a_code = blank(editions) & cells.where("edition", vocabulary.SET_CODE.fullmatch)
+        columns["set_code"] = either(cells["set_code"], only_in(is_a_code, cells["edition"]))
     return Cards(
         columns,
         unknown_condition=conditions.flags(lambda value: read[value] is None),
@@ -83,14 +85,12 @@ def _printings(cells: Cells) -> tuple[Text, Text, Text]:
         editions = combine(_edition, editions, either(sets, cells["set_code"]))
         sets = either(sets, only_in(blank(editions), cells["edition"]))
     if "set_code" in cells:
-        # Beside the set's name, a code such as LOB-EN001 is all that tells two printings of that set apart.
-        numbered = ~blank(sets) & matches(cells["set_code"], r"^\w+-[A-Za-z]*\d+$")
-        sets, numbers = either(sets, cells["set_code"]), either(numbers, only_in(numbered, cells["set_code"]))
+        if holds(cells["set_code"], "-"):
+            # Beside the set's name, a code such as LOB-EN001 is all that tells two printings of that set apart.
+            numbered = ~blank(sets) & matches(cells["set_code"], r"^\w+-[A-Za-z]*\d+$")
+            numbers = either(numbers, only_in(numbered, cells["set_code"]))
+        sets = either(sets, cells["set_code"])
     return sets, numbers, editions
-
-
-def _codes_in(cells: Cells, role: str) -> Text:
-    return only_in(cells.where(role, vocabulary.SET_CODE.fullmatch), cells[role])
 
 
 def _edition(cell: str, named_set: str) -> str:

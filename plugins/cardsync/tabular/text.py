@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from functools import cached_property, reduce
-from itertools import product
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -59,7 +58,11 @@ def flags(column: pa.ChunkedArray) -> Flags:
 
 
 def blank(column: Text) -> Flags:
-    return flags(pc.equal(pc.binary_length(column), 0))
+    if column.type != TEXT or column.null_count or not len(column):
+        return flags(pc.equal(pc.binary_length(column), 0))
+    # Comparing the cells' edges is several times quicker than working out their lengths.
+    edges = (raw(chunk)[0] for chunk in column.chunks if len(chunk))
+    return np.concatenate([offsets[1:] == offsets[:-1] for offsets in edges])
 
 
 def all_blank(column: Text) -> bool:
@@ -184,7 +187,7 @@ def pieces(column: Text, separator: str, places: Sequence[int], splits: int) -> 
         offsets, data = raw(chunk)
         starts, ends = offsets[:-1], offsets[1:]
         marks = np.append(np.flatnonzero(data == ord(separator)) + offsets[0], offsets[-1])
-        first = np.searchsorted(marks, starts)
+        first = _first_marks(marks, starts)
         cuts = [starts - 1, *(marks.take(first + n, mode="clip") for n in range(splits)), ends]
         for chunks, place in zip(found, places, strict=True):
             # In an array over the same bytes, every other cell is a piece.
@@ -194,21 +197,43 @@ def pieces(column: Text, separator: str, places: Sequence[int], splits: int) -> 
     return [pa.chunked_array(chunks, TEXT) for chunks in found]
 
 
-def has_any(column: Text, characters: str) -> Flags:
-    """The cells that have one of these characters. Beyond ASCII, one that starts with the same byte counts too."""
+def _first_marks(marks: Numbers, starts: Numbers) -> Numbers:
+    """For each start, the place of the first mark that is not before it."""
+    # Most often every cell has as many marks as the next, which is quicker to check than to search.
+    evenly = np.arange(len(starts)) * ((len(marks) - 1) // len(starts))
+    is_even = (marks[evenly] >= starts).all() and (marks[evenly[1:] - 1] < starts[1:]).all()
+    return evenly if is_even else np.searchsorted(marks, starts)
+
+
+def has_any(column: Text, characters: str, words: Sequence[str] = ()) -> Flags:
+    """The cells that have one of these ASCII characters, or one of these words of small ASCII letters in any case.
+
+    It spares most cells a search by pattern, which takes many times as long. A character beyond ASCII, or a word that
+    runs on into the next cell, may flag a few more.
+    """
     codes = [character.encode()[0] for character in characters]
     found, first = np.zeros(len(column), dtype=bool), 0
     for chunk in filter(len, column.chunks):
         offsets, data = raw(chunk)
+        overlap = max(map(len, words), default=0)
         for start in range(0, len(data), _CACHED_BYTES):
-            some = data[start : start + _CACHED_BYTES].tobytes()
-            # Most of them are in no cell at all, and a search for one byte shows that soonest.
-            present = [np.frombuffer(some, np.uint8) == code for code in codes if code in some]
-            if present:
-                marks = np.flatnonzero(reduce(np.logical_or, present)) + start + offsets[0]
-                found[first + np.searchsorted(offsets, marks, "right") - 1] = True
+            marks = _places_of(data[start : start + _CACHED_BYTES + overlap], codes, words)
+            found[first + np.searchsorted(offsets, marks + start + offsets[0], "right") - 1] = True
         first += len(chunk)
     return found
+
+
+def _places_of(data: NDArray[np.uint8], codes: Sequence[int], words: Sequence[str]) -> Numbers:
+    contents = data.tobytes()
+    # Most of the characters are in no cell at all, and a search for one byte shows that soonest.
+    places = [np.empty(0, np.int64), *(np.flatnonzero(data == code) for code in codes if code in contents)]
+    small = data | _SMALL if words else data
+    for word in map(str.encode, words):
+        starts = np.flatnonzero((small[:-1] == word[0]) & (small[1:] == word[1]))
+        for place, letter in enumerate(word[2:], 2):
+            starts = starts[small.take(starts + place, mode="clip") == letter]
+        places.append(starts)
+    return np.concatenate(places)
 
 
 def ends_in(column: Text, word: str) -> Flags:
@@ -225,27 +250,9 @@ def ends_in(column: Text, word: str) -> Flags:
     return np.concatenate(found)
 
 
-def may_have(column: Text, words: Sequence[str]) -> Flags:
-    """The cells that may have one of these words of small ASCII letters, in any case. It misses none.
-
-    This spares most cells a search by pattern, which takes many times as long.
-    """
-    found, first = np.zeros(len(column), dtype=bool), 0
-    for chunk in filter(len, column.chunks):
-        offsets, data = raw(chunk)
-        for start, word in product(range(0, len(data), _CACHED_BYTES), map(str.encode, words)):
-            some = data[start : start + _CACHED_BYTES + 1] | _SMALL
-            marks = np.flatnonzero((some[:-1] == word[0]) & (some[1:] == word[1])) + start
-            for place, letter in enumerate(word[2:], 2):
-                marks = marks[data.take(marks + place, mode="clip") | _SMALL == letter]
-            found[first + np.searchsorted(offsets, marks + offsets[0], "right") - 1] = True
-        first += len(chunk)
-    return found
-
-
 def holds(column: Text, character: str) -> bool:
     """Whether any cell has this ASCII character. Far quicker than asking cell by cell."""
-    return any((data == ord(character)).any() for data in _contents(column))
+    return any(ord(character) in data.tobytes() for data in _contents(column))
 
 
 def _contents(column: Text) -> Iterator[NDArray[np.uint8]]:
@@ -314,7 +321,7 @@ class Distinct:
 
     @property
     def blank(self) -> Flags:
-        return blank(self.dictionary).take(self.codes)
+        return blank(pa.chunked_array([self.dictionary])).take(self.codes)
 
     def at(self, rows: Codes) -> "Distinct":
         """The column of the cells in these rows."""
@@ -334,7 +341,8 @@ class Distinct:
 
     def map(self, read: Callable[[str], str]) -> "Distinct":
         """Like `text`, but the results stay distinct values."""
-        return Distinct.of([read(value) for value in self.values], self.codes)
+        results = [read(value) for value in self.values]
+        return self if results == self.values else Distinct.of(results, self.codes)
 
     def text(self, read: Callable[[str], str]) -> Text:
         """`read(cell)` for each row."""

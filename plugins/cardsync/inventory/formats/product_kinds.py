@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def product_kinds(cells: Cells, stated: Sequence[Distinct]) -> Text:
     said = [*stated, *(each.map(_kind_in_label) for each in labels)]
 
     def any_says(kind: str) -> Flags:
-        return np.logical_or.reduce([each.flags(lambda value: value == kind) for each in said])
+        return reduce(np.logical_or, (each.flags(lambda value: value == kind) for each in said))
 
     # The first that fits counts.
     kinds = {"preorder": any_says("preorder"), "graded": any_says("graded")}

@@ -25,7 +25,6 @@ from cardsync.tabular.text import (
     has_any,
     lengths,
     matches,
-    may_have,
     pieces,
     repeated,
     replaced,
@@ -223,7 +222,7 @@ def read_titles(titles: Text) -> Titles:
     odd_spacing = lengths(titles) - lengths(names) - lengths(rests) != len(" [") * ~blank(rests)
     unusual = odd_endings.take(endings.codes) | odd_spacing
     # Only these names can hold a note, and searching them all for one takes long.
-    noted = has_any(names, _TELLING_CHARACTERS) | may_have(names, _TELLING_WORDS) | ends_in(names, "foil")
+    noted = has_any(names, _TELLING_CHARACTERS, _TELLING_WORDS) | ends_in(names, "foil")
     unusual[noted] |= _say_more(names.filter(noted))
     if unusual.any():
         others = Distinct(titles.filter(unusual))

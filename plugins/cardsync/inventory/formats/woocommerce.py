@@ -53,7 +53,10 @@ def _adapt(cells: Cells) -> None:
     cells["sku"] = without_apostrophe(cells["sku"])
     if blank(cells["sku"]).any():
         cells["sku"] = either(cells["sku"], _references(cells["id"]))
-    cells.update({role: _plain(cells[role]) for role in ("name", "product_type", "tags") if role in cells})
+    if "name" in cells:
+        cells["name"] = _plain_names(cells["name"])
+    for role in cells.keys() & {"product_type", "tags"}:
+        cells.put(role, cells.distinct(role).map(_plain_cell))
     kinds, parents = cells.distinct("kind"), _parents(cells)
     if not all_blank(cells["parent"]):
         cells.update({role: cells[role].take(parents) for role in ("name", "product_type", "tags") if role in cells})
@@ -87,15 +90,15 @@ def _adapt(cells: Cells) -> None:
     complete_cards(cells, read, variants, codes)
 
 
-def _plain(column: Text) -> Text:
-    """The text as a buyer sees it. WooCommerce stores `&` as `&amp;`, and exports a comma in a list as `\\,`."""
-    if not (holds(column, "&") or holds(column, "\\")):
-        return column
-    escaped = has_any(column, "&\\")
-    return replaced(column, escaped, Distinct(column.filter(escaped)).text(_plain_cell))
+def _plain_names(names: Text) -> Text:
+    if not holds(names, "&"):
+        return names
+    escaped = has_any(names, "&")
+    return replaced(names, escaped, Distinct(names.filter(escaped)).text(_plain_cell))
 
 
 def _plain_cell(cell: str) -> str:
+    """The text as a buyer sees it. WooCommerce stores `&` as `&amp;`, and exports a comma in a list as `\\,`."""
     unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell)
     return tidy_cell(unescaped.replace("\\,", ","))
 
