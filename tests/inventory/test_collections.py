@@ -19,9 +19,9 @@ IN_CENTS = (
 def test_other_words_for_a_sets_name_and_code_are_read(read, table):
     rows = read(EXPANSIONS, columns={"price": "Current Price"}).rows
     assert table(rows, "set", "set_code", "quantity") == [
-        ("Misty Harbour", "abc", 1),
-        ("Dry Valley", "xyz", 3),
-        ("Misty Harbour", "abc", 2),
+        ("Misty Harbour", "ABC", 1),
+        ("Dry Valley", "XYZ", 3),
+        ("Misty Harbour", "ABC", 2),
     ]
 
 
@@ -44,7 +44,7 @@ def test_a_rarity_changes_no_id_of_a_card_that_has_only_one(read):
 
 def test_an_edition_beside_the_sets_name_is_its_code(read, table):
     rows = read("sku,Name,Set Name,Edition,price,quantity\nA,Opt,Ixalan,xln,1,1\nB,Elf,Base,1st,1,1\n").rows
-    assert table(rows, "set", "set_code") == [("Ixalan", "xln"), ("Base", None)]
+    assert table(rows, "set", "set_code") == [("Ixalan", "XLN"), ("Base", None)]
 
 
 def test_a_price_in_cents_is_read_as_cents(read, table):
@@ -58,6 +58,17 @@ def test_a_fraction_among_cents_is_rejected(read, table, header):
     inventory = read(f"sku,{header},quantity\nA,350,1\nB,3.50,1\n", columns={"price": header})
     assert table(inventory.rows, "sku", "price_cents") == [("A", 350)]
     assert "in cents" in inventory.rejected["reason"][0]
+
+
+@pytest.mark.parametrize("cents", ['"1,299"', "1.299", "1299.00"])
+def test_cents_may_be_formatted_by_a_spreadsheet(read, cents):
+    rows = read(f"sku,cents,quantity\nA,{cents},1\n", columns={"price": "cents"}).rows
+    assert rows["price_cents"].tolist() == [1299]
+
+
+@pytest.mark.parametrize("code", ["xln", "XLN.", "\uff38\uff2c\uff2e"])
+def test_a_set_code_is_the_same_however_it_is_typed(read, code):
+    assert read(f"sku,set,set code,price,quantity\nA,Ixalan,{code},1,1\n").rows["set_code"].tolist() == ["XLN"]
 
 
 def test_a_recent_price_is_not_in_cents(read):

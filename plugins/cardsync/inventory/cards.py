@@ -1,5 +1,6 @@
 """The columns that describe a card, in the marketplace's words."""
 
+import unicodedata
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,6 +18,7 @@ from cardsync.tabular.text import (
     blank,
     combine,
     either,
+    has_any,
     holds,
     joined,
     matches,
@@ -28,6 +30,8 @@ from cardsync.tabular.text import (
 
 _BLEMISHES = ("signed", "altered", "misprint")
 _MARKS = {"first_edition": "1st edition", "reverse_holo": "reverse holofoil"}
+# Every full-width letter starts with the same byte as this one.
+_FULL_STOP_OR_WIDE = ".\uff21"
 _MAGICS_UNLIMITED = ("", "2ed", "u", "un", "unlimited", "unlimitededition")
 
 
@@ -62,10 +66,9 @@ def describe(cells: Cells, file_format: Format, usual_game: str | None) -> Cards
         "finish": _finishes(cells, file_format, conditions, packed, editions),
         "language": either(languages.spread([code or "" for code in codes]), conditions.spread(implied)),
     }
-    if "set" in cells and "edition" in cells:
-        # Beside the set's name, an `Edition` that is no print run is the set's code.
-        is_a_code = blank(editions) & cells.where("edition", vocabulary.SET_CODE.fullmatch)
-        columns["set_code"] = either(cells["set_code"], only_in(is_a_code, cells["edition"]))
+    has_a_spare_edition = "set" in cells and "edition" in cells
+    if has_a_spare_edition or "set_code" in cells or "set_code_in_sku" in cells:
+        columns["set_code"] = _set_codes(cells, editions)
     return Cards(
         columns,
         unknown_condition=conditions.flags(lambda value: read[value] is None),
@@ -91,6 +94,17 @@ def _printings(cells: Cells) -> tuple[Text, Text, Text]:
             numbers = either(numbers, only_in(numbered, cells["set_code"]))
         sets = either(sets, cells["set_code"])
     return sets, numbers, editions
+
+
+def _set_codes(cells: Cells, editions: Text) -> Text:
+    codes = cells["set_code"]
+    if "edition" in cells:
+        # Beside the set's name, an `Edition` that is no print run is the set's code.
+        is_a_code = ~blank(cells["set"]) & blank(editions) & cells.where("edition", vocabulary.SET_CODE.fullmatch)
+        codes = either(codes, only_in(is_a_code, cells["edition"]))
+    if has_any(codes, _FULL_STOP_OR_WIDE).any():
+        codes = Distinct(codes).text(lambda code: unicodedata.normalize("NFKC", code).strip("."))
+    return either(pc.ascii_upper(codes), cells["set_code_in_sku"])
 
 
 def _edition(cell: str, named_set: str) -> str:

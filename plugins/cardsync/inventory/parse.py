@@ -90,6 +90,9 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         locations = [*by_location, *filter(None, cells["location"].unique().to_pylist() if "location" in cells else [])]
         _withhold_by_status(cells)
 
+        if layout.in_cents:
+            # Cents are whole, so 1,299 and 1.299 can each mean only one thing.
+            cells["price"] = numeric_ids(cells["price"])
         amounts = Distinct(either(cells["sale_price"], cells["price"]))
         notation = numbers.find_notation(amounts, table.delimiter, source.decimal_mark)
         stock = read_stock(cells, by_location, source.locations, notation)

@@ -104,7 +104,7 @@ def _adapt(cells: Cells) -> None:
     said = in_skus.result()
     cells["number"] = either(cells["number"], said.numbers)
     if not all_blank(said.set_codes):
-        cells["set_code"] = either(cells["set_code"], said.set_codes)
+        cells["set_code_in_sku"] = said.set_codes
     cells.fill("language", said.languages)
     cells.finishes.append(said.finishes)
     complete_cards(cells, titles.result(), variants, codes)

@@ -1,7 +1,7 @@
 """The keys by which a row of the stock and a product of Mana Pool's are known to be the same card.
 
 A key is a TCGplayer SKU, such as `8553809`, or a set code, number, language, finish and condition, such as
-`DFT-152-EN-NF-NM`. Keys are never compared loosely, and the names must not gainsay them.
+`DFT-152-EN-NF-NM`. Keys are never compared loosely, and the names must agree too.
 """
 
 import re
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cardsync.inventory import vocabulary
+from cardsync.tabular.text import from_frame, matches
 from cardsync.vendors.manapool import names, wire
 
 _UNMATCHED = "manapool"
@@ -60,6 +61,9 @@ class StandIn(NamedTuple):
 
 def keys_of(stock: pd.DataFrame) -> list[Keyed]:
     columns = stock.reindex(columns=list(_Row._fields)).astype("str").fillna("")
+    # Only a web shop's rows have a kind, and any file may have a slab.
+    is_a_slab = matches(from_frame(columns["name"]), vocabulary.GRADED.pattern)
+    columns.loc[is_a_slab, "product_kind"] = "graded"
     rows = map(_Row, *(column.tolist() for _, column in columns.items()))
     keys = list(map(_key_of, rows))
     if "tcgplayer_sku" not in stock:
@@ -134,7 +138,7 @@ def _key_of(row: _Row) -> Keyed:
         return Keyed()
     if blemish := _BLEMISH.search(row.name):
         return Keyed(problem=f"A listing on Mana Pool can't say that the card is {blemish[1].lower()}.")
-    if row.product_kind == "graded" or vocabulary.GRADED.search(row.name):
+    if row.product_kind == "graded":
         return Keyed(problem="A listing on Mana Pool can't say that the card is graded.")
     if given := row.tcgplayer_sku:
         found = _TCGPLAYER_SKU.fullmatch(given)
@@ -148,10 +152,11 @@ def _key_by_traits(row: _Row) -> Keyed:
         return Keyed(problem="It is a special printing, which its set and number don't tell from the usual one.")
     codes = (binder["set"] if binder else "", row.set_code, row.set)
     set_code = next(filter(vocabulary.SET_CODE.fullmatch, codes), "")
+    number = _OF_SO_MANY.sub("", row.number) if "/" in row.number else row.number
     finish = _FINISHES.get(row.finish, "")
     traits = {
         "set code": set_code,
-        "number": _OF_SO_MANY.sub("", row.number),
+        "number": number,
         "language": _LANGUAGES.get(row.language, ""),
         "finish": finish,
         "condition": _CONDITIONS.get(row.condition, ""),
@@ -159,7 +164,7 @@ def _key_by_traits(row: _Row) -> Keyed:
     if missing := [trait for trait, value in {"game": row.game, **traits}.items() if not value]:
         advice = "" if row.game else " If the cards that name no game are all Magic, give the inventory `game: mtg`."
         return Keyed(problem=f"It has no TCGplayer SKU, and no {' or '.join(missing)} that Mana Pool knows.{advice}")
-    stated = names.Traits(row.set, set_code, traits["number"], row.language, finish, row.condition)
+    stated = names.Traits(row.set, set_code, number, row.language, finish, row.condition)
     if note := names.doubtful_note(row.name, stated):
         return Keyed(problem=f"{note!r} may mark another printing than its set code and number do. {_GIVE_AN_ID}")
     return Keyed(card_key(*traits.values()))

@@ -6,8 +6,8 @@ and a stamped promo has the number of the ordinary card.
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from cardsync.inventory import vocabulary
 
@@ -43,8 +43,7 @@ _STAMPED = {
 _FINISHES = {"foil": ("FO", "EF"), "etched": ("EF",), "nonfoil": ("NF",), "normal": ("NF",), "regular": ("NF",)}
 
 
-@dataclass(frozen=True)
-class Traits:
+class Traits(NamedTuple):
     """What a row says of its card outside the name. The finish is Mana Pool's word, and the rest are the row's."""
 
     set_name: str
@@ -83,18 +82,19 @@ def doubtful_note(name: str, traits: Traits) -> str:
 
     A note that isn't known is doubtful. So is the name of a set of stamped cards, beside the ordinary set's code.
     """
-    if not _has_own_number(traits.set_name, traits.printing):
-        return traits.set_name
-    notes = ("".join(parts).strip() for parts in _NOTES.findall(name))
-    return next((note for note in notes if not _is_harmless(note, traits)), "")
-
-
-def _has_own_number(set_name: str, printing: str) -> bool:
-    return all(re.fullmatch(numbers, printing) for numbers in _numbers_for(set_name))
+    for numbers in _numbers_for(traits.set_name):
+        if not re.fullmatch(numbers, traits.printing):
+            return traits.set_name
+    for parts in _NOTES.findall(name):
+        note = "".join(parts).strip()
+        if not _is_harmless(note, traits):
+            return note
+    return ""
 
 
 @lru_cache(maxsize=4096)
 def _numbers_for(set_name: str) -> list[str]:
+    """What the set code and number must look like, if this is the name of a set of stamped cards."""
     words = " ".join(_words(set_name))
     return [numbers for marks, numbers in _STAMPED.items() if re.search(rf"\b({marks})\b", words)]
 
@@ -102,7 +102,7 @@ def _numbers_for(set_name: str) -> list[str]:
 def _is_harmless(note: str, traits: Traits) -> bool:
     if "," in note and all(_is_harmless(part.strip(), traits) for part in note.split(",")):
         return True
-    if _words(note) == _words(traits.set_name):
+    if _says_nothing_new(note) or _words(note) == _words(traits.set_name):
         return True
     # One letter is more likely a card's version than a grade.
     graded = vocabulary.condition(note) if len(note) > 1 else None
@@ -117,6 +117,13 @@ def _is_harmless(note: str, traits: Traits) -> bool:
     if re.search(r"\d/\d+$", note):
         rest = rest.rpartition(" ")[0]
     return all(_repeats_a_trait(word, traits) for word in rest.split())
+
+
+@lru_cache(maxsize=4096)
+def _says_nothing_new(note: str) -> bool:
+    """Whether the note is harmless on any card, as most are."""
+    words = " ".join(_words(note))
+    return any(re.fullmatch(marks, words) for marks, numbers in _NOTES_AND_PRINTINGS.items() if numbers == _ANY)
 
 
 def _repeats_a_trait(word: str, traits: Traits) -> bool:

@@ -178,9 +178,9 @@ class Products:
         members = self.store.named_otherwise(self.client.clock.now() - _LOOK_UP_AGAIN_AFTER)
         members = [each for each in members if not is_tcgplayer_sku(each.key)]
         names = {each.key: each.name for each in self.store.with_keys([m.key for m in members]) if each.product_id}
-        gainsaid = {each.key for each in members if why_another_card(each.key, each.name, names.get(each.key))}
+        misnamed = {each.key for each in members if why_another_card(each.key, each.name, names.get(each.key))}
         unnamed = {each.key for each in self.store.never_named() if not is_tcgplayer_sku(each.key)}
-        return sorted(gainsaid | unnamed)
+        return sorted(misnamed | unnamed)
 
     def _keep_matches(self, fits: Mapping[str, Fitting]) -> None:
         now = self.client.clock.now()
