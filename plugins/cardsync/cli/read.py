@@ -56,7 +56,7 @@ def check_rows(inventory: Inventory) -> None:
 
 
 def print_rows(rows: pd.DataFrame) -> None:
-    rows = rows.sort_values("sku")
+    rows = rows.drop(columns="product_kind", errors="ignore").sort_values("sku")
     codes, cents = pd.factorize(rows["price_cents"])
     prices = pd.array([format_cents(price) for price in cents.tolist()], dtype="str").take(codes)
     sys.stdout.buffer.write(exact_csv(rows.assign(price_cents=prices).rename(columns={"price_cents": "price"})))

@@ -53,7 +53,9 @@ def test_a_set_code_and_number_are_read_beside_the_sets_name(title, name, set_na
     assert in_a_column(title).items() >= expected.items()
 
 
-@pytest.mark.parametrize("title", ["Owl (PSA 10)", "Owl (SDCC 2019)", "Owl [Magic 2011]", "Owl (IG-88)", "Owl (1-2)"])
+@pytest.mark.parametrize(
+    "title", ["Owl (PSA 10)", "Owl (SDCC 2019)", "Owl [Magic 2011]", "Owl (IG-88)", "Jar #2 [Set]"]
+)
 def test_other_letters_and_digits_are_no_code_and_number(title):
     assert {"set_code": "", "number": ""}.items() <= asdict(read_title(title)).items()
 

@@ -57,7 +57,7 @@ _PLAIN_ENDING = r"^([^\[\]]+\])?$"
 _KIND_HINT = f"{vocabulary.PREORDER.pattern}|{vocabulary.GRADED.pattern}"
 _NUMBER_HINT = r"^[A-Z0-9]{3,5}[^A-Za-z0-9].*\d|^([A-Z0-9]{3}-)?\d{1,4}[a-z\x{2605}]?[\]/]|[(#]"
 _MORE_THAN_A_SET = f"(?i:{_FINISH_HINT.pattern})|{_NUMBER_HINT}|{_KIND_HINT}| [-\u2013|] "
-_MORE_THAN_A_NAME = rf"(?i:{_FINISH_HINT.pattern})|[\]#]|{_KIND_HINT}"
+_MORE_THAN_A_NAME = rf"(?i:{_FINISH_HINT.pattern})|\]|{_KIND_HINT}"
 _BEFORE_THE_NOTES = "^.*?( ?[(]| [-\u2013|] |$)"
 # A name that says more has one of these characters or words.
 _TELLING_CHARACTERS = "(-]#|\u2013123456789"
@@ -90,9 +90,10 @@ def read_title(title: str) -> Title:
     said = _said_in_notes(title)
     name, set_name = in_brackets.name, in_brackets.set
     number = in_brackets.number
-    if set_name and not number:
-        number = _first(_NUMBER_ALONE, title)
     set_code = _first(_CODE_AFTER_THE_SET, title)
+    # Without a code beside it, the number in `Morphing Jar #2` is part of the name.
+    if set_code and not number:
+        number = _first(_NUMBER_ALONE, title)
     if coded:
         set_code, number = coded["code"], in_brackets.number or coded["number"]
         names_no_set = not set_name or f"[{set_name}]" in coded[0]
