@@ -144,7 +144,9 @@ def numeric_ids(column: Text) -> Text:
 
 def without_apostrophe(column: Text) -> Text:
     """Drops the apostrophe of `'0012`, which shops add to keep a spreadsheet from taking the cell for a number."""
-    return pc.ascii_ltrim(column, "'") if holds(column, "'") else column
+    # Many names have one in the middle, and trimming copies the whole column.
+    is_marked = holds(column, "'") and pc.any(pc.starts_with(column, "'")).as_py()
+    return pc.ascii_ltrim(column, "'") if is_marked else column
 
 
 def garbled(column: Text) -> Flags:
