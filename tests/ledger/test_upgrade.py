@@ -15,6 +15,7 @@ from alembic import command
 from alembic.config import Config
 
 from cardsync.accounts.identity import adopt
+from cardsync.errors import CardsyncError
 from cardsync.ledger import schema
 from cardsync.ledger.database import Ledger
 from tests.support.world import World, read_till_file

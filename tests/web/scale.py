@@ -105,7 +105,14 @@ def add_listings(world, now):
         run = {"workflow": "sync_listings", "run_id": name, "state": "good", "message": "", "finished_at": at}
         insert(world, "runs", [run])
     times = {column.name: now for column in tables.baselines.c if column.name.endswith(("_at", "_of"))}
-    baseline = {"path": "stock.parquet", "plan_id": name, "includes_plan": True, "version": 1, "stock_revision": 1}
+    baseline = {
+        "path": "stock.parquet",
+        "plan_id": name,
+        "unsaved_plans": [],
+        "limits": [],
+        "version": 1,
+        "stock_revision": 1,
+    }
     insert(world, "baselines", [baseline | times])
 
 

@@ -10,6 +10,7 @@ from cardsync_sandbox.vendor import Vendor, locked
 from cardsync_sandbox.wire import Json, Now, stamp
 
 MAIN = "Main Street"
+PUBLICATIONS = {"pos": "gid://shopify/Publication/1", "online_store": "gid://shopify/Publication/2"}
 
 
 def gid(kind: str, number: int) -> str:
@@ -51,6 +52,9 @@ class Variant:
     now: Now = field(repr=False, compare=False)
     levels: dict[str, Level] = field(default_factory=dict)
     """By the location's name. It isn't stocked at any other."""
+    is_bundle: bool = False
+    published: bool = True
+    """To the online store, whatever its product is."""
     updated_at: datetime = field(init=False)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -102,7 +106,7 @@ class Stock(Vendor):
             "handle": re.sub(r"\W+", "-", title.lower()).strip("-"),
             "title": title,
             "status": "ACTIVE",
-            "productType": "",
+            "productType": "MTG Single",
             "vendor": "",
             "tags": [],
             "isGiftCard": False,
@@ -163,6 +167,8 @@ class Stock(Vendor):
             "sku": variant.sku,
             "barcode": None,
             "price": variant.price,
+            "requiresComponents": variant.is_bundle,
+            "publishedOnPublication": lambda publicationId: variant.published or publicationId == PUBLICATIONS["pos"],
             "selectedOptions": [{"name": name, "value": value} for name, value in variant.options.items()],
             "product": {**variant.product, "id": variant.product_id},
             "inventoryItem": self._item_node(variant),

@@ -1,20 +1,16 @@
 """The columns that describe a card, in the marketplace's words."""
 
-import re
+import unicodedata
 from dataclasses import dataclass
 from functools import partial
-from hashlib import sha256
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from cardsync.inventory import vocabulary
-from cardsync.inventory.columns import CARD
 from cardsync.inventory.formats.format import Cells, Format
 from cardsync.tabular.table import key
 from cardsync.tabular.text import (
-    TEXT,
     Distinct,
     Flags,
     Text,
@@ -22,9 +18,10 @@ from cardsync.tabular.text import (
     blank,
     combine,
     either,
+    has_any,
+    holds,
     joined,
     matches,
-    numeric_ids,
     only_in,
     repeated,
     tidy_cell,
@@ -33,6 +30,8 @@ from cardsync.tabular.text import (
 
 _BLEMISHES = ("signed", "altered", "misprint")
 _MARKS = {"first_edition": "1st edition", "reverse_holo": "reverse holofoil"}
+# Every full-width letter starts with the same byte as this one.
+_FULL_STOP_OR_WIDE = ".\uff21"
 _MAGICS_UNLIMITED = ("", "2ed", "u", "un", "unlimited", "unlimitededition")
 
 
@@ -67,6 +66,9 @@ def describe(cells: Cells, file_format: Format, usual_game: str | None) -> Cards
         "finish": _finishes(cells, file_format, conditions, packed, editions),
         "language": either(languages.spread([code or "" for code in codes]), conditions.spread(implied)),
     }
+    has_a_spare_edition = "set" in cells and "edition" in cells
+    if has_a_spare_edition or "set_code" in cells or "set_code_in_sku" in cells:
+        columns["set_code"] = _set_codes(cells, editions)
     return Cards(
         columns,
         unknown_condition=conditions.flags(lambda value: read[value] is None),
@@ -86,10 +88,23 @@ def _printings(cells: Cells) -> tuple[Text, Text, Text]:
         editions = combine(_edition, editions, either(sets, cells["set_code"]))
         sets = either(sets, only_in(blank(editions), cells["edition"]))
     if "set_code" in cells:
-        # Beside the set's name, a code such as LOB-EN001 is all that tells two printings of that set apart.
-        numbered = ~blank(sets) & matches(cells["set_code"], r"^\w+-[A-Za-z]*\d+$")
-        sets, numbers = either(sets, cells["set_code"]), either(numbers, only_in(numbered, cells["set_code"]))
+        if holds(cells["set_code"], "-"):
+            # Beside the set's name, a code such as LOB-EN001 is all that tells two printings of that set apart.
+            numbered = ~blank(sets) & matches(cells["set_code"], r"^\w+-[A-Za-z]*\d+$")
+            numbers = either(numbers, only_in(numbered, cells["set_code"]))
+        sets = either(sets, cells["set_code"])
     return sets, numbers, editions
+
+
+def _set_codes(cells: Cells, editions: Text) -> Text:
+    codes = cells["set_code"]
+    if "edition" in cells:
+        # Beside the set's name, an `Edition` that is no print run is the set's code.
+        is_a_code = ~blank(cells["set"]) & blank(editions) & cells.where("edition", vocabulary.SET_CODE.fullmatch)
+        codes = either(codes, only_in(is_a_code, cells["edition"]))
+    if has_any(codes, _FULL_STOP_OR_WIDE).any():
+        codes = Distinct(codes).text(lambda code: unicodedata.normalize("NFKC", code).strip("."))
+    return either(pc.ascii_upper(codes), cells["set_code_in_sku"])
 
 
 def _edition(cell: str, named_set: str) -> str:
@@ -122,33 +137,3 @@ def _blemishes(cells: Cells) -> Text:
 
 def _if_yes(words: str, flag: str) -> str:
     return words if vocabulary.is_yes(flag) else ""
-
-
-def product_skus(products: Text, cards: Cards) -> Text:
-    """Each row's product id, followed by its grade, language and finish: `900001-nm-en-foil`."""
-
-    def ending(*traits: str) -> str:
-        return "".join(f"-{word}" for trait in traits for word in re.findall(r"\w+", trait))
-
-    endings = combine(ending, *(cards.columns[name] for name in ("condition", "language", "finish")), cards.blemishes)
-    return only_in(~blank(products), joined([numeric_ids(products), endings], ""))
-
-
-def built_skus(cards: Cards) -> Text:
-    """An id for each row that depends on its printing alone, so it stays the same when prices or counts change.
-
-    The game is left out, because it may come from a setting that is filled in later.
-    """
-    printings = pc.utf8_lower(joined([cards.columns[name] for name in CARD if name != "game"], "\0"))
-    skus = pa.chunked_array(map(_ids, printings.chunks), TEXT)
-    return only_in(~blank(cards.columns["name"]), skus)
-
-
-def _ids(printings: pa.Array) -> pa.Array:
-    """`cs-` and the first 20 hex digits of each SHA-256."""
-    each = printings.cast(pa.large_binary()).to_numpy(zero_copy_only=False)
-    digits = b"".join([sha256(printing).digest()[:10] for printing in each]).hex().encode()
-    ids = pa.Array.from_buffers(
-        TEXT, len(each), [None, pa.py_buffer(np.arange(len(each) + 1) * 20), pa.py_buffer(digits)]
-    )
-    return pc.binary_replace_slice(ids, 0, 0, "cs-")

@@ -16,7 +16,7 @@ from cardsync.accounts.job import Job
 from cardsync.clock import has_passed
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.leases import Lease
-from cardsync.ledger.stores.limits import EVERY_LISTING, Limit
+from cardsync.ledger.stores.limits import EVERY_LISTING, Cause, Limit
 from cardsync.ledger.stores.listings import Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listing import Unapplied, WriteStatus
@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 _LOOK_EVERY = timedelta(milliseconds=100)
 _LOOK_WHILE_WAITING = timedelta(milliseconds=500)
 _ORDERS_STAY_FRESH = timedelta(minutes=1)
-# For more changed rows than this, one plan for every listing is as quick as a correction.
+# More rows than this are no correction any more, and planning them again for each sale would slow that sale.
 _MOST_CORRECTED = 500
 # A long outage leaves many plans unsent, and each must be read to know the baseline. A full plan starts a new file.
 _MOST_UNSAVED_PLANS = 50
@@ -90,6 +90,9 @@ class Converge:
         self._orders_read_at: datetime | None = None
         self._must_read_orders = False
         self._looked_at: datetime | None = None
+        self._to_plan_again: set[str] = set()
+        """Listings for the next look to plan, although the ledger shows no news for them."""
+        self._was_misnamed: set[str] = set()
 
     # The ways to begin
 
@@ -109,12 +112,16 @@ class Converge:
     def go_on(self, origin: Plan | None = None, skus: Collection[str] = ()) -> None:
         """Begin where the last run stopped: with its unsent plans, whatever it left in doubt, and these SKUs."""
         self._origin = origin
-        names = set(listing_names(self._job, skus).values())
+        self._to_plan_again.update(listing_names(self._job, skus).values())
+        now = self._job.clock.now()
+        rejected = self._job.stores.limits.with_cause(Cause.REJECTED)
+        self._to_plan_again.update(limit.listing for limit in rejected if not limit.is_in_force(now))
         try:
-            names.update(self.baseline.in_doubt())
+            self._to_plan_again.update(self.baseline.in_doubt())
         except FileLost:
             self.baseline.is_lost = True
-        self._look(retry=names)
+        if len(self.baseline.begun) > _MOST_UNSAVED_PLANS:
+            self._to_plan_again.add(EVERY_LISTING)
 
     # The loop
 
@@ -139,7 +146,7 @@ class Converge:
         self.result.limits = self._facts.for_all
         return self.result
 
-    def _look(self, retry: Collection[str] | None = None) -> None:
+    def _look(self) -> None:
         """Plan whatever has changed since the last look: orders, the live stock, and limits."""
         now = self._job.clock.now()
         if self._looked_at and not has_passed(_LOOK_EVERY, self._looked_at, now):
@@ -150,19 +157,16 @@ class Converge:
         self._follow_orders()
         facts = self._gather(self._newest(None))
 
-        baseline = self.baseline
-        is_unknown = baseline.is_lost or baseline.ledger_is_behind
-        is_cluttered = retry is not None and len(baseline.begun) > _MOST_UNSAVED_PLANS
-        names = {listing_in(key) for key in set(facts.position.limits).symmetric_difference(self._position.limits)}
-        changed = None if is_unknown or is_cluttered or EVERY_LISTING in names else self._changed_rows(facts)
+        changed_limits = set(facts.position.limits).symmetric_difference(self._position.limits)
+        names = self._to_plan_again | {listing_in(key) for key in changed_limits}
+        self._to_plan_again = set()
+        is_unknown = self.baseline.is_lost or self.baseline.ledger_is_behind
+        changed = None if is_unknown or EVERY_LISTING in names else self._changed_rows(facts)
+        has_sales = self._job.stores.stock.revision() != self.baseline.revision
+
         if changed is None:
             self._plan_everything(facts)
-            return
-
-        if retry is not None:
-            names.update(retry, (limit.listing for limit in facts.rejected if not limit.is_in_force(now)))
-        has_sales = self._job.stores.stock.revision() != baseline.revision
-        if names or has_sales or facts.follows != self._position.snapshot_id:
+        elif names or has_sales or facts.follows != self._position.snapshot_id:
             self._correct(facts, changed, names)
 
     def _most_urgent(self) -> Push | None:
@@ -179,6 +183,10 @@ class Converge:
         push.step()
         self._must_read_orders |= push.wrote_quantities
         push.wrote_quantities = False
+        if push.misnamed:
+            self._to_plan_again |= push.misnamed - self._was_misnamed
+            self._was_misnamed |= push.misnamed
+            self._looked_at = None
         # A listing that has moved on the marketplace tells of an order that no poll has seen yet.
         if push.moved > moved_before:
             read_inventory_orders(self._job, only=[self._job.name])
@@ -256,9 +264,9 @@ class Converge:
             found = self._differences(old, new)
         except FileLost:
             return None
-        # The guard must see many new prices together, and a corrected price may end its stop.
-        most_repriced = 0 if facts.with_cause(*STOPS) else job.account.guard.listings
-        return None if found.repriced > most_repriced or len(found.skus) > _MOST_CORRECTED else found.skus
+        # A corrected price may end the guard's stop.
+        may_end_a_stop = found.repriced > 0 and bool(facts.with_cause(*STOPS))
+        return None if may_end_a_stop or len(found.skus) > _MOST_CORRECTED else found.skus
 
     def _differences(self, old: Snapshot, new: Snapshot) -> Differences:
         job = self._job
@@ -298,13 +306,16 @@ class Converge:
 
     def _correct(self, facts: Facts, skus: Collection[str], names: set[str]) -> None:
         """Plan a few listings again, ahead of the rest. The corrections that are still unsent join this one."""
-        earlier = [begun for begun in self.baseline.pending if not begun.plan.whole]
+        corrections = [begun for begun in self.baseline.pending if not begun.plan.whole]
+        earlier = [begun for begun in corrections if len(begun.rows) - begun.acknowledged <= _MOST_CORRECTED]
         for begun in earlier:
             names.update(begun.unsent().tolist())
         try:
             draft = Planning(self._job, self.baseline, facts, self._options).some(skus, names)
         except FileLost:
             self.baseline.is_lost = True
+            draft = None
+        if draft is None or draft.verdict.violations:
             self._plan_everything(facts)
             return
 
@@ -329,7 +340,7 @@ class Converge:
         if stored.plan.whole:
             for begun in self.baseline.pending:
                 self.baseline.supersede(begun, "A later run took over.")
-        is_new_export = facts.follows not in (None, self._position.snapshot_id)
+        is_new_export = not job.inventory.is_live and facts.follows not in (None, self._position.snapshot_id)
         begun = self.baseline.begin(self._lease, stored.plan, stored.rows, facts.snapshot, facts.position)
         if stored.plan.whole and is_new_export and facts.snapshot and job.marketplace.catalog:
             job.marketplace.catalog.learn(job.snapshot_rows(facts.snapshot.path), accepted=True)

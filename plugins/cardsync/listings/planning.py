@@ -28,7 +28,7 @@ from cardsync.listings.outcome import repeated_rejections
 from cardsync.listings.planner import plan_changes
 from cardsync.listings.target import Target, games_left_out
 from cardsync.listings.trial import outside_the_trial
-from cardsync.listings.weighing import Verdict, weigh
+from cardsync.listings.weighing import Verdict, weigh, weigh_a_correction
 from cardsync.memory import fewer_collections
 from cardsync.stock.available import Available
 from cardsync.stock.skus import among
@@ -58,7 +58,10 @@ class Planning:
         job = self.job
         target, _ = self._target()
         if target and (catalog := job.marketplace.catalog):
-            catalog.learn(target.available.rows)
+            record = self.baseline.record
+            if record is None or record.snapshot_id != target.snapshot.snapshot_id:
+                is_believed = job.inventory.is_live and not self.options.dry_run
+                catalog.learn(target.available.rows, accepted=is_believed)
             if unhurried:
                 catalog.look_up_cards()
 
@@ -113,7 +116,10 @@ class Planning:
         return self._with_waiting_writes(draft, is_weighed=False)
 
     def some(self, skus: Collection[str], names: Collection[str]) -> Draft:
-        """Plan the listings of these SKUs, these listings, and those whose holds have changed."""
+        """Plan the listings of these SKUs, these listings, and those whose holds have changed.
+
+        If the guard objects to its prices, the draft is not to be sent: only a full plan can stop a change.
+        """
         job = self.job
         target, sold = self._target()
         skus = {*skus, *sold}
@@ -134,7 +140,12 @@ class Planning:
         lacks_a_row = target is not None and not among(known["sku"], match.listings["sku"]).all()
         missing_games = self._missing_games(target, self.baseline.listings()) if lacks_a_row else {}
         limits = self._limits(target, known, match, missing_games, in_full=False)
-        draft = Draft(self.facts, target, plan_changes(known, match.listings, limits), None, match, names=names)
+        changes = plan_changes(known, match.listings, limits)
+
+        verdict = Verdict()
+        if job.inventory.is_live and not self.options.allow_mass_change:
+            verdict = weigh_a_correction(job, self.baseline, changes, self.facts.limits)
+        draft = Draft(self.facts, target, changes, None, match, verdict, names=names)
         return self._with_waiting_writes(draft, is_weighed=False)
 
     def _target(self) -> tuple[Target | None, set[str]]:

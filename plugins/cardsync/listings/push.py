@@ -49,6 +49,8 @@ class Push(AttemptObserver):
         self.ready_at = job.clock.now()
         self.wrote_quantities = False
         """It has sent more than removals, so it may have put back a card that had just sold."""
+        self.misnamed: set[str] = set()
+        """The listings that have turned out to be another card, and must be planned again."""
         self.moved = 0
         """How many of its listings it has found changed on the marketplace."""
         self._job = job
@@ -199,6 +201,9 @@ class Push(AttemptObserver):
         failed = (marketplace.remove if is_removal else marketplace.write)(due, as_of, transport, self)
         self._any_accepted = True
         self._read_back.forget(names)
+        # The reply is the first to tell which card an id stands for.
+        if marketplace.catalog and not is_removal:
+            self.misnamed |= marketplace.catalog.misnamed(names)
         return failed
 
     def _claim(self, rows: pa.Table, requests: int, earlier_attempts: int) -> Generator[float, None, Transport]:

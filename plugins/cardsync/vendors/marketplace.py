@@ -71,6 +71,9 @@ class Catalog(Protocol):
     def awaiting_a_look_up(self) -> list[str]:
         """The names of the listings that `look_up_cards` would ask about."""
 
+    def misnamed(self, listings: Collection[str]) -> set[str]:
+        """Those of these listings whose product has turned out to be another card than one of their rows."""
+
     def skus_of(self, stand_ins: Collection[str]) -> Mapping[str, Sequence[str]]:
         """For each of these that is a stand-in, its product's SKUs, in the order that a sale takes from them."""
 
@@ -95,7 +98,10 @@ class Marketplace(Protocol):
         """None where the marketplace lists any SKU as it is."""
 
     def match(self, offered: pd.DataFrame, only: Collection[str] | None = None) -> Match:
-        """Give each offered card its listing, without a request. With `only`, the rows are those listings' alone."""
+        """Give each offered card its listing, without a request. The catalog must have learnt the rows.
+
+        With `only`, the rows are those of these listings alone.
+        """
 
     def listed_under(self, skus: Collection[str]) -> Mapping[str, str]:
         """For each of these SKUs that shares a listing with another, the SKU that the listing goes by."""

@@ -20,6 +20,7 @@ def upgrade() -> None:
     _mark_priced_snapshots_unusable()
     _keep_snapshots_without_a_file_record()
     _date_reads_of_shopify()
+    _add_names_to_matches()
     _add_limits()
     _convert_baselines()
     _convert_plans()
@@ -66,6 +67,11 @@ def _keep_snapshots_without_a_file_record() -> None:
 
 def _date_reads_of_shopify() -> None:
     _add("snapshots", read_whole_at=TIME, checked_to=TIME)
+
+
+def _add_names_to_matches() -> None:
+    _add("products", name=sa.Text(), looked_up_at=TIME)
+    _add("matches", name=sa.Text())
 
 
 def _add_limits() -> None:
