@@ -298,6 +298,9 @@ class Converge:
         self._adopt(draft, even_if_empty=even_if_empty or must_be_kept)
 
     def _note_the_stop(self, draft: Draft) -> None:
+        # The sync that was stopped has stored its plan, and has told someone.
+        if self._options.watched and self._job.inventory.is_live:
+            return
         stopped = self._origin
         if stopped is None or stopped.state != PlanState.BLOCKED or stopped.reason != draft.objection:
             stopped = store(self._job, self.baseline, draft, self._options, self._origin).plan
@@ -314,8 +317,6 @@ class Converge:
             draft = Planning(self._job, self.baseline, facts, self._options).some(skus, names)
         except FileLost:
             self.baseline.is_lost = True
-            draft = None
-        if draft is None or draft.verdict.violations:
             self._plan_everything(facts)
             return
 

@@ -16,7 +16,7 @@ from cardsync.tabular.text import Flags
 # A common that goes from 0.03 to 0.05 has risen by two thirds, and nobody cares.
 _SMALLEST_MOVE_CENTS = 25
 # One or two dear cards may really jump on one day.
-FEWEST_MOVES = 3
+_FEWEST_MOVES = 3
 
 
 class Risk(StrEnum):
@@ -104,7 +104,7 @@ def weigh_prices(guard: Guard, changes: pd.DataFrame, listed_value: int) -> Iter
     for risk, moves in ((Risk.CHEAPER, is_deep_cut(changes)), (Risk.DEARER, _is_sharp_rise(changes))):
         count = int((moves & stays_on_sale).sum())
         value = int(values[moves & stays_on_sale].sum())
-        if count >= FEWEST_MOVES and value > listed_value * guard.percent / 100:
+        if count >= _FEWEST_MOVES and value > listed_value * guard.percent / 100:
             worth = f"{format_cents(value)} of the {format_cents(listed_value)} on sale"
             message = f"{count:,} listings worth {worth} ({value / listed_value:.0%}) {_WORDS[risk]}."
             yield Violation(message, frozenset([risk]))

@@ -28,7 +28,7 @@ from cardsync.listings.outcome import repeated_rejections
 from cardsync.listings.planner import plan_changes
 from cardsync.listings.target import Target, games_left_out
 from cardsync.listings.trial import outside_the_trial
-from cardsync.listings.weighing import Verdict, weigh, weigh_a_correction
+from cardsync.listings.weighing import Verdict, weigh
 from cardsync.memory import fewer_collections
 from cardsync.stock.available import Available
 from cardsync.stock.skus import among
@@ -71,16 +71,19 @@ class Planning:
         )
         self.facts = self.facts.plus(listed.moved)
         # Each snapshot is judged afresh.
+        stops = self.facts.with_cause(*STOPS)
         if target:
-            self.facts = self.facts.less(self.facts.with_cause(*STOPS))
+            self.facts = self.facts.less(stops)
 
         target, match = self._match(target, listed.known)
         missing_games = self._missing_games(target, listed.known)
         limits = self._limits(target, listed.known, match, missing_games, in_full=True)
         changes = plan_changes(listed.known, match.listings, limits)
 
+        # The watcher never stops a live shop's trade, since it sends no deep cut. It does end a stop that is over.
+        only_follows = self.options.watched and job.inventory.is_live and not stops
         verdict = Verdict()
-        if target and not self.options.allow_mass_change:
+        if target and not (self.options.allow_mass_change or only_follows):
             verdict = weigh(target, listed.known, changes, [*limits, *self.facts.limits])
         draft = Draft(self.facts, target, changes, listed, match, verdict, missing_games, notes=self._notes)
         if verdict.violations:
@@ -116,10 +119,7 @@ class Planning:
         return self._with_waiting_writes(draft, is_weighed=False)
 
     def some(self, skus: Collection[str], names: Collection[str]) -> Draft:
-        """Plan the listings of these SKUs, these listings, and those whose holds have changed.
-
-        If the guard objects to its prices, the draft is not to be sent: only a full plan can stop a change.
-        """
+        """Plan the listings of these SKUs, these listings, and those whose holds have changed."""
         job = self.job
         target, sold = self._target()
         skus = {*skus, *sold}
@@ -141,11 +141,7 @@ class Planning:
         missing_games = self._missing_games(target, self.baseline.listings()) if lacks_a_row else {}
         limits = self._limits(target, known, match, missing_games, in_full=False)
         changes = plan_changes(known, match.listings, limits)
-
-        verdict = Verdict()
-        if job.inventory.is_live and not self.options.allow_mass_change:
-            verdict = weigh_a_correction(job, self.baseline, changes, self.facts.limits)
-        draft = Draft(self.facts, target, changes, None, match, verdict, names=names)
+        draft = Draft(self.facts, target, changes, None, match, names=names)
         return self._with_waiting_writes(draft, is_weighed=False)
 
     def _target(self) -> tuple[Target | None, set[str]]:

@@ -9,7 +9,6 @@ import pandas as pd
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listings import guard
-from cardsync.listings.baseline import Baseline
 from cardsync.listings.guard import Risk, Violation
 from cardsync.listings.known import is_live
 from cardsync.listings.limits import limit_each
@@ -57,7 +56,11 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
         return Verdict(violations)
 
     live = known.loc[is_live(known), ["sku", "quantity", "price_cents"]]
-    about_prices = _weigh_prices(job, live, changes, limits)
+    listed_value = int((live["quantity"] * live["price_cents"]).sum())
+    # A cut that a person has been asked about is no news to the guard.
+    asked = [limit for limit in limits if limit.cause in (Cause.STEEP_CUT, Cause.APPROVED_CUT)]
+    unasked = changes[~is_near(changes, asked)] if asked else changes
+    about_prices = list(guard.weigh_prices(job.account.guard, unasked, listed_value))
 
     # A live source is the shelf, and the shop's own web site already sells by it.
     if job.inventory.is_live:
@@ -86,25 +89,6 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
     is_first_try = ~changes["dirty"].to_numpy()
     counts = {str(risk): int((flags & is_first_try).sum()) for risk, flags in risks.items()}
     return Verdict([*about_the_export, *about_prices], {risk: count for risk, count in counts.items() if count})
-
-
-def weigh_a_correction(job: Job[Client], baseline: Baseline, changes: pd.DataFrame, limits: Sequence[Limit]) -> Verdict:
-    """Weigh the prices of a few listings against the value of all. A sale changes no price, and costs nothing here."""
-    repriced = changes[changes["price_cents"] != changes["old_price_cents"]]
-    if len(repriced) < guard.FEWEST_MOVES:
-        return Verdict()
-    known = baseline.listings()
-    return Verdict(_weigh_prices(job, known[is_live(known)], repriced, limits))
-
-
-def _weigh_prices(
-    job: Job[Client], live: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]
-) -> list[Violation]:
-    listed_value = int((live["quantity"] * live["price_cents"]).sum())
-    # A cut that a person has been asked about is no news to the guard.
-    asked = [limit for limit in limits if limit.cause in (Cause.STEEP_CUT, Cause.APPROVED_CUT)]
-    unasked = changes[~is_near(changes, asked)] if asked else changes
-    return list(guard.weigh_prices(job.account.guard, unasked, listed_value))
 
 
 def _earlier_risks(job: Job[Client]) -> Counter[str]:

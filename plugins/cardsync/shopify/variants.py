@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +105,7 @@ class StockReader:
         return self._stock(pa.BufferReader(b"\n".join(lines)), len(lines), started_at)
 
     def _stock(self, lines: pa.NativeFile, count: int, taken_at: datetime) -> Stock:
-        shops_time = self.client.clock.now() - self.client.clock_skew
+        shops_time = self.client.shop_time
         columns, variants = _columns(_parsed(lines, count, len(self.locations)), self.locations, shops_time)
         table = table_of(list(columns), list(columns.values()))
         del columns

@@ -8,18 +8,17 @@ from queue import SimpleQueue
 from cardsync import metrics
 from cardsync.accounts.identity import verify_identity
 from cardsync.clock import Clock, has_passed
-from cardsync.errors import GuardTripped
 from cardsync.ledger.stores.limits import Cause
-from cardsync.listings.converge import Converge, Result
+from cardsync.listings.converge import Converge
 from cardsync.listings.drafts import Options
 from cardsync.listings.facts import STOPS
-from cardsync.listings.sync import raise_if_red
+from cardsync.listings.sync import guard_tripped, raise_if_red
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.pulse import Pulse
 
 log = logging.getLogger(__name__)
 
-# The loops that read the orders and the stock report these themselves.
+# Whoever reads the orders or the stock reports these.
 _TOLD_ELSEWHERE = (Cause.CLOSED, Cause.NO_STOCK, Cause.ORDERS_UNREAD, Cause.OWN_ORDERS_UNREAD, *STOPS)
 # Each look-up downloads the marketplace's catalog, so the new cards of a few minutes share one.
 _LOOK_UP_EVERY = timedelta(minutes=5)
@@ -69,15 +68,8 @@ class ListingLoop(Loop):
             metrics.timing("watch.lag", self.lag, account=job.name)
             log.info("%s: sent %d changes in %.1f s.", job.name, result.writes, self.lag.total_seconds())
         raise_if_red(result, but=_TOLD_ELSEWHERE)
-        self._raise_if_stopped(result)
-
-    def _raise_if_stopped(self, result: Result) -> None:
-        stops = [limit.reason for limit in result.limits if limit.cause in STOPS]
-        if stops and self.job.inventory.is_live:
-            raise GuardTripped(
-                f"The guard stopped a change of prices, so no card is added and no quantity raised. {stops[0]} Correct "
-                "the prices in Shopify or, if they are intended, trigger the sync with allow_mass_change."
-            )
+        if result.stopped:
+            raise guard_tripped(job, result.stopped, "The guard stopped a change that the watcher had planned.")
 
 
 class CatalogLoop(Loop):
