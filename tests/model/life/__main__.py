@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 
-from tests.model.life.days import live
+from tests.model.life.days import live_a_day
 from tests.model.life.life import open_life
 from tests.model.life.shops import SHOPS
 
@@ -34,12 +34,15 @@ def main():
     all_are_met = True
     for name in options.shop or SHOPS:
         for seed in options.seed:
+            printed = defaultdict(set)
             started = time.process_time()
             with open_life(SHOPS[name], seed, options.database) as life:
-                live(life, options.days)
+                for day in range(options.days):
+                    live_a_day(life, day)
+                    _print_examples(life, options.examples, printed)
             seconds_a_day = (time.process_time() - started) / options.days
             rows.append(_row(life, seconds_a_day))
-            kinds += _print_faults(life, options.examples)
+            kinds.update(_kind(fault) for judge in life.judges.all for fault in judge.faults)
             all_are_met &= all(judge.is_met for judge in life.judges.all)
     for (shop, judge, kind), count in sorted(kinds.items()):
         print(f"{count:6}  {shop:14} {judge:9} {kind}")
@@ -79,19 +82,19 @@ def _row(life, seconds_a_day):
     return (life.shop.name, life.seed, *scores, known, len(life.judges.exposure.seconds), f"{seconds_a_day:.1f} s")
 
 
-def _print_faults(life, examples):
-    """Print the first few of each kind, and return how many there are of each."""
-    by_kind = defaultdict(list)
+def _kind(fault):
+    known = f" (known: {fault.known_cause})" if fault.known_cause else ""
+    return (fault.shop, fault.judge, fault.kind + known)
+
+
+def _print_examples(life, examples, printed):
+    """Print the first few of each kind. One mishap often gives many faults at one moment, and one stands for all."""
     for judge in life.judges.all:
         for fault in judge.faults:
-            known = f" (known: {fault.known_cause})" if fault.known_cause else ""
-            by_kind[fault.shop, fault.judge, fault.kind + known].append(fault)
-    for faults in by_kind.values():
-        # One mishap often gives many faults at one moment, and the first of them stands for the rest.
-        first_at = {fault.at: fault for fault in reversed(faults)}
-        for moment in sorted(first_at)[:examples]:
-            print(first_at[moment], end="\n\n", flush=True)
-    return Counter({kind: len(faults) for kind, faults in by_kind.items()})
+            moments = printed[_kind(fault)]
+            if len(moments) < examples and fault.at not in moments:
+                moments.add(fault.at)
+                print(fault, end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

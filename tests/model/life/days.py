@@ -14,15 +14,19 @@ _LASTING = (
 
 
 def live(life, days):
-    """Live from the morning of day 0 to the morning after the last day."""
     for day in range(days):
-        dice = life.dice_for(f"day {day}")
-        _plan_routine(life, day, dice)
-        _plan_events(life, day, dice)
-        life.on_work = _ImpulseBuyers(life, dice).notice_work
-        life.timeline.sleep_until((day + 1) * DAY + 5 * HOUR)
-        life.troubles.forget_before((day - 3) * DAY)
-        life.cardsync.prune()
+        live_a_day(life, day)
+
+
+def live_a_day(life, day):
+    """Live until five the next morning, when the nightly runs have ended."""
+    dice = life.dice_for(f"day {day}")
+    _plan_routine(life, day, dice)
+    _plan_events(life, day, dice)
+    life.on_work = _ImpulseBuyers(life, dice).notice_work
+    life.timeline.sleep_until((day + 1) * DAY + 5 * HOUR)
+    life.troubles.forget_before((day - 3) * DAY)
+    life.cardsync.prune()
 
 
 class _ImpulseBuyers:
