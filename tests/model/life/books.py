@@ -60,7 +60,6 @@ class Order:
     awaits_answer: bool = False
     """It was cancelled in such a way that only a person can say whether its cards are on the shelf."""
     answered_at: float = -inf
-    was_asked_about: bool = False
     sent_to_till: Counter = field(default_factory=Counter)
     """The units that write-backs or till files have taken for it."""
     imported: Counter = field(default_factory=Counter)

@@ -85,7 +85,6 @@ def _happen(life, name):
     # An outage may already be there when the watcher's next run begins.
     if name != "outage":
         life.prepare_for_an_event()
-    life.events[name] += 1
     actor = life.trade if hasattr(life.trade, name) else life.mishaps
     getattr(actor, name)()
 

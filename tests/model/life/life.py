@@ -3,7 +3,7 @@
 import logging
 import random
 import tempfile
-from collections import Counter, deque
+from collections import deque
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -54,7 +54,6 @@ class Life:
         self.folder = folder
         self.dice = self.dice_for("shop")
         self.news = deque(maxlen=20)
-        self.events = Counter()
         self.on_work = lambda: None
         self.books = Books()
         self.troubles = Troubles(timeline)

@@ -19,7 +19,6 @@ class Network:
         self._vendors = {"snapcaster": box.snapcaster, "manapool": box.manapool, "shopify": box.shopify}
         self._sent_to_manapool = deque(maxlen=_FULL_PACE)
         self.pace_used_up_until = -1
-        self.requests = 0
 
     def carry(self, url, timeout, send):
         name = next(name for name, vendor in self._vendors.items() if url.startswith(vendor.url))
@@ -40,7 +39,6 @@ class Network:
             self._timeline.sleep(seconds - way_there)
 
     def _count(self, name):
-        self.requests += 1
         if name != "manapool":
             return
         sent = self._sent_to_manapool

@@ -57,7 +57,6 @@ class Person:
 
     def _restock(self, account, finding):
         order = self._life.books.orders[account, finding.subject]
-        order.was_asked_about = True
         self._cardsync.return_to_stock(account, order.id)
         order.awaits_answer = False
         order.answered_at = order.changed_at = self._life.timeline.seconds

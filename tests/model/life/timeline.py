@@ -50,7 +50,6 @@ class Timeline:
         self.seconds = 0.0
         self.current = self._first = Task(Process("shop"))
         self.awake_until = 0.0
-        self.seconds_awake = 0.0
         self._queue = []
         self._tickets = itertools.count()
         self._dozing = []
@@ -102,7 +101,6 @@ class Timeline:
     def rouse(self, seconds):
         """Make naps exact for this long, and end those that have overrun."""
         until = self.seconds + seconds
-        self.seconds_awake += max(0, until - max(self.awake_until, self.seconds))
         self.awake_until = max(self.awake_until, until)
         for task, ticket in self._dozing:
             if task.ticket == ticket:

@@ -37,13 +37,13 @@ class Exposure(Judge):
         self.open = {}
         self.seconds = []
         """How long each sale took to come off."""
+        self._slightly_late = 0
         self._most = {}
         self._last_fall = {}
 
     @property
     def is_met(self):
-        slightly_late = self.tally["slightly late"]
-        return len(self.counted) == slightly_late and slightly_late * 100 <= len(self.seconds)
+        return len(self.counted) == self._slightly_late and self._slightly_late * 100 <= len(self.seconds)
 
     @property
     def is_waiting(self):
@@ -122,10 +122,9 @@ class Exposure(Judge):
             units -= taken
             excess.units -= taken
             has_ended = taken and not excess.units
-            if has_ended and not excess.is_judged:
-                self.tally["taken off"] += 1
-                if self.life.shop.is_watched and excess.cause in SALES:
-                    self._judge(account, sighting.card, excess, self._seconds(account, excess), "was on sale for")
+            is_timed = self.life.shop.is_watched and excess.cause in SALES
+            if has_ended and is_timed and not excess.is_judged:
+                self._judge(account, sighting.card, excess, self._seconds(account, excess), "was on sale for")
         return [excess for excess in excesses if excess.units]
 
     def _judge(self, account, card, excess, seconds, words):
@@ -136,7 +135,7 @@ class Exposure(Judge):
         if seconds <= allowance:
             return
         is_slight = excess.cause in SALES and seconds <= allowance + _TOLERATED_DELAY
-        self.tally["slightly late"] += is_slight
+        self._slightly_late += is_slight
         detail = f"It {words} {seconds:.1f} s, where {allowance} s are allowed."
         self.fault(f"{excess.cause}: {'late' if is_slight else 'left on sale'}", detail, account, card)
 

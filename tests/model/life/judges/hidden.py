@@ -36,7 +36,7 @@ class Hidden(Judge):
     def see(self, sighting):
         key = (sighting.account, sighting.card)
         if sighting.offer.quantity >= sighting.least:
-            self.tally["put on sale"] += self._open.pop(key, None) is not None
+            self._open.pop(key, None)
             return
         was_lowered = sighting.cause == WRITE and sighting.offer.quantity < sighting.before.quantity
         shortfall = self._open.setdefault(key, Shortfall(self.now, was_lowered))

@@ -1,6 +1,5 @@
 """What the six judges share: what they see of a listing, and how they record a fault."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from tests.model.life.books import Card
@@ -52,7 +51,6 @@ class Judge:
         self.life = life
         self.troubles = life.troubles
         self.faults = []
-        self.tally = Counter()
 
     @property
     def name(self):

@@ -20,7 +20,6 @@ class Money(Judge):
             self._check_order(order, must_be_booked=is_whole and has_been_read and order.account == run.account)
         asked = [row["order_id"] for row in run.values.get("rows", ()) if row["action"] == "refund"]
         self._check_refunds(asked if is_whole else ())
-        self.tally["orders"] = len(self.life.books.orders)
 
     def _check_order(self, order, must_be_booked):
         for card in {**order.most_units, **order.sent_to_till}:

@@ -33,7 +33,6 @@ class Noise(Judge):
         self.fault("an unexpected error", f"In {where}: {error!r}\n{''.join(error.__notes__)}")
 
     def after_run(self, run):
-        self.tally["runs"] += 1
         if run.colour == "green":
             return
         causes = _OF_A_STOP if run.colour == "stopped" else _OF_A_FAILURE
@@ -41,7 +40,6 @@ class Noise(Judge):
             self.fault(f"a {run.colour} run", f"{run.workflow}: {run.message[:400]}", run.account)
 
     def hear(self, alert):
-        self.tally["alerts"] += 1
         if alert.topic == "oversold":
             self._check_oversold(alert)
         elif not self._has_a_cause(alert):

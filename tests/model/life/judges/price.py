@@ -51,7 +51,6 @@ class Price(Judge):
             self._wanted[card] = sighting.wanted_cents
             self._wanted_since[card] = self.now
         if sighting.cause == WRITE and sighting.offer.quantity:
-            self.tally["prices written"] += 1
             self._check_cut(sighting)
         self._note_standing_price(sighting)
         self._check_bargain(sighting)

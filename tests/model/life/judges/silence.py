@@ -71,7 +71,6 @@ class Silence(Judge):
         if matter in self._judged:
             return False
         self._judged.add(matter)
-        self.tally["matters"] += 1
         return True
 
     def _was_told_of_trouble(self, since):
