@@ -214,3 +214,92 @@ def test_a_dry_run_that_the_guard_would_stop_sends_not_even_reductions(shop):
     with pytest.raises(GuardTripped, match="would stop"):
         shop.night(cards(999, price="200.00"), dry_run=True)
     assert shop.sent == []
+
+
+@pytest.mark.parametrize(
+    ("export", "reason"),
+    [(cards(60, quantity=1000), "would at least double"), (cards(3, quantity=3), "would be removed")],
+    ids=["a thousand of each", "cut to three rows"],
+)
+def test_an_order_explains_only_its_own_units(world, export, reason):
+    shop = world.account("small", "manapool")
+    shop.details = {sku: {"tcgplayer_sku": number} for number, sku in enumerate(cards(60), 100)}
+    shop.night(cards(60, quantity=3))
+    shop.vendor.sell(dict.fromkeys(map(str, range(100, 145)), 1))
+    shop.night(cards(60, quantity=3))
+    with pytest.raises(GuardTripped, match=reason):
+        shop.night(export)
+    assert shop.vendor.writes == []
+
+
+def test_an_import_that_nobody_has_confirmed_yet_stops_nothing(shop):
+    shop.night(cards(1000, quantity=2), allow_mass_change=True)
+    shop.vendor.sell(dict.fromkeys(cards(300), 1))
+    shop.reconcile()
+    shop.night(cards(1000, quantity=2) | cards(300, quantity=1))
+    assert len(shop.listed) == 700
+
+
+@pytest.fixture
+def pennies(shop):
+    """Six dear cards carry most of the value, as in a real TCGplayer store."""
+    stock = cards(325, quantity=4, price="0.03") | {f"DEAR{number}": (1, "40.00") for number in range(6)}
+    shop.night(stock, allow_mass_change=True)
+    return stock
+
+
+def test_moves_of_pennies_do_not_count(shop, pennies):
+    shop.night(cards(3325, quantity=4) | pennies | cards(40, quantity=4, price="0.05"))
+    assert shop.vendor.listings["C00000"]["priceCents"] == 5
+    assert len(shop.listed) == 3331
+
+
+@pytest.mark.parametrize("factor", [100, 10, 0.53])
+def test_a_wrong_rate_is_stopped_by_the_few_cards_that_carry_the_value(shop, pennies, factor):
+    with pytest.raises(GuardTripped, match="in price"):
+        shop.night({sku: prices(factor)(*entry) for sku, entry in pennies.items()})
+    assert shop.sent == []
+
+
+def test_two_dear_cards_may_move_sharply(shop, pennies):
+    shop.night(pennies | {"DEAR0": (1, "20.00"), "DEAR1": (1, "20.00")})
+    assert shop.vendor.listings["DEAR0"]["priceCents"] == 2000
+
+
+@pytest.fixture
+def two_games(shop):
+    others = {f"P{number}": 2 for number in range(30)}
+    shop.details = {sku: {"game": "pokemon" if sku in others else "mtg"} for sku in [*cards(1001), *others]}
+    shop.night(cards(1000) | others)
+    return others
+
+
+def test_only_the_removal_of_a_game_that_the_export_leaves_out_waits(shop, two_games):
+    with pytest.raises(GuardTripped, match="no row of the game 'pokemon', so the removal of its 30 listings waits"):
+        shop.night(cards(1001) | {"C00000": 0})
+    assert shop.sent == [("purge", ["C00000"]), ("bulk", ["C01000"])]
+    shop.sync(allow_mass_change=True)
+    assert shop.listed.keys().isdisjoint(two_games)
+
+
+def test_a_card_of_that_game_still_falls_by_its_sales(shop, world, two_games):
+    other = world.second_marketplace("other", beside=shop)
+    other.sync()
+    other.vendor.sell({"P0": 1})
+    with pytest.raises(GuardTripped):
+        shop.night(cards(1000))
+    assert shop.listed["P0"] == 1
+
+
+def test_a_game_whose_rows_are_at_zero_is_removed(shop, two_games):
+    shop.night(cards(1000) | dict.fromkeys(two_games, 0))
+    assert len(shop.listed) == 1000
+
+
+def test_a_stopped_export_ends_no_hold(shop, stock):
+    shop.vendor.sell({"C00003": 1})
+    shop.reconcile()
+    shop.confirm()
+    with pytest.raises(GuardTripped):
+        shop.night({sku: prices(100)(*entry) for sku, entry in stock.items()} | {"C00003": (2, "200.00")})
+    assert shop.listed["C00003"] == 1

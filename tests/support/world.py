@@ -20,6 +20,7 @@ from cardsync.ledger.files import Files
 from cardsync.ledger.rate_limits import SharedRateLimiter
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import OPEN
+from cardsync.listings.closing import set_closed
 from cardsync.listings.drafts import Options
 from cardsync.listings.report import report
 from cardsync.listings.sync import correct_late_orders, extract, plan_sync, push, remove_sold
@@ -178,6 +179,10 @@ class Seller:
     def remove_sold(self):
         with self.job() as job:
             return remove_sold(job)
+
+    def set_closed(self, closed):
+        self.clock.sleep(1)
+        set_closed(Stores(self.world.ledger, self.name), self.world.files, "on-call", self.clock.now(), closed=closed)
 
     def watch(self, *pauses):
         """Take a step of the world's watcher after each of these seconds. One is started if none is running."""

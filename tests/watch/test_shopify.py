@@ -1,12 +1,16 @@
 """A watched Shopify shop that two marketplace accounts sell from."""
 
-import pytest
+from datetime import timedelta
 
+import pytest
+import sqlalchemy as sa
+
+from cardsync.errors import GuardTripped
 from cardsync.listings.drafts import Options
 from cardsync.listings.sync import plan_sync
 from cardsync.stock.snapshots import take_snapshot
 from cardsync_sandbox import Fault
-from tests.shopify.sellers import add_seller
+from tests.shopify.sellers import ShopConnections, add_seller
 
 DOWN = Fault("status", status=503, times=None)
 
@@ -78,19 +82,59 @@ def test_a_changed_sku_moves_its_listing(watch, shopify, shop):
     assert shop.listed["A2"] == 4
 
 
-def test_a_listed_card_keeps_its_price_until_the_full_sync(watch, shopify, shop):
+def test_more_copies_go_out_with_the_higher_price(watch, shopify, shop):
     watching = watch(shop)
-    next(each for each in shopify.variants.values() if each.sku == "A").price = "3.00"
-    shopify.move("A", -1)
+    shopify.set_price("A", "50.00")
+    shopify.move("A", 4)
     watching.step()
+    assert [(item["quantity"], item["priceCents"]) for item in shop.vendor.writes[0].body["items"]] == [(7, 5000)]
+
+
+def test_a_price_or_a_status_alone_is_sent_within_a_minute(watch, shopify, shop):
+    watching = watch(shop)
+    shopify.set_price("A", "1.80")
+    next(each for each in shopify.variants.values() if each.sku == "B").product["status"] = "DRAFT"
+    for _ in range(12):
+        watching.step(5)
+    assert shop.vendor.listings["A"]["priceCents"] == 180
+    assert "B" not in shop.listed
+
+
+def test_a_deep_cut_waits_for_the_full_sync(watch, shopify, shop):
+    watching = watch(shop)
+    shopify.set_price("A", "1.20")
+    shopify.move("A", -1)
+    watching.settle(60)
+    assert shop.listed["A"] == 2
     assert shop.vendor.listings["A"]["priceCents"] == 200
     shop.sync()
-    assert shop.vendor.listings["A"]["priceCents"] == 300
+    assert shop.vendor.listings["A"]["priceCents"] == 120
+
+
+def test_an_app_that_cuts_every_price_stops_only_the_full_sync_and_only_until_it_is_undone(watch, shopify, shop):
+    watching = watch(shop)
+    for sku in shopify.available:
+        shopify.set_price(sku, "0.20")
+    shopify.move("A", 1)
+    watching.settle(60)
+    assert shop.listed["A"] == 4
+    with pytest.raises(GuardTripped, match="would fall in price"):
+        shop.sync()
+
+    shopify.move("B", -1)
+    shopify.add_variant("NEW", 1, price="0.20")
+    watching.settle(60)
+    assert "B" not in shop.listed
+    assert "NEW" not in shop.listed
+
+    for sku in shopify.available:
+        shopify.set_price(sku, "2.00")
+    watching.settle(60)
+    assert "NEW" in shop.listed
+    assert {listing["priceCents"] for listing in shop.vendor.listings.values()} == {200}
 
 
 def test_a_sale_every_two_seconds_stays_within_shopifys_smallest_budget(watch, shopify, shop, other):
-    for seller in shop, other:
-        seller.settings["guard"] = {"listings": 100}
     watching = watch(shop)
     shop.clock.slept.clear()
     for number in range(30):
@@ -192,34 +236,93 @@ def test_sold_cards_come_off_while_shopify_is_down(watch, shopify, shop, other):
 
 
 @pytest.mark.parametrize("at_a_time", [30, 1])
-def test_the_guard_stops_an_app_that_wipes_the_shop_but_sold_cards_still_come_off(
-    watch, shopify, shop, other, at_a_time
-):
+def test_a_live_shops_counts_are_believed_however_many_fall(watch, shopify, shop, other, at_a_time):
     watching = watch(shop)
     for number in range(30):
         shopify.move(f"C{number:02}", -2)
         if (number + 1) % at_a_time == 0:
             watching.step()
-    assert len(other.listed) >= 12
-    assert "The guard stopped" in watching.beat(other).problem
-
-    shop.vendor.sell({"B": 1})
     watching.settle()
-    assert "B" not in other.listed
-
-    other.sync(allow_mass_change=True)
-    watching.settle()
-    assert other.listed == {"A": 3}
+    assert other.listed == {"A": 3, "B": 1}
     assert watching.beat(other).problem is None
+    assert [kind for kind, _ in shop.findings | other.findings] == ["mass_change"]
 
 
-def test_a_mass_change_is_read_in_full(watch, shopify, shop):
+def test_a_mass_change_is_read_in_full_once_for_all_accounts(watch, shopify, shop):
     watching, full_reads = watch(shop), len(shopify.bulk.operations)
     for number in range(600):
         shopify.add_variant(f"N{number}", 1)
     watching.settle()
     assert len(shop.listed) == 632
-    assert len(shopify.bulk.operations) == full_reads + 2
+    assert len(shopify.bulk.operations) == full_reads + 1
+
+
+def test_a_sale_during_a_bulk_read_comes_off_at_once_and_stays_off(watch, shopify, shop):
+    for number in range(600):
+        shopify.add_variant(f"N{number}", 1)
+    shop.sync()
+    shop.clock.advance(minutes=5)
+    watching = watch(shop)
+    shopify.bulk.seconds = 120
+    for number in range(600):
+        shopify.move(f"N{number}", 1)
+    for _ in range(10):
+        watching.step(3)
+    shopify.move("B", -1)
+    watching.step(0.5)
+    assert "B" not in shop.listed
+    assert 1 in shop.listed.values()
+    for _ in range(30):
+        watching.step(5)
+        assert "B" not in shop.listed
+    assert shop.listed["N0"] == shop.listed["N599"] == 2
+
+
+@pytest.mark.parametrize("error", [timedelta(hours=5), timedelta(minutes=10)], ids=str)
+def test_sales_are_sent_after_a_clock_that_was_ahead_is_set_right(watch, world, shopify, shop, error):
+    watching = watch(shop)
+    world.clock.time += error
+    shopify.move("A", -1)
+    watching.settle()
+    world.clock.time -= error
+    watching.settle()
+    shopify.move("B", -1)
+    watching.settle()
+    assert "B" not in shop.listed
+    watching.close()
+    shopify.set_price("A", "1.00")
+    shop.sync()
+    assert shop.vendor.listings["A"]["priceCents"] == 100
+
+
+def test_a_card_that_was_never_stocked_reaches_mana_pool_within_ten_minutes(watch, world, shopify):
+    pool = world.account("pool", "manapool", inventory={"shopify": "shopify"}, pricing={"currency": "CAD"})
+    pool.settings["pricing"]["exchange_rate"] = 0.7
+    pool.connections = ShopConnections(shopify.url, shopify.api_key)
+    for number in "1", "2", "3":
+        pool.vendor.add_product("ABC", number, name=f"Owl {number}")
+    shopify.add_variant("ABC-1-EN-NF-1", 1, title="Owl 1", options={"Title": "Near Mint"})
+    pool.sync()
+    watching = watch(pool)
+    for listings, number in enumerate("23", 2):
+        shopify.add_variant(f"ABC-{number}-EN-NF-1", 1, title=f"Owl {number}", options={"Title": "Near Mint"})
+        for _ in range(20):
+            watching.step(30)
+        assert len(pool.vendor.on_sale()) == listings
+
+
+def test_an_idle_watcher_takes_under_five_transactions_a_second(watch, world, shop):
+    watcher = watch(shop).watcher
+    checkouts = []
+    sa.event.listen(world.ledger.engine, "checkout", lambda *_: checkouts.append(1))
+    for tenth in range(1, 1201):
+        world.clock.sleep(0.1)
+        for loop in watcher.loops:
+            if tenth % round(loop.interval * 10) == 0:
+                watcher.step(loop)
+        if tenth % 50 == 0:
+            watcher.beat()
+    assert len(checkouts) / 120 < 5
 
 
 @pytest.mark.parametrize("watcher_sends", ["during the read", "between plan and push"])

@@ -1,0 +1,143 @@
+"""Whatever goes wrong becomes a limit, under which sold cards still come off."""
+
+import pytest
+
+from cardsync.errors import CardsyncError
+from cardsync_sandbox import Fault
+from tests.support.world import cards, refusal_of
+
+
+@pytest.fixture
+def pool(world):
+    seller = world.account("pool", "manapool")
+    seller.details = {sku: {"tcgplayer_sku": number} for number, sku in enumerate("ABCD", 101)}
+    return seller
+
+
+def price_of(shop, sku):
+    return shop.vendor.listings[sku]["priceCents"]
+
+
+def test_with_a_broken_rule_file_a_sync_takes_off_what_has_gone_and_changes_no_price(shop, world):
+    prices = world.folder / "prices.csv"
+    prices.write_text("sku,price\nB,3.00\n")
+    shop.settings["pricing"] = {"overrides": {"path": str(prices)}}
+    shop.night({"A": 1, "B": 3, "C": 1})
+    prices.write_text("sku,price\nB,tbd\n")
+    with pytest.raises(CardsyncError, match="pricing.overrides"):
+        shop.night({"B": 2, "C": (5, "2.50"), "NEW": 1})
+    assert shop.listed == {"B": 2, "C": 1}
+    assert price_of(shop, "B") == 300
+    assert price_of(shop, "C") == 200
+
+
+def test_a_rule_that_does_not_fit_the_export_keeps_the_buffer(shop):
+    shop.settings["selection"] = {"buffer": 1}
+    shop.night({"A": 3, "B": 3})
+    shop.settings["selection"] = {"buffer": 1, "exclude_tags": ["display"]}
+    with pytest.raises(CardsyncError, match="exclude_tags"):
+        shop.night({"A": 2, "B": 3})
+    assert shop.listed == {"A": 1, "B": 2}
+
+
+def test_a_mistyped_price_stays_held_when_its_card_sells_and_comes_back(shop):
+    shop.night(cards(50) | {"DEAR": (1, "450.00")})
+    shop.night(cards(50) | {"DEAR": (1, "4.50")})
+    order = shop.vendor.sell({"DEAR": 1})
+    shop.sync()
+    shop.vendor.cancel(order)
+    shop.sync()
+    assert price_of(shop, "DEAR") == 45000
+    assert ("price_drop", "4.50") in shop.findings
+
+
+def test_allow_mass_change_approves_no_steep_cut(shop):
+    shop.night(cards(50) | {"DEAR": (1, "450.00")})
+    shop.night(cards(50, price="1.00") | {"DEAR": (1, "4.50")}, allow_mass_change=True)
+    assert price_of(shop, "C00000") == 100
+    assert price_of(shop, "DEAR") == 45000
+
+
+def test_cuts_that_wait_for_approval_do_not_stop_the_next_night(shop):
+    shop.night(cards(5, price="450.00") | {"A": 1})
+    shop.night(cards(5, price="4.50") | {"A": 1}, allow_mass_change=True)
+    shop.night(cards(5, price="4.50") | {"A": 2})
+    assert shop.listed["A"] == 2
+    assert price_of(shop, "C00000") == 45000
+
+
+def test_an_approval_is_used_up_once_its_price_is_listed(shop):
+    shop.night(cards(50) | {"DEAR": (1, "450.00")})
+    shop.night(cards(50) | {"DEAR": (1, "4.50")})
+    shop.person.dismiss_finding("price_drop", "4.50", "DEAR")
+    for price in ("4.50", "450.00", "4.50"):
+        shop.night(cards(50) | {"DEAR": (1, price)})
+    assert price_of(shop, "DEAR") == 45000
+
+
+def test_a_shared_product_falls_to_the_count_of_its_row_with_an_unreadable_price(pool):
+    pool.details["A2"] = pool.details["A"]
+    pool.night({"A": 3, "A2": 5, "B": 1})
+    pool.night({"A": 0, "A2": (1, "n/a"), "B": 1})
+    assert pool.vendor.on_sale()["101"] == 1
+
+
+def test_a_shared_product_offers_only_its_readable_rows_while_a_count_is_unreadable(pool):
+    pool.details["A2"] = pool.details["A"]
+    pool.night({"A": 3, "A2": 5, "B": 1})
+    pool.night({"A": 1, "A2": "ask", "B": 1})
+    assert pool.vendor.on_sale()["101"] == 1
+
+
+def test_a_renamed_row_with_an_unreadable_price_lowers_its_listing(pool):
+    pool.details["A-new"] = pool.details["A"]
+    pool.night({"A": 4, "B": 1})
+    pool.night({"A-new": 4, "B": 1})
+    pool.night({"A-new": (1, "n/a"), "B": 1})
+    assert pool.vendor.on_sale()["101"] == 1
+
+
+def test_a_sale_during_a_push_that_the_guard_only_just_passed_is_corrected(shop, world):
+    other = world.second_marketplace("other", beside=shop)
+    stock = cards(100, quantity=5, price="10.00")
+    shop.night(stock)
+    other.sync()
+    shop.clock.advance(days=1)
+    shop.export(stock | cards(10, quantity=5, price="5.00"))
+    plan = shop.plan()
+    other.vendor.sell({"C00000": 1})
+    shop.push(plan)
+    other.vendor.sell({"C00000": 2})
+    shop.sync()
+    assert shop.listed["C00000"] == 2
+    assert price_of(shop, "C00000") == 500
+
+
+def test_a_listing_that_an_audit_found_low_stays_low_for_the_next_run(pool):
+    pool.night({"A": 3, "B": 1})
+    del pool.vendor.orders[pool.vendor.sell({"101": 2})]
+    pool.export({"A": (3, "2.50"), "B": 1})
+    pool.sync(full_resync=True)
+    pool.clock.advance(seconds=30)
+    pool.sync()
+    assert pool.vendor.on_sale()["101"] == 1
+
+
+def test_a_listing_that_must_fall_comes_off_while_its_own_orders_are_unknown(shop):
+    shop.night({"A": 3, "B": 3})
+    shop.vendor.sell({"A": 2})
+    shop.vendor.inject(Fault("html", path="/orders", times=None))
+    assert refusal_of(shop.night, {"A": 2, "B": (3, "2.50")})
+    assert shop.listed == {"B": 3}
+    shop.vendor.clear_faults()
+    shop.night({"A": 3, "B": (3, "2.50")})
+    assert shop.listed == {"A": 1, "B": 3}
+
+
+def test_price_rises_go_out_while_another_accounts_orders_are_unknown(shop, world):
+    other = world.second_marketplace("other", beside=shop)
+    shop.night({"A": 3, "B": 3})
+    other.vendor.inject(Fault("html", path="/orders", times=None))
+    assert "The orders of other could not be read" in refusal_of(shop.night, {"A": (5, "2.50"), "B": 2, "NEW": 1})
+    assert shop.listed == {"A": 3, "B": 2}
+    assert price_of(shop, "A") == 250
