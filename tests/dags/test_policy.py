@@ -71,7 +71,7 @@ def test_every_account_gets_its_dags_with_no_heavy_import_database_or_network(cl
         **{f"{name}_sync_catalog": [] for name in ("packs", "mats", "typo")},
         "mats_recover_webhooks": [],
         "mats_rotate_webhook_secret": ["close_overlap", "grace_hours"],
-        "cardsync_maintenance": ["adopt", "reset"],
+        "cardsync_maintenance": ["adopt", "close", "reopen", "reset"],
     }
     assert all(dag["described"] and dag["doc"] and not dag["catchup"] for dag in dags.values())
     assert dags["shop_send_commands"]["scheduled"]

@@ -73,3 +73,21 @@ def test_a_wrong_set_up_fails_on_the_first_try_with_one_clear_message(cli, inbox
     [email] = inbox
     assert message in run.log
     assert message.replace("'", "&#39;") in email.get_body().get_content()
+
+
+def test_closing_starts_a_sync_that_needs_no_export(cli):
+    vendor = cli.box.snapcaster
+    write_export(cli.export, cards(50))
+    cli.test("shop_sync_listings")
+    cli.export.unlink()
+
+    assert cli.test("cardsync_maintenance", close="shop").ok
+    _, runs = cli.airflow("dags", "list-runs", "shop_sync_listings", "--output", "plain")
+    assert "closed__" in runs
+    assert cli.test("shop_sync_listings").ok
+    assert vendor.listings == {}
+
+    write_export(cli.export, cards(40))
+    assert cli.test("cardsync_maintenance", reopen="shop").ok
+    assert cli.test("shop_sync_listings").ok
+    assert len(vendor.listings) == 40

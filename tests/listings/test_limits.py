@@ -24,7 +24,7 @@ def test_with_a_broken_rule_file_a_sync_takes_off_what_has_gone_and_changes_no_p
     shop.settings["pricing"] = {"overrides": {"path": str(prices)}}
     shop.night({"A": 1, "B": 3, "C": 1})
     prices.write_text("sku,price\nB,tbd\n")
-    with pytest.raises(CardsyncError, match="pricing.overrides"):
+    with pytest.raises(CardsyncError, match=r"pricing\.overrides"):
         shop.night({"B": 2, "C": (5, "2.50"), "NEW": 1})
     assert shop.listed == {"B": 2, "C": 1}
     assert price_of(shop, "B") == 300
