@@ -22,10 +22,14 @@ StockDrops = Literal["on_import", "on_order", "on_shipping", "on_record"]
 
 class Guard(Section):
     percent: float = Field(
-        10, ge=0, le=100, description="A run stops if a day's risky changes exceed this percentage of live listings."
+        10,
+        ge=0,
+        le=100,
+        description="A run stops if a day's risky changes exceed this percentage of live listings, or sharp price "
+        "moves this share of their value.",
     )
     listings: int = Field(
-        20, ge=0, description="`guard.percent` applies only when more listings than this are at risk."
+        20, ge=0, description="A count stops a run only when more listings than this are at risk."
     )
 
 

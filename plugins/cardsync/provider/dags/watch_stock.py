@@ -4,8 +4,8 @@ A run takes one worker slot for an hour, and the next starts when it ends. It do
 trying, and the cardsync page says what is wrong. If that lasts for five minutes, or the watcher falls silent, you get
 an alert.
 
-It sends nothing to an account before that account's first sync. Keep the nightly sync running: it changes the prices,
-and finds the products that were deleted or unpublished in Shopify.
+It sends nothing to an account before that account's first sync. Keep the nightly sync running: it weighs deep price
+cuts, and audits the listings.
 
 To stop it, pause this DAG and mark its run as failed. Pausing alone lets the run finish its hour. Stopping is always
 safe, since the next run or sync goes on from there.
