@@ -1,16 +1,18 @@
 """What buyers and staff do. Each event chooses its own cards by chance, and knows nothing of any other."""
 
 from collections import Counter
+from functools import partial
 
 from tests.model.life.books import ACCOUNTS, in_money
 from tests.model.life.timeline import DAY, MINUTE
-from tests.model.life.troubles import Kind
+from tests.model.life.troubles import Kind, seconds_outside
 
 # As in any shop, much of what happens concerns a few cards.
 POPULAR = 12
 _SHARE_OF_THE_POPULAR = 0.4
 # More cards than this at once are a mass change, which may need a bulk read or a long push.
 _MASS = 15
+_DELAY_A_RUSH = (Kind.RUSH, Kind.OUTAGE, Kind.LATE_ORDERS, Kind.DEAD_WORKER, Kind.WRONG_CLOCK)
 
 
 class Trade:
@@ -47,9 +49,26 @@ class Trade:
         market = self._life.markets["manapool"]
         cards = [card for card in self._books.cards[POPULAR:] if market.offer(card).quantity > 2 and card.free > 2]
         cards = self._some(cards, 100)
-        self._life.have_trouble(Kind.RUSH, "manapool", 6 * len(cards) + 2 * MINUTE)
+        seconds = 6 * len(cards) + 2 * MINUTE
+        rush = self._life.troubles.begin(Kind.RUSH, "manapool")
+        self._life.announce(f"{len(cards)} orders come at once on manapool")
         for card in cards:
             self.sell("manapool", {card: 1})
+        self._life.timeline.spawn(partial(self._end_rush, rush, seconds))
+
+    def _end_rush(self, rush, seconds):
+        """A rush lasts until cardsync has had that long to read it, with nothing else in the way."""
+        life = self._life
+        while True:
+            troubles = life.troubles.since(rush.start, *_DELAY_A_RUSH)
+            others = [each for each in troubles if each.kind != Kind.RUSH or each.start < rush.start]
+            spans = [(each.start, each.end) for each in others if each.vendor in (None, "manapool")]
+            left = seconds - seconds_outside(spans, rush.start, life.timeline.seconds)
+            if left < 1:
+                break
+            life.timeline.sleep(left)
+        rush.end = life.timeline.seconds
+        life.vigil.stir()
 
     def _online_sale(self, account):
         market = self._life.markets[account]
