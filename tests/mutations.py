@@ -124,7 +124,7 @@ COSTLY = [
     ("the watcher trusts Shopify's search for a booked sale", "search_never_shows",
      "stock/shopify_changes.py", "*ids_of(shelf.variants, sold)", "*()"),
     ("the watcher forgets what an outage left out", "the_watcher_cannot_read_orders",
-     "listings/converge.py", ".symmetric_difference(self._position.limits)", ".difference(self._position.limits)"),
+     "listings/converge.py", "for key in came | gone}", "for key in came}"),
     ("the watcher raises a listing whose order is late", "repriced_twice_before_an_order_shows[watched",
      "listings/push.py", "job.stores.limits.add(moved)", "pass"),
     ("the watcher lists from an export that is too old", "a_cancelled_card_sells_at_the_counter[watched",

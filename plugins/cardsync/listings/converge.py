@@ -22,7 +22,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.baseline import Baseline, Begun, Position
 from cardsync.listings.drafts import Draft, Options, Stored, digest_of, store
-from cardsync.listings.facts import STOPS, Facts, gather_facts, listing_in
+from cardsync.listings.facts import STOPS, Facts, gather_facts, key_of, listing_in
 from cardsync.listings.names import listing_names
 from cardsync.listings.outcome import judge
 from cardsync.listings.planning import Planning
@@ -157,8 +157,7 @@ class Converge:
         self._follow_orders()
         facts = self._gather(self._newest(None))
 
-        changed_limits = set(facts.position.limits).symmetric_difference(self._position.limits)
-        names = self._to_plan_again | {listing_in(key) for key in changed_limits}
+        names = self._to_plan_again | self._under_other_limits(facts)
         self._to_plan_again = set()
         is_unknown = self.baseline.is_lost or self.baseline.ledger_is_behind
         changed = None if is_unknown or EVERY_LISTING in names else self._changed_rows(facts)
@@ -168,6 +167,16 @@ class Converge:
             self._plan_everything(facts)
         elif names or has_sales or facts.follows != self._position.snapshot_id:
             self._correct(facts, changed, names)
+
+    def _under_other_limits(self, facts: Facts) -> set[str]:
+        """The listings whose limits have come or gone since they were planned."""
+        keys = set(facts.position.limits)
+        came = keys.difference(self._position.limits)
+        gone = set(self._position.limits) - keys
+        # A vendor is down for a minute while nothing sells. A limit that only holds writes back has none to hold.
+        if not self.baseline.pending:
+            came -= {key_of(limit) for limit in facts.limits if limit.most is None and limit.is_for_all}
+        return {listing_in(key) for key in came | gone}
 
     def _most_urgent(self) -> Push | None:
         """Of the pushes that can go first, the one with the most urgent row, and of two such, the newer."""
