@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from cardsync.commands.rewritten_ids import IdIndex
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.native import NATIVE
-from cardsync.inventory.formats.storefront import read_title
+from cardsync.inventory.formats.titles import read_title
 from cardsync.money import format_cents, to_cents
 from cardsync.transport import waits
 from cardsync.transport.messages import Request, Response

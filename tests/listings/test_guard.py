@@ -227,9 +227,10 @@ def test_an_order_explains_only_its_own_units(world, export, reason):
     shop.night(cards(60, quantity=3))
     shop.vendor.sell(dict.fromkeys(map(str, range(100, 145)), 1))
     shop.night(cards(60, quantity=3))
+    writes = list(shop.vendor.writes)
     with pytest.raises(GuardTripped, match=reason):
         shop.night(export)
-    assert shop.vendor.writes == []
+    assert shop.vendor.writes == writes
 
 
 def test_an_import_that_nobody_has_confirmed_yet_stops_nothing(shop):

@@ -97,7 +97,7 @@ class Listings(Shop):
             # An audit, or the read before a write, leaves it to a later run to raise what had been lowered.
             newest = max(seller.table("snapshots"), key=lambda each: each.read_at)
             if seller is self.pool or seller.table("plans", snapshot_id=newest.snapshot_id)[0].audit:
-                self.clock.advance(minutes=11 * (seller is self.pool))
+                self.clock.advance(minutes=11)
                 seller.sync()
             promises.listings_follow_the_shelf(seller, self.shelf, exactly=self.exact)
             promises.prices_follow_the_shelf(seller, self.shelf)
@@ -137,7 +137,7 @@ class Listings(Shop):
 
     def reprice(self, *skus):
         for sku in skus:
-            self.shelf.prices[sku] = self.pick(sorted({"2.00", "3.50", "4.99"} - {self.shelf.prices[sku]}))
+            self.shelf.prices[sku] = self.pick(sorted({"2.00", "2.10", "2.25"} - {self.shelf.prices[sku]}))
 
     def export(self):
         super().export()

@@ -63,7 +63,7 @@ class Snapcaster:
 
 
 class ManaPool:
-    """A product's name is the shop's SKU for it, which cardsync never reads."""
+    """A product is named after the shop's SKU for it, as its row is."""
 
     edits_orders = False
     tells_when_shipped = False
@@ -73,7 +73,7 @@ class ManaPool:
 
     def add_to_catalog(self, details):
         for sku, card in details.items():
-            self.vendor.add_product(card["set"], card["number"], card["tcgplayer_sku"], name=sku)
+            self.vendor.add_product(card["set"], card["number"], card["tcgplayer_sku"], name=f"Card {sku}")
 
     @property
     def orders(self):
@@ -108,11 +108,11 @@ class ManaPool:
 
     def _product(self, sku):
         known = (product_id for product_id, product in self.vendor.products.items() if _sku(product) == sku)
-        return next(known, None) or self.vendor.add_product("HAND", sku, name=sku)
+        return next(known, None) or self.vendor.add_product("HAND", sku, name=f"Card {sku}")
 
 
 def _sku(product):
-    return product["single"]["name"]
+    return product["single"]["name"].removeprefix("Card ")
 
 
 def _as_snapcasters(order):

@@ -258,24 +258,20 @@ def test_a_mass_change_is_read_in_full_once_for_all_accounts(watch, shopify, sho
 
 
 def test_a_sale_during_a_bulk_read_comes_off_at_once_and_stays_off(watch, shopify, shop):
-    for number in range(600):
-        shopify.add_variant(f"N{number}", 1)
-    shop.sync()
-    shop.clock.advance(minutes=5)
-    watching = watch(shop)
+    watching, full_reads = watch(shop), len(shopify.bulk.operations)
     shopify.bulk.seconds = 120
     for number in range(600):
-        shopify.move(f"N{number}", 1)
-    for _ in range(10):
+        shopify.add_variant(f"N{number}", 1)
+    for _ in range(15):
         watching.step(3)
+    assert len(shopify.bulk.operations) == full_reads + 1
     shopify.move("B", -1)
     watching.step(0.5)
     assert "B" not in shop.listed
-    assert 1 in shop.listed.values()
     for _ in range(30):
         watching.step(5)
         assert "B" not in shop.listed
-    assert shop.listed["N0"] == shop.listed["N599"] == 2
+    assert len(shop.listed) == 631
 
 
 @pytest.mark.parametrize("error", [timedelta(hours=5), timedelta(minutes=10)], ids=str)

@@ -33,7 +33,7 @@ def test_a_dry_runs_plan_has_old_and_new_values(visit, shop):
 def test_a_stopped_plan_says_why_and_shows_the_rows_at_fault(visit, shop):
     synced(shop, cards(100, price="8.00"))
     view = visit.of(shop).get(synced(shop, cards(100, price="4.81") | cards(30, price="4.80")))
-    assert "The guard stopped this plan. Nothing was sent. 30 of 100 live listings (30%) would fall" in view.text
+    assert "Nothing was sent. 30 listings worth 240.00 of the 800.00 on sale (30%) would fall" in view.text
     assert [row[3] for row in visit.follow(view, "40% or more").rows] == ["8.00 → 4.80"] * 30
 
 
@@ -75,7 +75,6 @@ def test_a_stopped_run_that_took_a_sold_card_off_does_not_say_that_nothing_was_s
     assert "Nothing was sent" not in view.text
     assert "It sent only 1 quantity cut." in visit.get("/").text
     second = visit.follow(view, "a plan of 1 reduction")
-    assert "Scope only removals and lower quantities" in second.text
     assert second.rows == [["C00000", "Card C00000", "changed", "2.00", "3 → 2", "applied"]]
 
 

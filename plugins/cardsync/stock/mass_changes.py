@@ -32,7 +32,8 @@ def _mass_change(job: Job[Client], newest: Snapshot) -> Finding | None:
     first_since = store.first_after(accounts, moment) or newest
     earlier = store.latest(accounts, before=moment, thinned=True) or first_since
     guard = job.account.guard
-    ordinary = guard.listings if _was_watched(first_since) else guard.listings * _DAYS_TRADE
+    is_sudden = earlier is first_since or _was_watched(first_since)
+    ordinary = guard.listings if is_sudden else guard.listings * _DAYS_TRADE
     change = abs(newest.in_stock - earlier.in_stock)
     if change <= max(ordinary, earlier.in_stock * guard.percent / 100):
         return None

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 # The watcher beats every few seconds.
 _SILENT_FOR = timedelta(seconds=30)
 # A vendor that hangs gives no error for minutes, and its sales are unknown meanwhile.
-_OVERDUE_AFTER = timedelta(seconds=45)
+_OVERDUE_AFTER = timedelta(seconds=60)
 
 
 def read_inventory_orders(

@@ -16,7 +16,7 @@ from cardsync.stock.tracking import Tracker
 from cardsync.vendors.client import Client
 from cardsync.watch.loop import Loop, OpenJob
 
-_NOTE_THE_CHECK_EVERY = timedelta(seconds=20)
+_NOTE_THE_CHECK_EVERY = timedelta(seconds=40)
 _LIST_OLD_ORDERS_EVERY = timedelta(minutes=5)
 
 

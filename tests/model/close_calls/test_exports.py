@@ -56,7 +56,7 @@ def test_another_shops_export_lands_in_the_folder(listings):
 def test_a_source_that_corrects_the_tills_ids_is_cut(listings):
     with listings() as story:
         ids = story.world.folder / "ids.csv"
-        story.pool.vendor.add_product("NEW", "1", 2001, name="g")
+        story.pool.vendor.add_product("NEW", "1", 2001, name="Card g")
         story.take_in("g", tcgplayer_sku=2002)
         save(ids, b"sku,name,tcgplayer_sku\na,Card a,1001\nb,Ca", story.clock)
         with story.configured(inventory={"sources": [{"path": str(ids)}, {"path": str(story.shop.export_path)}]}):

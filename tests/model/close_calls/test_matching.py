@@ -13,7 +13,7 @@ CARD = {"game": "mtg", "set": "NEW", "number": "1", "language": "en", "finish": 
 
 def test_a_sku_happens_to_be_another_cards_tcgplayer_sku(listings):
     with listings() as story:
-        story.pool.vendor.add_product("NEW", "1", 2001, name="2002")
+        story.pool.vendor.add_product("NEW", "1", 2001, name="Card 2002")
         story.pool.vendor.add_product("NEW", "2", 2002, name="another card")
         story.take_in("2002", **CARD)
         story.sync(story.pool)
@@ -24,7 +24,7 @@ def test_the_catalog_has_a_played_card_only_as_near_mint(listings):
         story.pool.vendor.add_product("NEW", "1", name="the card in near mint")
         story.take_in("g", **CARD | {"condition": "hp"})
         story.sync(story.pool)
-        story.pool.vendor.add_product("NEW", "1", 2001, condition="HP", name="g")
+        story.pool.vendor.add_product("NEW", "1", 2001, condition="HP", name="Card g")
         story.shelf.details["g"]["tcgplayer_sku"] = 2001
 
 
@@ -36,7 +36,7 @@ def test_the_catalog_has_a_played_card_only_as_near_mint(listings):
 def test_a_card_has_a_twin_with_the_same_set_and_number(listings, twins, others_have_it):
     with listings() as story:
         skus = {"g": 2001, "its twin": 2002}
-        ids = {name: story.pool.vendor.add_product("NEW", "1", skus[name], name=name) for name in twins}
+        ids = {name: story.pool.vendor.add_product("NEW", "1", skus[name], name=f"Card {name}") for name in twins}
         story.pool.vendor.out_of_stock |= set() if others_have_it else {ids["g"]}
         story.take_in("g", **CARD)
         story.sync(story.pool)
@@ -53,7 +53,7 @@ def test_a_card_sells_elsewhere_while_the_guard_stops_an_export_with_wrong_ids(l
 
 def test_a_card_that_was_listed_by_hand_sells_out_as_its_row_gets_an_id(listings):
     with listings() as story:
-        story.pool.vendor.list_by_hand(story.pool.vendor.add_product("NEW", "1", 2001, name="g"), 2)
+        story.pool.vendor.list_by_hand(story.pool.vendor.add_product("NEW", "1", 2001, name="Card g"), 2)
         story.take_in("g")
         story.pool.sync(full_resync=True)
         story.shelf.details["g"]["tcgplayer_sku"] = 2001
