@@ -16,7 +16,7 @@ MANAPOOL_TESTS := tests/vendors/manapool tests/webhooks/test_register.py tests/d
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command 'make requirements' pyproject.toml
 
-.PHONY: help demo up test test-services lint shelf soak manapool-spec mutations fuzz bench requirements
+.PHONY: help demo up test test-services lint life shelf soak manapool-spec mutations fuzz bench requirements
 
 help:
 	@awk -F ':.*## ' '/^[.a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -38,6 +38,9 @@ lint: $(VENV)/requirements-dev.installed ## Check style, types and the direction
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+life: $(VENV)/requirements-dev.installed ## Simulate a month of four shops, and judge each
+	$(BIN)/python -m tests.model.life $(ARGS)
 
 shelf: $(VENV)/requirements-dev.installed ## Simulate 60 nights of a shop for each kind of till
 	$(BIN)/python -m tests.model.simulation

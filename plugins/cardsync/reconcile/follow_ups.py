@@ -7,7 +7,7 @@ from dataclasses import asdict
 from itertools import groupby
 
 from cardsync.accounts.job import Job
-from cardsync.ledger.stores.findings import Kind
+from cardsync.ledger.stores.limits import Cause
 from cardsync.order import NAMELESS
 from cardsync.orders.ingest import read_order
 from cardsync.transport.loop import PermanentApiError
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def read_flagged_orders(job: Job[Client]) -> None:
     """Read the orders that a webhook named, and those that couldn't be read last time."""
-    malformed = {finding.subject for finding in job.stores.findings.waiting(Kind.MALFORMED_ORDER)}
+    malformed = {limit.subject for limit in job.stores.limits.with_cause(Cause.UNREADABLE_ORDER)}
     named = job.stores.webhooks.unhandled()
     for order_id in sorted(malformed):
         if not order_id.startswith(NAMELESS):

@@ -19,7 +19,7 @@ _NO_REASON_TO_LOWER = (Kind.BROKEN_EXPORT, Kind.STALE_EXPORT, Kind.DOUBT, Kind.B
 class Shortfall:
     since: float
     was_lowered: bool
-    """cardsync took the copies off, as against not yet having put them on."""
+    """cardsync took the copies off without need, as against not yet having put them on."""
     is_judged: bool = False
 
 
@@ -39,6 +39,10 @@ class Hidden(Judge):
             self._open.pop(key, None)
             return
         was_lowered = sighting.cause == WRITE and sighting.offer.quantity < sighting.before.quantity
+        # While a marketplace's orders can't be read, only 0 is a safe quantity to send there.
+        outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE)
+        if not sighting.offer.quantity and any(outage.vendor == sighting.account for outage in outages):
+            was_lowered = False
         shortfall = self._open.setdefault(key, Shortfall(self.now, was_lowered))
         shortfall.was_lowered |= was_lowered
 

@@ -10,6 +10,7 @@ from tests.model.life.troubles import Kind
 
 _LIVE_ALLOWANCE = 66
 _EXPORT_ALLOWANCE = 3 * MINUTE
+_WRITE_ON_ITS_WAY = 6
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Price(Judge):
         self._approved = {}
         self._wanted = {}
         self._wanted_since = {}
+        self._wanted_before = {}
 
     @property
     def is_waiting(self):
@@ -48,6 +50,7 @@ class Price(Judge):
     def see(self, sighting):
         card = sighting.card
         if self._wanted.get(card) != sighting.wanted_cents:
+            self._wanted_before[card] = self._wanted.get(card)
             self._wanted[card] = sighting.wanted_cents
             self._wanted_since[card] = self.now
         if sighting.cause == WRITE and sighting.offer.quantity:
@@ -100,7 +103,10 @@ class Price(Judge):
         bargain = self._open.setdefault(key, Bargain(self.now, max(offer.quantity, sighting.most)))
         # These copies came in after the price rose, so whatever showed them to cardsync showed the price too.
         was_raised = offer.quantity > max(bargain.quantity, sighting.before.quantity)
-        if sighting.cause == WRITE and was_raised and not bargain.is_judged:
+        # The price may have risen once more while the write was on its way.
+        has_just_risen = self.now - self._wanted_since[sighting.card] < _WRITE_ON_ITS_WAY
+        was_overtaken = has_just_risen and offer.cents == self._wanted_before[sighting.card]
+        if sighting.cause == WRITE and was_raised and not (was_overtaken or bargain.is_judged):
             bargain.is_judged = True
             detail = f"{offer.quantity} at {in_money(offer.cents)}, where {in_money(sighting.wanted_cents)} is wanted."
             self.fault("raised at the old price", detail, *key)
