@@ -2,7 +2,7 @@
 
 import pytest
 
-from cardsync.errors import CardsyncError
+from cardsync.errors import CardsyncError, GuardTripped
 from cardsync_sandbox import Fault
 from tests.support.watching import Watching
 from tests.support.world import cards
@@ -52,6 +52,17 @@ def test_a_card_that_a_cancellation_puts_back_comes_off_again(shop):
     shop.set_closed(True)
     shop.sync(full_resync=True)
     assert shop.listed == {}
+
+
+def test_reopening_is_weighed_against_the_prices_that_the_shop_closed_with(shop):
+    shop.set_closed(True)
+    shop.sync()
+    shop.set_closed(False)
+    with pytest.raises(GuardTripped, match="would fall in price"):
+        shop.night(cards(100, price="0.02"))
+    assert shop.listed == {}
+    shop.night(cards(100))
+    assert len(shop.listed) == 100
 
 
 def test_the_other_account_stays_open(shop, world):

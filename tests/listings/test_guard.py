@@ -159,6 +159,20 @@ def test_small_losses_that_add_up_within_a_day_are_stopped(shop, clock):
     assert len(shop.listed) == 910
 
 
+def test_a_busy_counter_does_not_add_up_to_a_stop(shop, clock):
+    for sold in (70, 140, 210):
+        clock.advance(hours=1)
+        shop.export(cards(1000) | cards(sold, quantity=0))
+        shop.sync()
+    assert len(shop.listed) == 790
+
+
+def test_a_row_that_says_0_is_believed_in_an_export_that_is_cut_short(shop):
+    with pytest.raises(GuardTripped, match="700 of 1,000 live listings"):
+        shop.night(cards(300) | cards(1, quantity=0))
+    assert shop.sent == [("purge", ["C00000"])]
+
+
 def test_last_nights_trade_does_not_count_against_tonights(shop, clock):
     shop.night(cards(910))
     clock.advance(hours=-1)

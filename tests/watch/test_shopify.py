@@ -49,6 +49,23 @@ def test_a_marketplace_sale_leaves_the_other_at_once_and_shopify_once(watch, sho
     assert other.sent == [("purge", ["B"]), ("bulk", ["A"])]
 
 
+def test_nothing_is_raised_while_the_counter_sells_unseen(watch, shopify, shop):
+    shop.set_closed(True)
+    shop.sync()
+    watching = watch(shop)
+    shopify.inject(DOWN)
+    shopify.move("B", -1)
+    watching.settle()
+    shop.set_closed(False)
+    watching.settle()
+    assert shop.listed == {}
+    shopify.clear_faults()
+    watching.settle(60)
+    watching.settle(60)
+    assert shop.listed["A"] == 3
+    assert "B" not in shop.listed
+
+
 def test_a_cancelled_order_goes_back_on_sale_everywhere(watch, shopify, shop, other):
     watching = watch(shop)
     order = shop.vendor.sell({"B": 1})
@@ -396,3 +413,14 @@ def test_nothing_is_listed_before_the_first_sync(world, watch, shopify):
     shopify.move("A", 1)
     watching.settle()
     assert seller.listed == {}
+
+
+def test_a_limit_that_comes_and_goes_during_one_push_leaves_nothing_unsent(watch, shopify, shop):
+    """These loops take turns, so the other account's orders fall overdue while the push waits for its pace."""
+    shop.settings["api"] = {"batch_size": 1, "requests_per_minute": 20}
+    watching = watch(shop)
+    for number in range(30):
+        shopify.move(f"C{number:02}", 1)
+    watching.settle()
+    watching.settle(60)
+    assert [shop.listed[f"C{number:02}"] for number in range(30)] == [3] * 30

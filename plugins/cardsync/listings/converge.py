@@ -57,6 +57,8 @@ class Result:
     """Why the marketplace's answers make the run red."""
     limits: list[Limit] = field(default_factory=list)
     """Those on all listings that still stood at the end."""
+    limits_have_changed: bool = False
+    """Some came or went since the listings were last planned."""
     stopped: Plan | None = None
     """The plan that the guard stopped, if it did."""
 
@@ -68,12 +70,21 @@ class Result:
 class Converge:
     """Make it under the account's listings lease."""
 
-    def __init__(self, job: Job[Client], lease: Lease, options: Options, *, only_sales: bool = False) -> None:
-        """With `only_sales` it goes by no snapshot, and so only takes sold cards off."""
+    def __init__(
+        self,
+        job: Job[Client],
+        lease: Lease,
+        options: Options,
+        *,
+        only_sales: bool = False,
+        limits: Collection[Limit] = (),
+    ) -> None:
+        """With `only_sales` it goes by no snapshot, and so only takes sold cards off. `limits` join the ledger's."""
         self._job = job
         self._lease = lease
         self._options = options
         self._only_sales = only_sales
+        self._limits = limits
         replay_journal(job)
         correct_future_dates(job)
         self.baseline = Baseline(job)
@@ -157,7 +168,9 @@ class Converge:
         self._follow_orders()
         facts = self._gather(self._newest(None))
 
-        names = self._to_plan_again | self._under_other_limits(facts)
+        under_other_limits = self._under_other_limits(facts)
+        self.result.limits_have_changed |= bool(under_other_limits)
+        names = self._to_plan_again | under_other_limits
         self._to_plan_again = set()
         is_unknown = self.baseline.is_lost or self.baseline.ledger_is_behind
         changed = None if is_unknown or EVERY_LISTING in names else self._changed_rows(facts)
@@ -246,9 +259,10 @@ class Converge:
     def _gather(self, snapshot: Snapshot | None) -> Facts:
         job = self._job
         self._orders_are_watched = self._options.watched or is_watched(job)
-        self._facts = gather_facts(
+        facts = gather_facts(
             job, self.baseline, snapshot, orders_are_watched=self._orders_are_watched, earlier=self._facts
         )
+        self._facts = facts.plus(self._limits)
         return self._facts
 
     def _newest(self, given: Snapshot | None) -> Snapshot | None:

@@ -23,6 +23,8 @@ class Risk(StrEnum):
     """What the guard counts among the live listings."""
 
     REMOVED = "removed"
+    """The export has no row for it."""
+    SOLD_OUT = "sold_out"
     FEWER = "fewer"
     MORE = "more"
     CHEAPER = "cheaper"
@@ -33,6 +35,7 @@ EVERYTHING = frozenset(Risk)
 
 _WORDS = {
     Risk.REMOVED: "would be removed",
+    Risk.SOLD_OUT: "would be removed because of what their rows say",
     Risk.FEWER: "would lose half their quantity or more",
     Risk.MORE: "would at least double in quantity",
     Risk.CHEAPER: "would fall in price by 40% or more",
@@ -64,12 +67,12 @@ class Evidence:
     live: int
     unreadable: int
     """How many live listings have a row that could not be read."""
-    earlier_risks: Mapping[str, int]
-    """What it has counted in the plans that were sent in the last day."""
+    removed_earlier: int
+    """How many listings have lost their rows in the last day."""
     repeats_an_old_export: bool
 
 
-def quantity_risks(changes: pd.DataFrame, explained: Explained) -> dict[Risk, Flags]:
+def quantity_risks(changes: pd.DataFrame, explained: Explained, lacks_a_row: Flags) -> dict[Risk, Flags]:
     """Which changes count towards each risk. An order explains a change up to its own units, in its own direction."""
     listed = changes["old_quantity"].to_numpy()
     unsold = listed - changes["sold"].to_numpy()
@@ -78,7 +81,8 @@ def quantity_risks(changes: pd.DataFrame, explained: Explained) -> dict[Risk, Fl
     at_least = quantity - looked_up(changes["sku"], explained.rise, 0)
     has_halved = (unsold > 0) & (at_most * 2 <= unsold)
     return {
-        Risk.REMOVED: has_halved & (quantity == 0),
+        Risk.REMOVED: has_halved & lacks_a_row,
+        Risk.SOLD_OUT: has_halved & (quantity == 0) & ~lacks_a_row,
         Risk.FEWER: has_halved & (quantity > 0),
         Risk.MORE: (listed > 0) & (at_least >= listed * 2),
     }
@@ -118,9 +122,9 @@ def weigh_export(
 
     for risk, flags in risks.items():
         count = int(flags.sum())
-        earlier = evidence.earlier_risks.get(risk, 0)
-        live_at_dawn = live + earlier if risk == Risk.REMOVED else live
-        if count and count + earlier > _most(guard, live_at_dawn):
+        # An export may lose a few more rows each hour. Counts that fall a little each hour are a busy counter.
+        earlier = evidence.removed_earlier if risk == Risk.REMOVED else 0
+        if count and count + earlier > _most(guard, live + earlier):
             before = f", after {earlier:,} others in the last day" if earlier else ""
             yield Violation(f"{_share(count, live)} {_WORDS[risk]}{before}.", frozenset([risk]))
 

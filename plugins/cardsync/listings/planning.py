@@ -114,7 +114,7 @@ class Planning:
         target, match = self._match(target, known)
         limits = self._limits(target, known, match, stopped.missing_games, in_full=True)
         changes = plan_changes(known, match.listings, limits)
-        changes = clamp(changes, stopped.verdict.doubted_rows(changes))
+        changes = clamp(changes, stopped.verdict.doubted_rows(target, changes))
         draft = Draft(self.facts, target, changes, stopped.listed, match)
         return self._with_waiting_writes(draft, is_weighed=False)
 

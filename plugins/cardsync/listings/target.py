@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from cardsync.accounts.job import Job
@@ -20,6 +21,7 @@ from cardsync.listings.offer import OfferRules, offered
 from cardsync.stock.available import Available
 from cardsync.stock.skus import among
 from cardsync.stock.snapshots import rejected_rows
+from cardsync.tabular.text import Flags
 from cardsync.vendors.client import Client
 from cardsync.vendors.marketplace import Match
 
@@ -40,6 +42,13 @@ class Target:
             return rows
         catalog = self.job.marketplace.catalog
         return rows[among(rows["sku"], catalog.skus_under(names) if catalog else names)]
+
+    def lacks_a_row(self, changes: pd.DataFrame) -> Flags:
+        """Which changes remove a listing that has no row at all, as against one that says 0."""
+        is_removal = changes["quantity"].to_numpy() == 0
+        rows = self.rows_of(changes["sku"][is_removal].tolist())
+        with_a_row = set(listing_names(self.job, rows["sku"].tolist()).values())
+        return np.asarray(is_removal & ~among(changes["sku"], with_a_row))
 
     def match(self, rows: pd.DataFrame, names: Collection[str] | None = None) -> Match:
         return self.job.marketplace.match(offered(rows, self.rules, self.available.held), names)

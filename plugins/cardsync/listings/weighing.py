@@ -1,6 +1,5 @@
 """Puts a full plan before the guard, and turns what the guard doubts into limits."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -24,7 +23,7 @@ from cardsync.vendors.client import Client
 class Verdict:
     violations: Sequence[Violation] = ()
     risks: Mapping[str, int] = field(default_factory=dict)
-    """What it counted, which adds up with the day's other plans."""
+    """What it counted, by kind."""
 
     @property
     def reason(self) -> str:
@@ -43,11 +42,13 @@ class Verdict:
         only_cuts = is_live_source and self.doubts == {Risk.CHEAPER}
         return Limit(Cause.CUTS_STOPPED if only_cuts else Cause.STOPPED, self.reason)
 
-    def doubted_rows(self, changes: pd.DataFrame) -> list[Limit]:
+    def doubted_rows(self, target: Target | None, changes: pd.DataFrame) -> list[Limit]:
         """A limit for each reduction of a kind that is in doubt."""
-        is_removal = changes["quantity"] == 0
-        is_doubted = (is_removal & (Risk.REMOVED in self.doubts)) | (~is_removal & (Risk.FEWER in self.doubts))
-        return limit_each(changes["sku"][is_doubted], Cause.DOUBTED_ROW, self.reason)
+        is_removal = changes["quantity"].to_numpy() == 0
+        lacks_a_row = target.lacks_a_row(changes) if target else is_removal
+        kinds = {Risk.REMOVED: lacks_a_row, Risk.SOLD_OUT: is_removal & ~lacks_a_row, Risk.FEWER: ~is_removal}
+        doubted = [changes["sku"][flags] for risk, flags in kinds.items() if risk in self.doubts]
+        return [limit for listings in doubted for limit in limit_each(listings, Cause.DOUBTED_ROW, self.reason)]
 
 
 def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]) -> Verdict:
@@ -56,11 +57,7 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
         return Verdict(violations)
 
     live = known.loc[is_live(known), ["sku", "quantity", "price_cents"]]
-    listed_value = int((live["quantity"] * live["price_cents"]).sum())
-    # A cut that a person has been asked about is no news to the guard.
-    asked = [limit for limit in limits if limit.cause in (Cause.STEEP_CUT, Cause.APPROVED_CUT)]
-    unasked = changes[~is_near(changes, asked)] if asked else changes
-    about_prices = list(guard.weigh_prices(job.account.guard, unasked, listed_value))
+    about_prices = _weigh_prices(job, live, changes, limits)
 
     # A live source is the shelf, and the shop's own web site already sells by it.
     if job.inventory.is_live:
@@ -72,7 +69,8 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
     capped = [limit.listing for limit in limits if limit.most is not None and limit.cause != Cause.UNREADABLE_ROW]
     capped += [limit.listing for limit in limits if limit.cause == Cause.OWN_ORDERS_UNREAD]
     is_the_exports = ~among(changes["sku"], capped)
-    risks = {risk: flags & is_the_exports for risk, flags in guard.quantity_risks(changes, explained).items()}
+    risks = guard.quantity_risks(changes, explained, target.lacks_a_row(changes))
+    risks = {risk: flags & is_the_exports for risk, flags in risks.items()}
 
     unreadable = [limit.listing for limit in limits if limit.cause == Cause.UNREADABLE_ROW]
     last = job.stores.snapshots.latest([job.name])
@@ -80,7 +78,7 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
         snapshot=snapshot,
         live=len(live),
         unreadable=int(among(live["sku"], unreadable).sum()),
-        earlier_risks=_earlier_risks(job),
+        removed_earlier=_removed_earlier(job),
         repeats_an_old_export=last is not None and snapshot.first_seen_at < min(last.first_seen_at, snapshot.taken_at),
     )
     about_the_export = list(guard.weigh_export(job.account.guard, changes, risks, evidence))
@@ -91,14 +89,29 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
     return Verdict([*about_the_export, *about_prices], {risk: count for risk, count in counts.items() if count})
 
 
-def _earlier_risks(job: Job[Client]) -> Counter[str]:
-    """What the guard has counted in the last day, so that many small losses add up."""
-    risks: Counter[str] = Counter()
+def _weigh_prices(
+    job: Job[Client], live: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]
+) -> list[Violation]:
+    listed_value = int((live["quantity"] * live["price_cents"]).sum())
+    # A shop that reopens is weighed against the prices that it closed with.
+    if live.empty:
+        changes = changes[changes["old_price_cents"] > 0]
+        changes = changes.assign(old_quantity=changes["quantity"])
+        listed_value = int((changes["quantity"] * changes["old_price_cents"]).sum())
+
+    # A cut that a person has been asked about is no news to the guard.
+    asked = [limit for limit in limits if limit.cause in (Cause.STEEP_CUT, Cause.APPROVED_CUT)]
+    unasked = changes[~is_near(changes, asked)] if asked else changes
+    return list(guard.weigh_prices(job.account.guard, unasked, listed_value))
+
+
+def _removed_earlier(job: Job[Client]) -> int:
+    """How many listings have lost their rows in the last day, so that many small losses add up."""
+    removed = 0
     for plan in job.stores.listings.with_risks_since(job.clock.now() - DAY):
         # What a person has approved is the new normal.
         if plan.allow_mass_change:
-            risks.clear()
+            removed = 0
         # The rows that an interrupted plan never sent are in this one again.
-        for risk, count in plan.risks.items():
-            risks[risk] += count * plan.acknowledged // max(plan.writes, 1)
-    return risks
+        removed += plan.risks.get(Risk.REMOVED, 0) * plan.acknowledged // max(plan.writes, 1)
+    return removed

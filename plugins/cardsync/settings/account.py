@@ -28,9 +28,7 @@ class Guard(Section):
         description="A run stops if a day's risky changes exceed this percentage of live listings, or sharp price "
         "moves this share of their value.",
     )
-    listings: int = Field(
-        20, ge=0, description="A count stops a run only when more listings than this are at risk."
-    )
+    listings: int = Field(20, ge=0, description="A count stops a run only when more listings than this are at risk.")
 
 
 class Listings(Section):

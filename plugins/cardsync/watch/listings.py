@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from cardsync import metrics
 from cardsync.accounts.identity import verify_identity
 from cardsync.clock import Clock, has_passed
-from cardsync.ledger.stores.limits import Cause
+from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listings.converge import Converge
 from cardsync.listings.drafts import Options
 from cardsync.listings.facts import STOPS
@@ -19,7 +19,9 @@ from cardsync.watch.pulse import Pulse
 log = logging.getLogger(__name__)
 
 # Whoever reads the orders or the stock reports these.
-_TOLD_ELSEWHERE = (Cause.CLOSED, Cause.NO_STOCK, Cause.ORDERS_UNREAD, Cause.OWN_ORDERS_UNREAD, *STOPS)
+_UNREAD = (Cause.NO_STOCK, Cause.STOCK_UNREAD, Cause.ORDERS_UNREAD, Cause.OWN_ORDERS_UNREAD)
+_TOLD_ELSEWHERE = (Cause.CLOSED, *_UNREAD, *STOPS)
+_STOCK_UNREAD = Limit(Cause.STOCK_UNREAD, "Shopify can't be read, so the counter may have sold more than is known.")
 # Each look-up downloads the marketplace's catalog, so the new cards of a few minutes share one.
 _LOOK_UP_EVERY = timedelta(minutes=5)
 
@@ -27,9 +29,11 @@ _LOOK_UP_EVERY = timedelta(minutes=5)
 class ListingLoop(Loop):
     interval = 0.1
 
-    def __init__(self, name: str, open_job: OpenJob, clock: Clock, pulse: Pulse) -> None:
+    def __init__(self, name: str, open_job: OpenJob, clock: Clock, pulse: Pulse, live_stock: Loop | None) -> None:
         super().__init__(open_job, clock)
         self._name = name
+        self._live_stock = live_stock
+        self._changes_of_limits = 0
         self._pulse = pulse
         self._own_plan: str | None = None
         self._other_runs_plan: str | None = None
@@ -44,7 +48,8 @@ class ListingLoop(Loop):
         last_plan = reading.last_plans.get(self._name)
         if last_plan != self._own_plan:
             self._other_runs_plan = last_plan
-        return replace(reading, last_plans={}), self._other_runs_plan, self.matched_skus.empty()
+        limits = (self._limits(), self._changes_of_limits)
+        return replace(reading, last_plans={}), limits, self._other_runs_plan, self.matched_skus.empty()
 
     def work(self) -> None:
         """Send the account's changes, but nothing before its first sync, since going live is a person's decision."""
@@ -54,7 +59,7 @@ class ListingLoop(Loop):
         verify_identity(job)
         # A full sync that has the lease runs the same loop, and sees the same news.
         with job.lease("listings", patience=timedelta(0)) as lease:
-            loop = Converge(job, lease, Options(watched=True))
+            loop = Converge(job, lease, Options(watched=True), limits=self._limits())
             try:
                 loop.go_on(skus=[self.matched_skus.get() for _ in range(self.matched_skus.qsize())])
                 result = loop.run()
@@ -63,6 +68,10 @@ class ListingLoop(Loop):
                     self._own_plan = loop.result.sent[-1].plan_id
                     self._pulse.expire()
 
+        # A limit that came during a long push may be gone by the next look, which would then see no news.
+        if result.limits_have_changed:
+            self._changes_of_limits += 1
+            self._pulse.expire()
         if result.writes and self.behind_since:
             self.lag = self.clock.now() - self.behind_since
             metrics.timing("watch.lag", self.lag, account=job.name)
@@ -70,6 +79,9 @@ class ListingLoop(Loop):
         raise_if_red(result, but=_TOLD_ELSEWHERE)
         if result.stopped:
             raise guard_tripped(job, result.stopped, "The guard stopped a change that the watcher had planned.")
+
+    def _limits(self) -> list[Limit]:
+        return [_STOCK_UNREAD] if self._live_stock and self._live_stock.problem else []
 
 
 class CatalogLoop(Loop):

@@ -61,8 +61,9 @@ class Watcher:
 
         accounts = {name: each for name, each in inventory.accounts.items() if isinstance(each, Account)}
         open_any = partial(open_job, next(iter(accounts)))
-        if inventory.is_live:
-            self._add(shopify_loops(open_any, clock), list(accounts))
+        stock_loops = shopify_loops(open_any, clock) if inventory.is_live else []
+        self._live_stock = stock_loops[0] if stock_loops else None
+        self._add(stock_loops, list(accounts))
         for name, account in accounts.items():
             loops = order_loops(account, partial(open_job, name), clock)
             self._new_orders.append(loops[0])
@@ -108,7 +109,7 @@ class Watcher:
     def _sending_loops(self, name: str, account: Account, open_job: OpenJob) -> list[Loop]:
         source = account.inventory
         assert source
-        listings = self._listings[name] = ListingLoop(name, open_job, self._clock, self._pulse)
+        listings = self._listings[name] = ListingLoop(name, open_job, self._clock, self._pulse, self._live_stock)
         loops: list[Loop] = [listings, ReviewLoop(open_job, self._clock, self._pulse)]
         if any(part.path for part in source.sources or [source]):
             loops.insert(0, ExportLoop(name, open_job, self._clock, self._pulse))

@@ -29,6 +29,7 @@ class Cause(StrEnum):
 
     # These are worked out for each plan.
     NO_STOCK = "no_stock"
+    STOCK_UNREAD = "stock_unread"
     NO_RULES = "no_rules"
     OWN_ORDERS_UNREAD = "own_orders_unread"
     UNREADABLE_ROW = "unreadable_row"
