@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from cardsync.ledger import tables
-from cardsync.vendors.manapool.cards import keys_of, why_another_card
+from cardsync.vendors.manapool.cards import keys_of, names_of, why_another_card
 from cardsync_sandbox import Fault
 
 HEADER = "sku,name,set,number,quantity,tcgplayer_sku,language,game,condition,finish,price\n"
@@ -162,7 +162,13 @@ def test_the_catalogs_download_is_tried_three_times(pool, archangel):
         ("ABC", "Æther Vial", "Aether Vial", True),
         ("ABC", "Day Moth", "Day Moth // Night Moth", True),
         ("ABC", "Day Moth / Night Moth", "Day Moth // Night Moth", True),
-        ("ABC", "Day Moth // Night Moth", "Day Moth", True),
+        ("ABC", "Day Moth // Night Moth", "Day Moth", False),
+        ("ABC", "Quiet Owl / Signed", "Quiet Owl", False),
+        ("ABC", "Quiet Owl // Quiet Owl", "Quiet Owl", False),
+        ("ABC", "Minsc and Boo", "Minsc & Boo", True),
+        ("ABC", "Minsc &amp; Boo", "Minsc & Boo", True),
+        ("ABC", "Borrowing 100000 Arrows", "Borrowing 100,000 Arrows", True),
+        ("ABC", "Hazmat Suit (Used) (Foil)", "Hazmat Suit (Used)", True),
         ("ABC", "Quiet Owl (Showcase) [Foil] - Rare", "Quiet Owl", True),
         ("ABC", "Quiet Owl Foil #8", "Quiet Owl", True),
         ("ABC", "Foil", "Foil", True),
@@ -180,6 +186,26 @@ def test_a_match_by_traits_allows_for_spelling_faces_and_notes_only(set_code, ou
     assert (why_another_card(f"{set_code}-8-EN-NF-NM", ours, theirs) == "") == agree
 
 
+def test_a_small_word_is_not_a_shared_one():
+    assert why_another_card("808", "Wrath of God", "Birds of Paradise")
+
+
+@pytest.mark.parametrize(
+    ("name", "language", "tcgplayer_sku", "is_checked"),
+    [
+        ("Blitzschlag", "de", "808", False),
+        ("稲妻", "ja", "808", False),
+        ("稲妻", None, "808", False),
+        ("Quiet Owl", "ja", "808", True),
+        ("Quiet Owl", "en", "808", True),
+        ("Blitzschlag", "de", None, True),
+    ],
+)
+def test_an_id_is_trusted_where_the_name_may_be_a_translation(name, language, tcgplayer_sku, is_checked):
+    [ours] = names_of(pd.DataFrame([{"name": name, "language": language, "tcgplayer_sku": tcgplayer_sku}]))
+    assert bool(why_another_card("808", ours, "Lightning Bolt")) == is_checked
+
+
 def keyed(name, **cells):
     card = {"sku": "a", "game": "mtg", "name": name, "set": "Misty Harbour", "set_code": "ABC", "number": "18"}
     [found] = keys_of(pd.DataFrame([card | {"condition": "nm", "finish": "nonfoil", "language": "en"} | cells]))
@@ -191,7 +217,7 @@ def keyed(name, **cells):
     [
         *("(Promo Pack)", "(Prerelease)", "[Pre-Release Promo]", "- Promo", "(The List)", "(Serial Numbered)"),
         *("(Showcase) (Date Stamped)", "(JP Alternate Art)", "- Art Card", "(Oversized)", "(Never Heard Of It)"),
-        *("(Foil)", "Foil", "(Foil Etched)", "(Japanese)", "(19)", "(Damaged)", "(Showcase, Stamped)"),
+        *("(Foil)", "Foil", "(Foil Etched)", "(Japanese)", "(19)", "(Damaged)", "(Showcase, Stamped)", "\u2605"),
     ],
 )
 def test_a_note_that_may_mark_another_printing_is_never_ignored(note):
@@ -200,8 +226,31 @@ def test_a_note_that_may_mark_another_printing_is_never_ignored(note):
     assert "may mark another printing" in found.problem
 
 
-def test_nor_is_a_set_of_stamped_cards_beside_the_ordinary_code():
-    assert keyed("Quiet Owl", set="Misty Harbour Prerelease Promos").key == ""
+@pytest.mark.parametrize(
+    "set_name",
+    [
+        *("Misty Harbour Prerelease Promos", "Misty Harbour Tokens", "Misty Harbour Art Series", "Oversize Cards"),
+        *("Buy-a-Box", "FNM", "Mystery Booster", "Miscut", "Japanese", "JPN", "Damaged", "Foil Harbour", "PABC"),
+    ],
+)
+def test_nor_is_a_sets_name_that_the_other_traits_do_not_bear_out(set_name):
+    assert keyed("Quiet Owl", set=set_name).problem.startswith(f"{set_name!r} may mark another printing")
+
+
+@pytest.mark.parametrize(
+    "cells", [{"name": "Quiet Owl (artist proof)"}, {"name": "Quiet Owl [Proxy]"}, {"name": "Owl", "set": "Signed"}]
+)
+def test_not_even_an_id_lists_a_copy_that_is_not_as_it_was_printed(cells):
+    assert "can't say that the card is" in keyed(**cells, tcgplayer_sku="808").problem
+
+
+def test_brackets_that_belong_to_a_cards_name_are_no_note():
+    assert keyed("B.F.M. (Big Furry Monster)").key
+
+
+def test_a_sku_of_the_list_is_no_special_printing():
+    found = keyed("Quiet Owl", sku="PLST-ABC-18-EN-NF-1", set="The List", number="ABC-18")
+    assert found.key == "PLST-ABC-18-EN-NF-NM"
 
 
 @pytest.mark.parametrize(
@@ -216,6 +265,10 @@ def test_nor_is_a_set_of_stamped_cards_beside_the_ordinary_code():
         ("(Prerelease)", {"set_code": "PABC", "number": "18s"}),
         ("(The List)", {"set_code": "PLST", "number": "ABC-18"}),
         ("(Promo Pack)", {"tcgplayer_sku": "808"}),
+        ("", {"set": "Misty Harbour Tokens", "set_code": "TABC"}),
+        ("", {"set": "Judge Gift Cards 2014", "set_code": "J14"}),
+        ("", {"set": "POR", "set_code": "POR"}),
+        ("", {"set": "JPN", "language": "ja"}),
     ],
 )
 def test_a_note_that_the_traits_or_an_id_bear_out_does_no_harm(note, cells):

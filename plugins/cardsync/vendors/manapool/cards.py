@@ -7,6 +7,7 @@ A key is a TCGplayer SKU, such as `8553809`, or a set code, number, language, fi
 import re
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from cardsync.inventory import vocabulary
@@ -22,8 +23,21 @@ _FINISHES = {"nonfoil": "NF", "foil": "FO", "etched": "EF", "etched foil": "EF",
 _CONDITIONS = {grade.lower(): grade for grade in ("NM", "LP", "MP", "HP", "DMG")}
 _TCGPLAYER_SKU = re.compile(r"0*([1-9][0-9]{0,9})")
 _CUSTOM_ID = r"[Cc]-[0-9]+"
-_BINDER_SKU = re.compile(r"(?P<set>[A-Z0-9]+)-[0-9A-Za-z/]+-(?P<variant>.+-)?[A-Z]{2,3}-(NF|FO)-[0-9]")
-_BLEMISH = re.compile(r"\((signed|altered|misprint)\)", re.IGNORECASE)
+# A number in The List starts with another set's code, as in PLST-XLN-65-EN-NF-1.
+_BINDER_SKU = re.compile(
+    r"(?P<set>[A-Z0-9]+)-((?<=^PLST-)[A-Z0-9]+-(?=\d))?[0-9A-Za-z/]+-(?P<variant>.+-)?[A-Z]{2,3}-(NF|FO)-[0-9]"
+)
+_BLEMISHES = {
+    "signed": "signed",
+    "altered": "altered",
+    "misprint": "misprinted",
+    "artist proof": "an artist proof",
+    "proxy": "a proxy",
+}
+_BLEMISH = re.compile(rf"[(\[]({'|'.join(_BLEMISHES)})[)\]]", re.IGNORECASE | re.ASCII)
+# A name in one of these languages can't be told from an English one by its letters.
+_IN_LATIN_LETTERS = {"fr", "de", "es", "it", "pt", "la"}
+_OTHER_LETTERS = re.compile(r"[\u0370-\u1dff\u3040-\ud7ff]")
 # `018/264` is card 18 of a set of 264.
 _OF_SO_MANY = re.compile(r"(?<=\d)/\d+$")
 _GIVE_AN_ID = "A TCGplayer SKU would say which product it is."
@@ -78,7 +92,18 @@ def is_tcgplayer_sku(key: str) -> bool:
 
 
 def names_of(stock: pd.DataFrame) -> list[str]:
-    return stock["name"].astype("str").fillna("").tolist()
+    """The name that each row's product must agree with. It is blank where an id has to be taken on trust."""
+    ours = stock["name"].astype("str").fillna("").tolist()
+    if "tcgplayer_sku" not in stock:
+        return ours
+    traits = stock.reindex(columns=["tcgplayer_sku", "language"]).astype("str").fillna("")
+    # Mana Pool's names are in English, so `Blitzschlag` shares no word with that of its own product.
+    may_be_translated = (traits["tcgplayer_sku"] != "") & (traits["language"] != "en")
+    languages = traits["language"][may_be_translated].tolist()
+    for place, language in zip(np.flatnonzero(may_be_translated).tolist(), languages, strict=True):
+        if language in _IN_LATIN_LETTERS or _OTHER_LETTERS.search(ours[place]):
+            ours[place] = ""
+    return ours
 
 
 def why_another_card(key: str, ours: str | None, theirs: str | None) -> str:
@@ -100,7 +125,7 @@ def why_another_card(key: str, ours: str | None, theirs: str | None) -> str:
         return ""
     return (
         f"The row is {ours!r}, but at Mana Pool the TCGplayer SKU {key} is {theirs!r}. Correct the name or the id, "
-        "which must be that of a SKU and not of a product."
+        "which must be that of a SKU and not of a product. If the name is not in English, give the row its language."
     )
 
 
@@ -136,8 +161,10 @@ def read_stand_in(sku: str) -> StandIn | None:
 def _key_of(row: _Row) -> Keyed:
     if row.game not in ("mtg", ""):
         return Keyed()
-    if blemish := _BLEMISH.search(row.name):
-        return Keyed(problem=f"A listing on Mana Pool can't say that the card is {blemish[1].lower()}.")
+    # The last brackets of a title such as `Opt [Signed]` are read as its set.
+    noted = _BLEMISH.search(row.name) if "(" in row.name or "[" in row.name else None
+    if blemish := _BLEMISHES.get((noted[1] if noted else row.set).lower()):
+        return Keyed(problem=f"A listing on Mana Pool can't say that the card is {blemish}.")
     if row.product_kind == "graded":
         return Keyed(problem="A listing on Mana Pool can't say that the card is graded.")
     if given := row.tcgplayer_sku:
