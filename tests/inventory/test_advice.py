@@ -43,6 +43,11 @@ def test_the_suggested_mapping_gives_the_right_row(read, table, content):
     assert table(read(content, **settings).rows, *CARD) == [("Opt", 150, 2)]
 
 
+@pytest.mark.parametrize("header", ["Price (ct)", "Price per playset", "Price x4", "Price per 100"])
+def test_a_price_that_may_not_be_that_of_one_card_is_never_suggested(read, header):
+    assert "perhaps" not in refusal(read, f"sku,quantity,{header}\nA,4,400\n")
+
+
 def test_quantities_to_add_are_never_suggested_and_a_second_file_supplies_the_stock(read, join, table):
     content = "sku,name,Sell Price,Add Qty\nA,Opt,1.50,9\n"
     message = refusal(read, content)

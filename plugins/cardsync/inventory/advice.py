@@ -17,7 +17,9 @@ _MISLEADING = {
     # These name a set, a printing or a card, which several rows may share.
     "sku": r"option|^(set|edition|expansion|extension)|hscode|scryfall|product|manabox|cardmarket|^tcg(player)?id$"
     r"|printing|^card(id|code)|oracle|multiverse|mtgo|mtgjson|uuid|lang|currency|paid|mid$|void|valid",
-    "price": r"option|total|currency|compare|date|change|source|percent|shipping|^(stock|inventory|line|ext|sum)",
+    "price": r"option|total|currency|compare|date|change|source|percent|shipping|^(stock|inventory|line|ext|sum)"
+    # These are the price of several cards, or may count cents.
+    r"|playset|x\d|\dx|100|(price|cost|value)(per|for)(?!card|unit|item|copy|piece|each)|(price|preis)(in)?(cts?|c|p)$",
     "quantity": r"add|new|sold|trade|reserve|committed|unavailable|incoming|alert|low|discount|price|wish|want|order"
     r"|value|cost|paid|account|^m(in|ax)|status|date",
 }

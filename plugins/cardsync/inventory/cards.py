@@ -28,7 +28,7 @@ from cardsync.tabular.text import (
     without_point_zero,
 )
 
-_BLEMISHES = ("signed", "altered", "misprint")
+BLEMISHES = ("signed", "altered", "misprint")
 _MARKS = {"first_edition": "1st edition", "reverse_holo": "reverse holofoil"}
 # Every full-width letter starts with the same byte as this one.
 _FULL_STOP_OR_WIDE = ".\uff21"
@@ -45,7 +45,10 @@ class Cards:
 
 
 def describe(cells: Cells, file_format: Format, usual_game: str | None) -> Cards:
-    """Each row's game, name, set, number, grade, finish and language, as a listing spells them."""
+    """Each row's game, name, set, number, grade, finish and language, as a listing spells them.
+
+    Built ids come from this reading, so for a file without SKUs it must never change. A better one goes in `amend`.
+    """
     conditions = cells.distinct("condition")
     read = {value: vocabulary.condition(tidy_cell(value), file_format.grades) for value in conditions.values}
     packed = {value: condition or vocabulary.Condition() for value, condition in read.items()}
@@ -66,15 +69,23 @@ def describe(cells: Cells, file_format: Format, usual_game: str | None) -> Cards
         "finish": _finishes(cells, file_format, conditions, packed, editions),
         "language": either(languages.spread([code or "" for code in codes]), conditions.spread(implied)),
     }
-    has_a_spare_edition = "set" in cells and "edition" in cells
-    if has_a_spare_edition or "set_code" in cells or "set_code_in_sku" in cells:
-        columns["set_code"] = _set_codes(cells, editions)
+    if "set_code" in cells or "set_code_in_sku" in cells:
+        columns["set_code"] = _set_codes(cells)
     return Cards(
         columns,
         unknown_condition=conditions.flags(lambda value: read[value] is None),
         unknown_language=np.array([code is None for code in codes], bool)[languages.codes],
         blemishes=blemishes,
     )
+
+
+def read_finishes(cells: Cells, file_format: Format) -> Text:
+    """The `finish` that `describe` would give."""
+    conditions = cells.distinct("condition")
+    read = {value: vocabulary.condition(tidy_cell(value), file_format.grades) for value in conditions.values}
+    packed = {value: condition for value, condition in read.items() if condition}
+    _, _, editions = _printings(cells)
+    return _finishes(cells, file_format, conditions, packed, editions)
 
 
 def _is_card(condition: vocabulary.Condition) -> bool:
@@ -96,12 +107,8 @@ def _printings(cells: Cells) -> tuple[Text, Text, Text]:
     return sets, numbers, editions
 
 
-def _set_codes(cells: Cells, editions: Text) -> Text:
+def _set_codes(cells: Cells) -> Text:
     codes = cells["set_code"]
-    if "edition" in cells:
-        # Beside the set's name, an `Edition` that is no print run is the set's code.
-        is_a_code = ~blank(cells["set"]) & blank(editions) & cells.where("edition", vocabulary.SET_CODE.fullmatch)
-        codes = either(codes, only_in(is_a_code, cells["edition"]))
     if has_any(codes, _FULL_STOP_OR_WIDE).any():
         codes = Distinct(codes).text(lambda code: unicodedata.normalize("NFKC", code).strip("."))
     return either(pc.ascii_upper(codes), cells["set_code_in_sku"])
@@ -119,19 +126,25 @@ def _finishes(
 
     says_finish = file_format.plain_finish or any(condition.finish for condition in packed.values())
 
-    def finish(condition: str, column: str, foil: str, *others: str) -> str:
+    def finish(condition: str, column: str, foil: str, label: str, *others: str) -> str:
+        # A web shop's title says foil and its option says nonfoil, or the other way round.
+        if {"foil", "nonfoil"} <= {vocabulary.finish(column), *others}:
+            return ""
         flagged = (vocabulary.finish(foil) or "nonfoil") if "foil" in cells else ""
         grade = packed.get(condition, vocabulary.Condition())
         stated = vocabulary.joint_finish(vocabulary.finish(column), *others, grade.finish, flagged)
-        return stated or file_format.plain_finish * _is_card(grade)
+        if stated or label == "maybe":
+            return stated
+        return label or file_format.plain_finish * _is_card(grade)
 
     grades = conditions if says_finish else repeated("", len(conditions.codes))
-    return combine(finish, grades, cells["finish"], cells["foil"], *cells.finishes, editions, *marks)
+    labels = cells.distinct("foil_label")
+    return combine(finish, grades, cells["finish"], cells["foil"], labels, *cells.finishes, editions, *marks)
 
 
 def _blemishes(cells: Cells) -> Text:
     """Notes such as ` (signed)` for the end of the name, since a listing has no field for them."""
-    notes = [cells.distinct(role).text(partial(_if_yes, f" ({role})")) for role in _BLEMISHES if role in cells]
+    notes = [cells.distinct(role).text(partial(_if_yes, f" ({role})")) for role in BLEMISHES if role in cells]
     return joined(notes, "") if notes else repeated("", len(cells.used))
 
 

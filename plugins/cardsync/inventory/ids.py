@@ -13,7 +13,19 @@ from cardsync.inventory.cards import Cards
 from cardsync.inventory.columns import CARD
 from cardsync.inventory.groups import any_in_group, first_rows
 from cardsync.inventory.rows import Rows
-from cardsync.tabular.text import TEXT, Codes, Flags, Text, blank, combine, flags, joined, numeric_ids, only_in
+from cardsync.tabular.text import (
+    TEXT,
+    Codes,
+    Flags,
+    Text,
+    blank,
+    combine,
+    flags,
+    joined,
+    numeric_ids,
+    only_in,
+    replaced,
+)
 
 # The game is left out, because it may come from a setting that is filled in later.
 _PRINTING = [name for name in CARD if name != "game"]
@@ -34,6 +46,18 @@ def product_skus(products: Text, cards: Cards) -> Text:
 def built_skus(cards: Cards) -> Text:
     """An id for each row that depends on its printing alone, so it stays the same when prices or counts change."""
     return only_in(~blank(cards.columns["name"]), _hashed([cards.columns[name] for name in _PRINTING]))
+
+
+def set_apart(rows: Rows, amended: Flags) -> Rows:
+    """The rows, in which a card such as an artist proof leaves the id that it shares to the ordinary card."""
+    if rows.groups is None or not amended.any():
+        return rows
+    has_an_id = ~blank(rows.texts["sku"])
+    moved = amended & any_in_group(rows.groups, rows.on_sale & has_an_id & ~amended)
+    if not moved.any():
+        return rows
+    own = _hashed([rows.texts[name].filter(moved) for name in ("sku", *_PRINTING)])
+    return replace(rows, texts={**rows.texts, "sku": replaced(rows.texts["sku"], moved, own)}).grouped()
 
 
 def told_apart(rows: Rows) -> Rows:

@@ -10,7 +10,7 @@ from cardsync.inventory import advice
 from cardsync.inventory.formats.cardmarket import CARDMARKET
 from cardsync.inventory.formats.ebay import EBAY
 from cardsync.inventory.formats.format import Format, at_location
-from cardsync.inventory.formats.native import CARD_HEADERS, HEADERS_OUTSIDE_IDS, NATIVE
+from cardsync.inventory.formats.native import AMENDING_HEADERS, CARD_HEADERS, HEADERS_OUTSIDE_IDS, NATIVE
 from cardsync.inventory.formats.powertools import POWERTOOLS
 from cardsync.inventory.formats.shopify import SHOPIFY, SHOPIFY_INVENTORY
 from cardsync.inventory.formats.square import SQUARE
@@ -79,13 +79,22 @@ def lay_out(table: Table, source: StockSource, *, alone: bool = True) -> Layout:
     usual = [chosen.headers, CARD_HEADERS]
     if chosen is NATIVE:
         usual.append({role: tuple(name for name in names if key(name) in filled) for role, names in _BORROWED.items()})
-    for headers in (*usual, HEADERS_OUTSIDE_IDS):
+
+    def claim(headers: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
         wanted = {role: names for role, names in headers.items() if role not in {*places, *source.columns}}
         found = _find(wanted, header, ["" if place in taken else name for place, name in enumerate(keys)])
-        places |= found
-        taken |= set(found.values())
+        places.update(found)
+        taken.update(found.values())
+        return found
+
+    for headers in usual:
+        claim(headers)
+    found = claim(HEADERS_OUTSIDE_IDS)
     # Where those last headers are all that names the printing, an id has to be built from them.
     outside_ids = frozenset(found if _names_a_printing(places.keys() - found.keys()) else ())
+    claim(AMENDING_HEADERS)
+    if "set" in source.columns:
+        places.pop("second_set", None)
 
     currency = None
     in_cents = False

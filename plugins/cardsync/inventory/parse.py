@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 
 from cardsync.errors import CardsyncError
 from cardsync.inventory import numbers, vocabulary
+from cardsync.inventory.amendments import amend
 from cardsync.inventory.cards import Cards, describe
 from cardsync.inventory.columns import DETAILS
 from cardsync.inventory.formats.format import Cells, at_location
 from cardsync.inventory.formats.shopify import SHOPIFY, variant_ids
-from cardsync.inventory.ids import built_skus, product_skus, told_apart
+from cardsync.inventory.ids import built_skus, product_skus, set_apart, told_apart
 from cardsync.inventory.layout import Layout
 from cardsync.inventory.merge import disagreements
 from cardsync.inventory.quantities import read_stock
@@ -127,9 +128,10 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         readable = np.ones_like(in_stock)
         readable[np.concatenate([fault.rows[fault.rejects] for fault in card_faults])] = False
         rows = replace(rows, texts={"sku": only_in(readable, skus)}).grouped()
-    rows = replace(rows, texts={**rows.texts, **_details(cells), **cards.columns}, faults=faults)
+    amended = amend(cards, cells, layout.format)
+    rows = replace(rows, texts={**rows.texts, **_details(cells), **amended.columns}, faults=faults)
     if layout.builds_ids:
-        rows = told_apart(rows)
+        rows = told_apart(set_apart(rows, amended.changed))
     # Two products that read alike in every other column can't be told apart in a listing either.
     marks = {"product_id": cells["product_id"]} if layout.builds_ids and "product_id" in cells else {}
     rows = replace(rows, faults=faults + disagreements(rows, marks))

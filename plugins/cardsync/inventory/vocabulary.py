@@ -82,6 +82,8 @@ GRADED = re.compile(
     r"|(^|[^-\w])(?i:graded)\b"
 )
 """A grading company's mark, as in `PSA 10` or `BGS 9.5`, or the word itself."""
+_KIND = r"(graded|pr[eé][-_ ]?(orders?|sale|commandes?))"
+_DENIED_KIND = re.compile(rf"\b(not?|non)[-_ ]+{_KIND}|{_KIND} *[:=] *(false|no|0)\b", re.IGNORECASE)
 
 _YES = {"x", "y", "yes", "true", "t", "1", "oui", "vrai"}
 _NO = {"n", "no", "false", "f", "0", "non", "faux"}
@@ -109,14 +111,17 @@ def is_no(text: str) -> bool:
 
 
 def product_kind(text: str) -> str:
-    """`preorder` or `graded` if a title or a label says so."""
+    """`preorder` or `graded` if a title or a label says so. `Not Graded` and `preorder:false` don't."""
+    if not PREORDER.search(text) and not GRADED.search(text):
+        return ""
+    text = _DENIED_KIND.sub("", text)
     if PREORDER.search(text):
         return "preorder"
     return "graded" if GRADED.search(text) else ""
 
 
 def known_game(text: str) -> str:
-    return GAMES.get(re.sub(r"(tcg|ccg|(trading)?cardgame)?(singles?|sealed)?$", "", key(text))) or GAMES.get(
+    return GAMES.get(re.sub(r"(tcg|ccg|(trading)?cardgame)?((foil)?singles?|sealed)?$", "", key(text))) or GAMES.get(
         key(text), ""
     )
 

@@ -238,20 +238,6 @@ def _places_of(data: NDArray[np.uint8], codes: Sequence[int], words: Sequence[st
     return np.concatenate(places)
 
 
-def ends_in(column: Text, word: str) -> Flags:
-    """The cells that end in these small ASCII letters, in any case."""
-    found = [np.empty(0, dtype=bool)]
-    for chunk in filter(len, column.chunks):
-        offsets, data = raw(chunk)
-        ends = offsets[1:] - offsets[0]
-        rows = np.flatnonzero(np.diff(offsets) >= len(word))
-        for back, letter in enumerate(reversed(word.encode()), 1):
-            rows = rows[data[ends[rows] - back] | _SMALL == letter]
-        found.append(np.zeros(len(chunk), dtype=bool))
-        found[-1][rows] = True
-    return np.concatenate(found)
-
-
 def holds(column: Text, character: str) -> bool:
     """Whether any cell has this ASCII character. Far quicker than asking cell by cell."""
     return any(ord(character) in data.tobytes() for data in _contents(column))

@@ -10,6 +10,7 @@ from cardsync.tabular.text import text
 PARTS = [
     *("Opt", " ", " [", "[", "]", "Foil", "65", " - ", " [Set]", "(", ")", "é", " (XLN)", " [XLN-65]", " (XLN 65)"),
     *("XLN", " #65", " [65]", " | ", " \u2013 ", "French", "NM", " PSA 9", "Pre-Order", " (Showcase)", " graded"),
+    *("Foil ", "FOIL - ", " *F*"),
 ]
 TITLES = st.lists(st.sampled_from(PARTS), max_size=6).map("".join)
 
@@ -43,6 +44,8 @@ def in_a_column(title):
         ("Quiet Owl [Misty Harbour] [ABC-18]", "Quiet Owl", "Misty Harbour"),
         ("Quiet Owl (ABC-18) [Misty Harbour]", "Quiet Owl (ABC-18)", "Misty Harbour"),
         ("Quiet Owl #18 [Misty Harbour] (ABC)", "Quiet Owl #18 (ABC)", "Misty Harbour"),
+        ("Quiet Owl (ABC) [18] [Misty Harbour]", "Quiet Owl (ABC)", "Misty Harbour"),
+        ("FOIL - Quiet Owl [ABC-18]", "Quiet Owl (Foil)", "ABC"),
         ("Quiet Owl - Prerelease Promo [ABC-18]", "Quiet Owl - Prerelease Promo", "ABC"),
         ("Quiet Owl [Promo Pack] [ABC-18]", "Quiet Owl [Promo Pack]", "ABC"),
         ("Quiet Owl [ABC-18] - Near Mint - Misty Harbour", "Quiet Owl - Near Mint", "Misty Harbour"),
@@ -54,7 +57,7 @@ def test_a_set_code_and_number_are_read_beside_the_sets_name(title, name, set_na
 
 
 @pytest.mark.parametrize(
-    "title", ["Owl (PSA 10)", "Owl (SDCC 2019)", "Owl [Magic 2011]", "Owl (IG-88)", "Jar #2 [Set]"]
+    "title", ["Owl (PSA 10)", "Owl (SDCC 2019)", "Owl [Magic 2011]", "Owl (IG-88)", "Jar #2 [Set]", "Owl (JPN) [Set]"]
 )
 def test_other_letters_and_digits_are_no_code_and_number(title):
     assert {"set_code": "", "number": ""}.items() <= asdict(read_title(title)).items()
@@ -70,6 +73,10 @@ def test_other_letters_and_digits_are_no_code_and_number(title):
         "Quiet Owl Foil (ABC-018)": "foil",
         "Quiet Owl [Misty Harbour - Foil]": "foil",
         "Quiet Owl \u2013 FOIL": "foil",
+        "Foil Quiet Owl [Misty Harbour]": "foil",
+        "FOIL - Quiet Owl": "foil",
+        "Quiet Owl [Misty Harbour] *F*": "foil",
+        "Quiet Owl (Borderless, Foil, Japanese)": "foil",
         "Quiet Owl | Misty Harbour | Foil": "foil",
         "Quiet Owl - Misty Harbour Non-Foil": "nonfoil",
         "Quiet Owl - Misty Harbour Non Foil": "nonfoil",

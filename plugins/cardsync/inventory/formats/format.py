@@ -40,7 +40,7 @@ class Cells(dict[str, Text]):
     def without(self, roles: Collection[str]) -> "Cells":
         """These cells, as if the file lacked some columns."""
         rest = copy(self)
-        rest._distinct = {}
+        rest._distinct = dict(self._distinct)
         for role in roles:
             rest.pop(role, None)
         return rest

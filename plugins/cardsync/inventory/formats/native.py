@@ -31,7 +31,7 @@ HEADERS_OUTSIDE_IDS = {
     "set_code": ("expansion code", "edition code", "extension code", "set abbreviation", "set abbr", "set id", "exp"),
     "number": ("collector no", "collector num", "collectors number", "card no", "card num", "cn"),
     "finish": ("foiling", "foil type", "finish type"),
-    "foil": ("foil/reverse", "foil/holo"),
+    "foil": ("foil/reverse", "foil/holo", "foil (y/n)", "foil (yes/no)", "foiled"),
     "condition": ("card condition",),
     "language": ("card language",),
 }
@@ -40,6 +40,16 @@ HEADERS_OUTSIDE_IDS = {
 A new header belongs here. These columns stay out of a built id, so that stores which already list such a file keep
 their listings and holds.
 """
+
+AMENDING_HEADERS = {
+    "second_set": (*CARD_HEADERS["set"], *HEADERS_OUTSIDE_IDS["set"]),
+    "artist_proof": ("artist proof",),
+    "altered_art": ("altered art",),
+    "promo": ("promo", "is promo"),
+    "textless": ("textless",),
+    "printing_note": ("printing note",),
+}
+"""Columns that are read only once a card's id has been built."""
 
 NATIVE = Format(
     name="native",

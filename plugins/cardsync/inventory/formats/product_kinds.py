@@ -8,15 +8,18 @@ import numpy as np
 
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells
-from cardsync.tabular.text import Distinct, Flags, Text, blank, repeated, spread
+from cardsync.tabular.text import Distinct, Flags, Text, blank, matches, repeated, spread
 
 # These count only as a whole type, category or tag. In a title, `Slab` may be part of a card's name.
 _SLABS = re.compile(r"(^|[,>] *)(slabs?|psa|bgs|cgc) *($|[,>])", re.IGNORECASE)
 _ACCESSORIES = re.compile(
     r"\b(accessor\w*|accessoires?|supplies|sleeves?|play ?mats?|deck ?box(es)?|binders?|dice|plush\w*|figures?|apparel"
-    r"|drinks?|snacks?)\b",
+    r"|drinks?|snacks?|tickets?|events?(?! deck)|(?<!judge )gift ?cards?)\b",
     re.IGNORECASE,
 )
+_SINGLES = re.compile(r"\bsingles\b|\bsingle( cards?)? *($|[,>])", re.IGNORECASE)
+# Every label that names a kind has one of these, and most have none.
+_KIND_HINT = r"(?i)pr[eé][-_ ]?(order|sale|commande)|graded|slab|psa|bgs|cgc|sgc|beckett|(?-i:TAG|ACE)"
 
 
 def product_kinds(cells: Cells, stated: Sequence[Distinct]) -> Text:
@@ -26,20 +29,31 @@ def product_kinds(cells: Cells, stated: Sequence[Distinct]) -> Text:
     """
     types = cells.distinct("product_type")
     labels = [types, cells.distinct("tags")]
-    said = [*stated, *(each.map(_kind_in_label) for each in labels)]
+    said = [*stated, *map(_kinds_in, labels)]
 
     def any_says(kind: str) -> Flags:
         return reduce(np.logical_or, (each.flags(lambda value: value == kind) for each in said))
 
     # The first that fits counts.
     kinds = {"preorder": any_says("preorder"), "graded": any_says("graded")}
-    has_no_condition = blank(cells["condition"])
-    if has_no_condition.any():
-        kinds["accessory"] = has_no_condition & types.flags(_ACCESSORIES.search)
-        kinds["unidentified"] = has_no_condition & blank(cells["game"]) & blank(cells["tcgplayer_sku"])
+    in_doubt = blank(cells["condition"]) & ~types.flags(_is_for_singles)
+    if in_doubt.any():
+        kinds["accessory"] = in_doubt & types.flags(_ACCESSORIES.search)
+        kinds["unidentified"] = in_doubt & blank(cells["game"]) & blank(cells["tcgplayer_sku"])
     if not any(rows.any() for rows in kinds.values()):
-        return repeated("", len(has_no_condition))
+        return repeated("", len(in_doubt))
     return spread(["", *kinds], np.select(list(kinds.values()), list(range(1, len(kinds) + 1))))
+
+
+def _is_for_singles(product_type: str) -> bool:
+    # Dice and sleeves are sold as singles too.
+    return bool(_SINGLES.search(product_type)) and not _ACCESSORIES.search(product_type)
+
+
+def _kinds_in(labels: Distinct) -> Distinct:
+    hinted = matches(labels.dictionary, _KIND_HINT).tolist()
+    kinds = [_kind_in_label(label) if hint else "" for label, hint in zip(labels.values, hinted, strict=True)]
+    return Distinct.of(kinds, labels.codes)
 
 
 def _kind_in_label(label: str) -> str:

@@ -41,6 +41,12 @@ _OPTIONS = ("option1", "option2", "option3")
 # A SKU such as MH2-176-EN-FO-1 is read as `MH2-176-` and `-EN-FO-1`, which share one character.
 _BINDER_STEM = r"^[A-Z0-9]+-[0-9A-Za-z]+(//[0-9A-Za-z]+)?-(.+-)?[A-Z]?$"
 _BINDER_ENDING = re.compile(r"-?(?P<language>[A-Z]{2,3})-(?P<finish>NF|FO)-[0-9]")
+# A number in The List starts with another set's code, as in PLST-XLN-65-EN-NF-1.
+_NUMBER_IN_THE_LIST = r"^PLST-([A-Z0-9]+(?:-\d[0-9A-Za-z]*)?).*"
+_FOIL_IN_ANOTHER_SKU = r"^MTG-\w+-\w+-F-"
+_NONFOIL_LABEL = r"(?i)\b(no[nt][-_ ]?foils?|normal|regular)\b"
+_FOIL_TYPE = r"(?i)\bfoils?\b"
+_FOIL_TAG = r"(?i)(^|[,:_]) *foils? *($|,)"
 _ENDING_LENGTH = len("-EN-FO-1")
 _OF_BOTH_EXPORTS = {
     "handle": ("Handle", "URL handle"),
@@ -56,6 +62,7 @@ class _InSkus:
     numbers: Text
     languages: Distinct
     finishes: Distinct
+    is_binders: Flags
 
 
 def variant_ids(cells: Cells, rows: Flags | None = None) -> Text:
@@ -107,7 +114,24 @@ def _adapt(cells: Cells) -> None:
         cells["set_code_in_sku"] = said.set_codes
     cells.fill("language", said.languages)
     cells.finishes.append(said.finishes)
+    _read_foil_labels(cells, ~said.is_binders)
     complete_cards(cells, titles.result(), variants, codes)
+
+
+def _read_foil_labels(cells: Cells, rows: Flags) -> None:
+    """Takes what a product's type and tags say of the finish. It counts only where the row itself names none."""
+    of_a_foil_type = rows & _says_only_foil(cells.distinct("product_type"), _FOIL_TYPE)
+    # A tag may as well mean that the card also comes in foil.
+    tagged = rows & _says_only_foil(cells.distinct("tags"), _FOIL_TAG)
+    if of_a_foil_type.any() or tagged.any():
+        cells.put("foil_label", Distinct.of(["", "foil", "maybe"], np.select([of_a_foil_type, tagged], [1, 2])))
+
+
+def _says_only_foil(labels: Distinct, pattern: str) -> Flags:
+    says = matches(labels.dictionary, pattern)
+    if not says.any():
+        return np.zeros(len(labels.codes), dtype=bool)
+    return (says & ~matches(labels.dictionary, _NONFOIL_LABEL)).take(labels.codes)
 
 
 def _adapt_inventory(cells: Cells) -> None:
@@ -145,7 +169,7 @@ def _read_titles(titles: Text, products: Codes) -> Titles:
 
 
 def _read_skus(skus: Text) -> _InSkus:
-    """What BinderPOS's SKUs say of their cards. A product's variants share a stem."""
+    """What SKUs such as BinderPOS's say of their cards. A product's variants share a stem."""
     stems, places = runs(pc.binary_replace_slice(skus, 1 - _ENDING_LENGTH, limits.LONGEST_ROW, ""))
     endings = Distinct(
         only_in(matches(stems, _BINDER_STEM).take(places), pc.binary_replace_slice(skus, 0, -_ENDING_LENGTH, ""))
@@ -154,13 +178,22 @@ def _read_skus(skus: Text) -> _InSkus:
     set_codes = numbers = repeated("", len(skus))
     if any(found):
         set_codes, numbers = pieces(stems, "-", [0, 1], splits=2)
+        in_the_list = flags(pc.equal(set_codes, "PLST"))
+        if in_the_list.any():
+            whole = pc.replace_substring_regex(stems.filter(in_the_list), _NUMBER_IN_THE_LIST, r"\1")
+            numbers = replaced(numbers, in_the_list, whole)
         set_codes, numbers = set_codes.take(places), _once_for_both_faces(numbers).take(places)
     is_binders = endings.flags(_BINDER_ENDING.fullmatch)
+    finishes = Distinct.of(["foil" if each and each["finish"] == "FO" else "" for each in found], endings.codes)
+    if pc.any(pc.starts_with(stems, "MTG-")).as_py():
+        marked = Distinct.of(["", "foil"], matches(skus, _FOIL_IN_ANOTHER_SKU).astype(np.int8))
+        finishes = Distinct(either(finishes.column, marked.column))
     return _InSkus(
         only_in(is_binders, set_codes),
         only_in(is_binders, numbers),
         Distinct.of([(each and vocabulary.language(each["language"])) or "" for each in found], endings.codes),
-        Distinct.of(["foil" if each and each["finish"] == "FO" else "" for each in found], endings.codes),
+        finishes,
+        is_binders,
     )
 
 

@@ -10,6 +10,8 @@ from cardsync.inventory.formats.product_kinds import product_kinds
 from cardsync.inventory.formats.titles import Titles
 from cardsync.tabular.text import Codes, Distinct, either, joined, spread
 
+_COLOUR_OR_FLAVOUR = re.compile(r"colou?r|couleur|flavou?r|saveur|scent", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -27,7 +29,8 @@ def read_options(options: Iterable[tuple[str, str]]) -> Variant:
         if name and len(value) > 1 and value.isalpha() and (vocabulary.is_yes(value) or vocabulary.is_no(value)):
             value = name if vocabulary.is_yes(value) else ""
         # One letter is more likely a size than a grade, and two or three more likely anything than a language.
-        if len(value) > 1 and not graded.grade and (read := vocabulary.condition(value)) and read.grade:
+        may_be_a_grade = len(value) > 1 and not (value.lower() == "mint" and _COLOUR_OR_FLAVOUR.search(name))
+        if may_be_a_grade and not graded.grade and (read := vocabulary.condition(value)) and read.grade:
             graded = read
         elif finish := vocabulary.named_finish(value):
             finishes.append(finish)

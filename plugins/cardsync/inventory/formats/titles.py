@@ -21,7 +21,6 @@ from cardsync.tabular.text import (
     Flags,
     Text,
     blank,
-    ends_in,
     has_any,
     lengths,
     matches,
@@ -41,6 +40,9 @@ _NAME_AND_FINISH = re.compile(r"\S ((?:non[- ]?)?foil)(?= *(?:$|[(\[]| [-\u2013|
 _KIND_OF_FOIL = r"(?:reverse|etched|surge|galaxy|rainbow|cold) "
 _FINISH_WORDS = rf"(?:non[- ]?(?:foil|holo)|(?:{_KIND_OF_FOIL})?(?:holofoil|foil|holo)(?: etched)?)"
 _FINISH_LAST = re.compile(rf"(?:^|[-, ]{{1,3}})({_FINISH_WORDS})$", re.IGNORECASE)
+# `Foil - Prophecy` is the card of that name, so before a dash the word must stand out in capitals.
+_FOIL_BEFORE_THE_NAME = re.compile(r"(?:(?i:foil) |FOIL [-\u2013|] (?=.*[a-z]))(?=[^\W\d])")
+_MARKS_OF_A_DECK_LIST = {"*F*": "(Foil)", "*E*": "(Etched)"}
 _FINISH_FIRST = re.compile(rf"({_FINISH_WORDS})[, ]", re.IGNORECASE)
 
 # A set code and a number, such as `[ABC - 18]`, `(ABC-018)`, `(ABC) 18` or `[ABC] #18`. `(PSA 10)` is neither, and the
@@ -52,16 +54,16 @@ _CODE_AND_NUMBER = (
     re.compile(rf" *[(\[]{_CODE}[)\]] ?[(\[]?{_COLLECTORS}(?:[)\]]|(?= |$))"),
 )
 _NUMBER_ALONE = re.compile(r"(?<=[ (])#(\d{1,4}[a-z\u2605]?)(?=[ )]|$)")
-_CODE_AFTER_THE_SET = re.compile(rf"\] \({_CODE}\)")
+_CODE_BESIDE_THE_SET = (re.compile(rf"\] \({_CODE}\)"), re.compile(rf" \({_CODE}\) \["))
 _PLAIN_ENDING = r"^([^\[\]]+\])?$"
 _KIND_HINT = f"{vocabulary.PREORDER.pattern}|{vocabulary.GRADED.pattern}"
 _NUMBER_HINT = r"^[A-Z0-9]{3,5}[^A-Za-z0-9].*\d|^([A-Z0-9]{3}-)?\d{1,4}[a-z\x{2605}]?[\]/]|[(#]"
-_MORE_THAN_A_SET = f"(?i:{_FINISH_HINT.pattern})|{_NUMBER_HINT}|{_KIND_HINT}| [-\u2013|] "
-_MORE_THAN_A_NAME = rf"(?i:{_FINISH_HINT.pattern})|\]|{_KIND_HINT}"
+_MORE_THAN_A_SET = f"(?i:{_FINISH_HINT.pattern})|{_NUMBER_HINT}|{_KIND_HINT}|[*]| [-\u2013|] "
+_MORE_THAN_A_NAME = rf"(?i:{_FINISH_HINT.pattern})|\]|\*|\([A-Z0-9]{{3,5}}\)$|{_KIND_HINT}"
 _BEFORE_THE_NOTES = "^.*?( ?[(]| [-\u2013|] |$)"
 # A name that says more has one of these characters or words.
-_TELLING_CHARACTERS = "(-]#|\u2013123456789"
-_TELLING_WORDS = ("pr", "graded")
+_TELLING_CHARACTERS = "(-]#*|\u2013123456789"
+_TELLING_WORDS = ("pr", "graded", "foil")
 
 
 Titles: TypeAlias = dict[str, Text]
@@ -85,12 +87,13 @@ def read_title(title: str) -> Title:
 
     What is not understood stays in the name, where a buyer sees it.
     """
+    title = _with_the_finish_as_a_note(title)
     in_brackets = _bracketed(title)
     coded = _code_and_number(title)
     said = _said_in_notes(title)
     name, set_name = in_brackets.name, in_brackets.set
     number = in_brackets.number
-    set_code = _first(_CODE_AFTER_THE_SET, title)
+    set_code = _code_beside_the_set(title)
     # Without a code beside it, the number in `Morphing Jar #2` is part of the name.
     if set_code and not number:
         number = _first(_NUMBER_ALONE, title)
@@ -102,6 +105,24 @@ def read_title(title: str) -> Title:
     finish = vocabulary.joint_finish(said.finish, in_brackets.finish)
     kind = vocabulary.product_kind(title)
     return Title(name or title, set_name or set_code, number, finish, set_code, said.grade, said.language, kind)
+
+
+def _with_the_finish_as_a_note(title: str) -> str:
+    """`Opt (Foil)` for `Foil Opt` and for `Opt *F*`."""
+    if leading := _FOIL_BEFORE_THE_NAME.match(title):
+        title = f"{title[leading.end() :]} (Foil)"
+    for mark, note in _MARKS_OF_A_DECK_LIST.items():
+        title = title.replace(mark, note)
+    return title
+
+
+def _code_beside_the_set(title: str) -> str:
+    for pattern in _CODE_BESIDE_THE_SET:
+        code = _first(pattern, title)
+        # `(FOIL)`, `(PROMO)` and `(JPN)` only look like codes, but POR is Portal's.
+        if code and _may_be_a_set(code) and (code == "POR" or not vocabulary.language(code)):
+            return code
+    return ""
 
 
 def _bracketed(title: str) -> Title:
@@ -170,11 +191,17 @@ def _said_in_notes(title: str) -> vocabulary.Condition:
             # This is mostly a set, and `[Foil Promos]` or `[Phyrexian]` says nothing of the card.
             finishes.append(_finish_in(in_brackets, _FINISH_LAST.search))
             continue
-        said = _read_note(in_parentheses or after_a_dash.strip())
-        finishes.append(said.finish)
-        grade = grade or said.grade
-        language = language or said.language
+        for said in _read_parts(in_parentheses or after_a_dash.strip()):
+            finishes.append(said.finish)
+            grade = grade or said.grade
+            language = language or said.language
     return vocabulary.Condition(grade, vocabulary.joint_finish(*finishes), language)
+
+
+def _read_parts(note: str) -> list[vocabulary.Condition]:
+    """What the note says as a whole, and then each part of a list such as `Borderless, Foil, Japanese`."""
+    parts = note.split(", ") if ", " in note else []
+    return [_read_note(part) for part in (note, *parts)]
 
 
 @lru_cache(maxsize=4096)
@@ -223,7 +250,7 @@ def read_titles(titles: Text) -> Titles:
     odd_spacing = lengths(titles) - lengths(names) - lengths(rests) != len(" [") * ~blank(rests)
     unusual = odd_endings.take(endings.codes) | odd_spacing
     # Only these names can hold a note, and searching them all for one takes long.
-    noted = has_any(names, _TELLING_CHARACTERS, _TELLING_WORDS) | ends_in(names, "foil")
+    noted = has_any(names, _TELLING_CHARACTERS, _TELLING_WORDS)
     unusual[noted] |= _say_more(names.filter(noted))
     if unusual.any():
         others = Distinct(titles.filter(unusual))
