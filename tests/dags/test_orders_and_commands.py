@@ -142,5 +142,6 @@ def test_a_repointed_connection_stops_until_maintenance_resets_the_account(cli):
     cli.connections["shop"] = Connection("http", live.url, live.api_key)
     assert '{"reset": "shop"}' in cli.test("shop_reconcile_orders").log
     run = cli.test("cardsync_maintenance", reset="shop")
+    assert run.tries.pop("close")[0] == "skipped"
     assert {state for state, _ in run.tries.values()} == {"success"}
     assert cli.test("shop_reconcile_orders").ok

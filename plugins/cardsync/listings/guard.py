@@ -32,6 +32,8 @@ class Risk(StrEnum):
 
 
 EVERYTHING = frozenset(Risk)
+# An export may go a little more wrong each hour. But counts that fall a little each hour are a busy counter.
+_ADD_UP = (Risk.REMOVED, Risk.MORE)
 
 _WORDS = {
     Risk.REMOVED: "would be removed",
@@ -67,8 +69,8 @@ class Evidence:
     live: int
     unreadable: int
     """How many live listings have a row that could not be read."""
-    removed_earlier: int
-    """How many listings have lost their rows in the last day."""
+    earlier_risks: Mapping[str, int]
+    """What it has counted in the plans that were sent in the last day."""
     repeats_an_old_export: bool
 
 
@@ -122,9 +124,9 @@ def weigh_export(
 
     for risk, flags in risks.items():
         count = int(flags.sum())
-        # An export may lose a few more rows each hour. Counts that fall a little each hour are a busy counter.
-        earlier = evidence.removed_earlier if risk == Risk.REMOVED else 0
-        if count and count + earlier > _most(guard, live + earlier):
+        earlier = evidence.earlier_risks.get(risk, 0) if risk in _ADD_UP else 0
+        live_at_dawn = live + earlier if risk == Risk.REMOVED else live
+        if count and count + earlier > _most(guard, live_at_dawn):
             before = f", after {earlier:,} others in the last day" if earlier else ""
             yield Violation(f"{_share(count, live)} {_WORDS[risk]}{before}.", frozenset([risk]))
 

@@ -1,5 +1,6 @@
 """Puts a full plan before the guard, and turns what the guard doubts into limits."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -78,7 +79,7 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
         snapshot=snapshot,
         live=len(live),
         unreadable=int(among(live["sku"], unreadable).sum()),
-        removed_earlier=_removed_earlier(job),
+        earlier_risks=_earlier_risks(job),
         repeats_an_old_export=last is not None and snapshot.first_seen_at < min(last.first_seen_at, snapshot.taken_at),
     )
     about_the_export = list(guard.weigh_export(job.account.guard, changes, risks, evidence))
@@ -105,13 +106,14 @@ def _weigh_prices(
     return list(guard.weigh_prices(job.account.guard, unasked, listed_value))
 
 
-def _removed_earlier(job: Job[Client]) -> int:
-    """How many listings have lost their rows in the last day, so that many small losses add up."""
-    removed = 0
+def _earlier_risks(job: Job[Client]) -> Counter[str]:
+    """What the guard has counted in the last day, so that many small losses add up."""
+    risks: Counter[str] = Counter()
     for plan in job.stores.listings.with_risks_since(job.clock.now() - DAY):
         # What a person has approved is the new normal.
         if plan.allow_mass_change:
-            removed = 0
+            risks.clear()
         # The rows that an interrupted plan never sent are in this one again.
-        removed += plan.risks.get(Risk.REMOVED, 0) * plan.acknowledged // max(plan.writes, 1)
-    return removed
+        for risk, count in plan.risks.items():
+            risks[risk] += count * plan.acknowledged // max(plan.writes, 1)
+    return risks

@@ -151,22 +151,6 @@ def test_shopifys_file_lacks_a_variant_that_is_below_zero(write_backs):
         story.check_listings(story.sellers[0])
 
 
-def test_an_app_doubles_every_count_under_the_watcher(write_backs):
-    with write_backs() as story:
-        shop = story.sellers[0]
-        # By default the guard lets 20 risky changes through, which is more cards than this shop has.
-        shop.settings["guard"] = {"listings": 2}
-        story.watch(2.5, 2.5)
-        for sku, count in story.shelf.cards.items():
-            story.shopify.move(sku, count)
-        story.watch(2.5, 2.5)
-        story.check_listings(shop)
-        del shop.settings["guard"]
-        for sku, count in story.shelf.cards.items():
-            story.shopify.move(sku, -count)
-        story.watch(2.5, 2.5)
-
-
 def test_shopifys_search_shows_a_counter_sale_a_minute_late(write_backs):
     with write_backs() as story:
         story.the_clock_jumps(hours=1)

@@ -144,7 +144,7 @@ def test_an_audit_gets_the_first_page_whatever_its_offset(listings):
     with listings() as story:
         live = list(story.pool.vendor.listings.values())
         page = {"inventory": live[:2], "pagination": {"total": len(live)}}
-        story.sell_at_the_counter_and_take_trade_ins(**{live[2]["product"]["single"]["name"]: -3})
+        story.sell_at_the_counter_and_take_trade_ins(**{live[2]["product"]["single"]["name"].removeprefix("Card "): -3})
         story.pool.vendor.inject(*always("pass", "/seller/inventory", method="GET", body=page))
         story.run(story.pool, "push", story.pool.plan(full_resync=True))
         story.check_listings(story.pool)

@@ -1,6 +1,9 @@
 """Each shop lives for a few days, and every judge must be met. `python -m tests.model.life` runs months."""
 
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -16,9 +19,10 @@ def unmet(life):
 @pytest.mark.services
 @pytest.mark.parametrize("name", SHOPS)
 def test_three_days_meet_every_judge(name):
-    with open_life(SHOPS[name], seed=1) as life:
-        live(life, days=3)
-    assert not unmet(life), "\n\n".join(unmet(life))
+    # Only a process of its own can fix the order of Python's sets, on which the story depends.
+    command = [sys.executable, "-m", "tests.model.life", "--shop", name, "--days", "3"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_a_seed_gives_the_same_day_twice_and_it_meets_every_judge():

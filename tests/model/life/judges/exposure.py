@@ -63,7 +63,7 @@ class Exposure(Judge):
     def see(self, sighting):
         key = (sighting.account, sighting.card)
         if sighting.most < self._most.get(key, 0):
-            self._last_fall[key] = Excess(sighting.cause, self.now, 0)
+            self._note_fall(sighting)
         self._most[key] = sighting.most
         excesses = self.open.pop(key, [])
         growth = max(sighting.offer.quantity - sighting.most, 0) - sum(each.units for each in excesses)
@@ -97,6 +97,15 @@ class Exposure(Judge):
                     excess.is_judged = True
                     detail = f"{excess.units} too many after {run.run_id}, which was {run.colour}."
                     self.fault(f"{excess.cause}: outlasted a sync", detail, account, card)
+
+    def _note_fall(self, sighting):
+        """Of two sales in one moment, a write that offers too many is taken to lack the one that is known later."""
+        account = sighting.account
+        fall = Excess(sighting.cause, self.now, 0)
+        last = self._last_fall.get((account, sighting.card))
+        if self.life.shop.is_watched and last and last.cause in SALES:
+            fall = max(fall, last, key=lambda each: each.since + self._allowance(account, each))
+        self._last_fall[account, sighting.card] = fall
 
     def _new_excess(self, sighting, units):
         if sighting.cause != WRITE:
