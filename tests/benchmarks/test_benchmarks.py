@@ -7,6 +7,8 @@ from benchmarks.bench import Bench
 from benchmarks.listings import compare
 from benchmarks.measure import ROOT, Failed, run
 
+pytestmark = pytest.mark.services
+
 
 def test_a_tiny_run_prints_a_row_for_each_contestant(tmp_path):
     command = [sys.executable, "-m", "benchmarks", "night", "writes", "--scale=0.005", "--repeat=1"]

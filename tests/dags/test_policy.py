@@ -3,6 +3,8 @@
 import json
 from itertools import pairwise
 
+import pytest
+
 from cardsync.cli.local.home import Connection
 from tests.dags.conftest import ROOT
 from tests.support.world import write_export
@@ -97,6 +99,7 @@ def test_every_account_gets_its_dags_with_no_heavy_import_database_or_network(cl
     assert dags["typo_send_commands"]["placed"] == [["data", "default_pool", "own"]]
 
 
+@pytest.mark.services
 def test_check_names_each_problem_and_changes_nothing(cli):
     write_export(cli.export, {"A": 2, "B": "two"})
     cli.box.snapcaster.sell({"A": 1}, force=True)

@@ -14,6 +14,8 @@ from cardsync.ledger.database import Ledger, LedgerUnavailable
 from cardsync_sandbox import Fault
 from tests.support.world import cards
 
+pytestmark = pytest.mark.services
+
 
 class Outage:
     """Really takes the database away: Postgres ends and refuses connections, and SQLite's folder is moved."""
@@ -177,7 +179,6 @@ def test_a_worker_whose_clock_is_ten_minutes_off_misses_no_order_and_keeps_to_th
     assert 429 not in {request.status for request in mats.vendor.requests}
 
 
-@pytest.mark.services
 def test_on_postgres_all_workers_go_by_the_databases_clock(postgres_url, monkeypatch):
     class Fast(datetime):
         @classmethod

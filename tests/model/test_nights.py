@@ -8,6 +8,8 @@ from tests.model.shelf import MATCHING
 from tests.model.story import total
 from tests.model.write_backs import WriteBacks
 
+pytestmark = pytest.mark.services
+
 
 @pytest.mark.parametrize(("seed", "till"), list(enumerate(MATCHING)))
 def test_the_promises_hold_through_random_nights(ledger_url, caplog, seed, till):
@@ -18,7 +20,6 @@ def test_the_promises_hold_through_random_nights(ledger_url, caplog, seed, till)
     assert total(tally, "Faults, by run") > 10
 
 
-@pytest.mark.services
 @pytest.mark.parametrize("seed", range(3))
 def test_each_sale_is_written_back_once_through_random_nights(ledger_url, caplog, seed):
     caplog.set_level(logging.CRITICAL)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.model.simulation import SCENARIOS, simulate
 
+pytestmark = pytest.mark.services
 # To keep `make test` short, the tills that book by themselves are left to `make test-services`.
 LATER = ("on order", "on shipping")
 CASES = [pytest.param(each, marks=[pytest.mark.services] if each.till in LATER else []) for each in SCENARIOS]

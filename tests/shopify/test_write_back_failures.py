@@ -13,6 +13,8 @@ from tests.shopify.write_backs import deltas, listed_after_a_sync, lose_contact,
 from tests.support.world import refusal_of
 from tests.web.visit import Visit
 
+pytestmark = pytest.mark.services
+
 
 @pytest.mark.parametrize("kind", ["drop_after", "drop_before", "status_after", "html", "in_progress"])
 def test_an_unanswered_attempt_is_resent_with_the_same_bytes_and_deducts_once(shop, shopify, kind):

@@ -11,6 +11,7 @@ from cardsync.errors import TemporaryError
 from cardsync.listings.baseline import Baseline
 from cardsync.maintenance.prune import prune
 
+pytestmark = pytest.mark.services
 LONG_ENOUGH = {"minutes": 65}
 
 

@@ -5,6 +5,8 @@ import pytest
 from cardsync.errors import CardsyncError
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.services
+
 
 def oversold(*sellers):
     return {(seller.name, order) for seller in sellers for kind, order in seller.findings if kind == "oversold"}

@@ -104,6 +104,7 @@ def test_line_numbers_count_titles_empty_lines_and_line_breaks_in_cells(read, ta
     assert table(inventory.rejected, "line", "sku", "value") == [(7, "B", "free")]
 
 
+@pytest.mark.services
 @seed(3)
 @settings(database=None, deadline=None, max_examples=1500)
 @given(st.lists(st.lists(st.text('a ",\r\né', max_size=4), min_size=2, max_size=2).map(",".join), max_size=3))

@@ -10,6 +10,7 @@ from cardsync.ledger.stores.webhooks import WebhookEvent
 from cardsync_sandbox import Fault
 from tests.support.world import cards
 
+pytestmark = pytest.mark.services
 STOCK = {"A": 3, "B": 1, **cards(30)}
 
 

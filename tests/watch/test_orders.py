@@ -11,6 +11,8 @@ from cardsync.ledger.stores.webhooks import WebhookEvent
 from cardsync.watch.orders import order_loops
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.services
+
 
 class Polling:
     """The order loops of some accounts, each stepped at its own interval."""

@@ -12,6 +12,7 @@ from cardsync.stock.snapshots import take_snapshot
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ShopConnections, add_seller
 
+pytestmark = pytest.mark.services
 DOWN = Fault("status", status=503, times=None)
 
 

@@ -20,6 +20,7 @@ from cardsync.watch.shopify import shopify_loops
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import add_seller
 
+pytestmark = pytest.mark.services
 MANY = [f"M{number:03}" for number in range(600)]
 
 

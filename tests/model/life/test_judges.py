@@ -11,6 +11,8 @@ from tests.model.life.shops import SHOPS
 from tests.model.life.timeline import HOUR, MINUTE
 from tests.model.life.troubles import Kind, seconds_outside
 
+pytestmark = pytest.mark.services
+
 
 @contextmanager
 def quiet_shop(name):
@@ -42,7 +44,6 @@ def spoil_listing(life, card, **fields):
     life.judges.observe_write("snapcaster", [card])
 
 
-@pytest.mark.services
 def test_a_sale_that_comes_off_in_time_is_timed_and_is_no_fault(watched):
     watched.trade.sell("snapcaster", {watched.books.cards[0]: 1})
     watched.timeline.sleep(HOUR)
@@ -51,7 +52,6 @@ def test_a_sale_that_comes_off_in_time_is_timed_and_is_no_fault(watched):
     assert found(watched) == set()
 
 
-@pytest.mark.services
 def test_a_sale_that_comes_off_late_fails_exposure(watched):
     watched.box.snapcaster.inject(Fault("status", path="/listings", status=429, seconds=10))
     watched.trade.change_stock({watched.books.cards[0]: -1}, "counter", "sells at the counter")
@@ -60,7 +60,6 @@ def test_a_sale_that_comes_off_late_fails_exposure(watched):
     assert not watched.judges.exposure.is_met
 
 
-@pytest.mark.services
 def test_an_outage_stops_the_count(watched):
     watched.have_trouble(Kind.OUTAGE, "snapcaster", 20, "is down")
     watched.trade.change_stock({watched.books.cards[0]: -1}, "counter", "sells at the counter")

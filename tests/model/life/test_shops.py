@@ -11,12 +11,13 @@ from tests.model.life.days import live
 from tests.model.life.life import open_life
 from tests.model.life.shops import SHOPS
 
+pytestmark = pytest.mark.services
+
 
 def unmet(life):
     return [str(fault) for judge in life.judges.all if not judge.is_met for fault in judge.counted[:3]]
 
 
-@pytest.mark.services
 @pytest.mark.parametrize("name", SHOPS)
 def test_three_days_meet_every_judge(name):
     # Only a process of its own can fix the order of Python's sets, on which the story depends.

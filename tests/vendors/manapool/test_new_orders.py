@@ -8,6 +8,7 @@ from cardsync.orders.ingest import read_for_sync, read_new_orders, read_to_prese
 from cardsync.transport.loop import RetriesExhausted
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.services
 LIST = "/seller/orders"
 
 

@@ -11,6 +11,7 @@ from cardsync_sandbox import Fault
 from tests.support.crashes import at_the_nth, moments
 from tests.support.world import cards, refusal_of
 
+pytestmark = pytest.mark.services
 READ = "/tcgsku/batch"
 
 
