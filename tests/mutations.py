@@ -264,8 +264,8 @@ class Mutation(NamedTuple):
 
     @property
     def arguments(self):
-        """Some of the model's tests count as service tests only because they are slow."""
-        return [self.tests, *(["-k", "not postgres"] if self.tests == MODEL else ["-m", "not services"])]
+        """Some tests count as service tests only because they are slow."""
+        return [self.tests, "-k", "not postgres"]
 
 
 MUTATIONS = [*(Mutation(what, MODEL, *rest) for what, *rest in COSTLY), *(Mutation(*each) for each in OTHERS)]

@@ -5,12 +5,9 @@ import pytest
 from tests.model.simulation import SCENARIOS, simulate
 
 pytestmark = pytest.mark.services
-# To keep `make test` short, the tills that book by themselves are left to `make test-services`.
-LATER = ("on order", "on shipping")
-CASES = [pytest.param(each, marks=[pytest.mark.services] if each.till in LATER else []) for each in SCENARIOS]
 
 
-@pytest.mark.parametrize("scenario", CASES, ids=str)
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=str)
 def test_no_card_is_over_listed_and_none_is_hidden_if_the_setting_matches_the_till(scenario):
     tally = simulate(scenario, nights=6, skus=18, sales_a_day=6)
     assert tally["orders"] > 20

@@ -206,12 +206,13 @@ class Trade:
         self._life.happen([card], "status", "made active" if card.is_active else "made a draft")
 
     def second_row(self):
-        card = self._pick(lambda card: len(card.skus) == 1)
+        # An override is for one SKU, and the judges know one wanted price for each card.
+        card = self._pick(lambda card: len(card.skus) == 1 and not card.override_cents)
         self._life.till.add_row(card)
         self.change_stock({card: self._dice.randint(1, 4)}, "shelf", "given a second row")
 
     def rename(self):
-        card = self._pick(lambda card: card.free > 0)
+        card = self._pick(lambda card: card.free > 0 and not card.override_cents)
         self._life.till.rename(card)
         self._life.happen([card], "shelf", f"renamed from {card.former_skus[-1]}")
 
