@@ -220,7 +220,7 @@ OTHERS = [
     ("the guard lets an empty snapshot by", GUARD, "with_no_rows",
      "listings/guard.py", "snapshot.row_count == 0", "False"),
     ("a stopped run sends what the guard doubts", GUARD, "when_removals_are_doubted",
-     "listings/planning.py", "stopped.verdict.doubted_rows(changes)", "[]"),
+     "listings/planning.py", "stopped.verdict.doubted_rows(target, changes)", "[]"),
     ("a repeated cursor is followed", ORDERS, "never_the_end",
      "transport/pagination.py", "if hash(cursor) in seen:", "if False:"),
     ("a read does not resume", ORDERS, "resumes_at_its_cursor",

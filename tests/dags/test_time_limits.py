@@ -41,7 +41,6 @@ HURRIED = """
 from datetime import timedelta
 from cardsync.provider.dags import build_dags  # An airflow DAG file.
 
-pytestmark = pytest.mark.services
 for dag in build_dags({workflow!r}).values():
     task = dag.get_task({task!r})
     task.execution_timeout, task.retries, task.retry_delay = timedelta(seconds={seconds}), {retries}, timedelta(0)
@@ -77,6 +76,7 @@ def test_every_task_has_a_time_limit_also_in_a_dag_of_ones_own(cli):
     assert set(limits.values()) == {"1:00:00"}
 
 
+@pytest.mark.services
 def test_an_endless_sqlite_query_ends_at_the_tasks_limit_and_the_next_run_works(cli):
     sqlite3.connect(cli.folder / "till.db").close()
     cli.connections["till"] = Connection("sqlite", str(cli.folder / "till.db"))
@@ -88,6 +88,7 @@ def test_an_endless_sqlite_query_ends_at_the_tasks_limit_and_the_next_run_works(
     assert cli.test("shop_sync_listings").ok
 
 
+@pytest.mark.services
 def test_a_postgres_query_that_waits_for_a_lock_ends_at_the_tasks_limit(cli, postgres_url):
     cli.connections["till"] = postgres_connection(postgres_url)
     cli.accounts["shop"]["inventory"] = {"sql": "SELECT * FROM stock", "connection": "till"}
@@ -102,6 +103,7 @@ def test_a_postgres_query_that_waits_for_a_lock_ends_at_the_tasks_limit(cli, pos
     assert cli.test("shop_sync_listings").ok
 
 
+@pytest.mark.services
 def test_a_push_that_meets_its_limit_is_resumed_by_the_retry(cli, stall):
     vendor = cli.box.snapcaster
     cli.accounts["shop"]["api"] = {"batch_size": 10}
@@ -114,6 +116,7 @@ def test_a_push_that_meets_its_limit_is_resumed_by_the_retry(cli, stall):
     assert len(vendor.writes) == 5 + 1
 
 
+@pytest.mark.services
 def test_a_first_read_of_orders_that_meets_its_limit_goes_on_from_its_last_page(cli, stall):
     vendor = cli.box.snapcaster
     cli.accounts["shop"]["api"] = {"page_size": 2, "timeout_seconds": 10}

@@ -8,6 +8,8 @@ from cardsync_sandbox import Fault
 from tests.shopify.sellers import add_seller
 from tests.shopify.write_backs import deltas, lose_contact, states
 
+pytestmark = pytest.mark.services
+
 
 @pytest.mark.parametrize("run", ["sync", "reconcile"])
 def test_a_sale_becomes_one_delta_with_its_order_and_is_in_no_till_file(shop, shopify, run):

@@ -6,6 +6,8 @@ import pytest
 
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.services
+
 
 def details_read(pool):
     return [each.path.rpartition("/")[2] for each in pool.vendor.requests if each.path.startswith("/seller/orders/")]
