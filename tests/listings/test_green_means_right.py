@@ -8,6 +8,8 @@ from cardsync.errors import CardsyncError, RetryLater
 from cardsync_sandbox import Fault
 from tests.support.world import cards
 
+pytestmark = pytest.mark.services
+
 
 def rejected(shop):
     return {subject for kind, subject in shop.findings if kind == "write_rejected"}

@@ -5,6 +5,8 @@ import pytest
 from cardsync.errors import CardsyncError
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture
 def shop(shop):

@@ -9,6 +9,7 @@ import pytest
 from cardsync.errors import CardsyncError, GuardTripped
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.services
 CARD = {"game": "Magic", "set": "DFT", "number": "152", "language": "English", "finish": "nonfoil", "condition": "NM"}
 TCGPLAYER = """\
 TCGplayer Id,Product Line,Set Name,Product Name,Title,Number,Condition,Total Quantity,Add to Quantity,TCG Marketplace Price
