@@ -103,3 +103,20 @@ def test_after_a_reset_the_new_stores_sales_reach_the_till_although_it_reuses_or
     assert shop.vendor.sell({"A": 1}) == old
     shop.reconcile()
     assert shop.till_rows == [("A", -1, "sale")] * 2
+
+
+@pytest.mark.parametrize("sku", ["=A", "-A", "A;@B"])
+def test_a_sku_that_the_file_cannot_spell_stays_held_until_it_is_booked_by_hand(shop, night, book, sku):
+    night(A=20, **{sku: 3})
+    order = shop.vendor.sell({"A": 1, sku: 1})
+    book()
+    assert shop.findings == {("not_booked", order)}
+
+    assert night(A=19, **{sku: 3}) == {"A": 19, sku: 2}
+    [finding] = shop.table("findings", closed_at=None)
+    assert finding.sku == sku
+    assert "by hand, by changing the till's count by -1" in finding.detail
+
+    shop.clerk.release(order, sku)
+    assert night(A=19, **{sku: 2}) == {"A": 19, sku: 2}
+    assert shop.findings == set()

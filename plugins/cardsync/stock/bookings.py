@@ -1,14 +1,16 @@
 """Records that the till has an adjustment, which ends its hold against later exports."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.findings import Kind
+from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.ledger.stores.till_files import TillFile
 from cardsync.stock.holds import release_time
+from cardsync.tabular.spreadsheet import altered_by_safe_csv
 
 
 def mark_imported(stores: Stores, file: TillFile, moment: datetime) -> None:
@@ -16,10 +18,31 @@ def mark_imported(stores: Stores, file: TillFile, moment: datetime) -> None:
     with stores.stock.transaction():
         order_ids = list({row.order_id for row in stores.till_files.rows(file.path)})
         holds = [hold for its in stores.stock.of_orders(order_ids).values() for hold in its]
-        stores.stock.save([booked(hold, BookedBy.IMPORT, moment, path=file.path) for hold in holds])
+        # The file spells the SKU `=A` as `'=A`, which the till doesn't know, so the import has missed that row.
+        missed = altered_by_safe_csv({hold.sku for hold in holds})
+        imported = [hold for hold in holds if hold.sku not in missed]
+        stores.stock.save([booked(hold, BookedBy.IMPORT, moment, path=file.path) for hold in imported])
+        stores.findings.open(to_book_by_hand(holds), moment)
         stores.till_files.mark_imported(file.path, moment)
         overdue = stores.findings.current(Kind.NOT_IMPORTED)
         stores.findings.close([finding for finding in overdue if finding.subject == file.name], moment)
+
+
+def to_book_by_hand(holds: Collection[Hold]) -> list[Finding]:
+    """A finding for each of these holds that is unbooked because no till file can spell its SKU."""
+    missed = altered_by_safe_csv({hold.sku for hold in holds})
+    found = []
+    for hold in holds:
+        unbooked = [each for each in hold.adjustments if not each.booked_at]
+        change = sum(each.change for each in unbooked)
+        if hold.sku in missed and change and any(each.path for each in unbooked):
+            detail = (
+                "A spreadsheet would run this SKU as a formula, so the till's file has an apostrophe in it, and an "
+                f"import misses the row. Book it by hand, by changing the till's count by {change:+}, and then "
+                "release the sale. Until then it stays held."
+            )
+            found.append(Finding(Kind.NOT_BOOKED, hold.order_id, detail, hold.sku))
+    return found
 
 
 def booked(hold: Hold, by: BookedBy, moment: datetime, *, path: str | None = None) -> Hold:

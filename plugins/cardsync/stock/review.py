@@ -8,8 +8,9 @@ from cardsync.accounts.job import Job
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.order import ENDED
+from cardsync.stock.bookings import to_book_by_hand
 from cardsync.stock.history import StockHistory
-from cardsync.stock.holds import sold_at
+from cardsync.stock.holds import FAR_FUTURE, sold_at
 from cardsync.stock.oversells import review_oversells
 from cardsync.vendors.client import Client
 
@@ -23,7 +24,10 @@ def review_stock(job: Job[Client], *, before_filing: bool = False) -> None:
     if newest is None or job.account.inventory is None:
         return
     review_oversells(job, newest)
-    found = [*_not_imported(job), *_still_held(job, before_filing=before_filing)]
+    by_hand = _missed_by_an_import(job)
+    explained = {finding.key for finding in by_hand}
+    overdue = [finding for finding in _still_held(job, before_filing=before_filing) if finding.key not in explained]
+    found = [*_not_imported(job), *by_hand, *overdue]
     if job.account.listings.till_books_by_itself:
         found += _never_shown(job, newest)
     job.stores.findings.replace([Kind.NOT_IMPORTED, Kind.NOT_BOOKED], found, job.clock.now())
@@ -38,6 +42,13 @@ def _not_imported(job: Job[Client]) -> Iterator[Finding]:
                 "sales by itself, set `listings.stock_drops` instead."
             )
             yield Finding(Kind.NOT_IMPORTED, file.name, detail)
+
+
+def _missed_by_an_import(job: Job[Client]) -> list[Finding]:
+    if job.account.listings.stock_drops != "on_import":
+        return []
+    waiting = [file.path for file in job.stores.till_files.waiting()]
+    return to_book_by_hand(job.stores.stock.unbooked_before(FAR_FUTURE, but_files=waiting, but_due=True))
 
 
 def _still_held(job: Job[Client], *, before_filing: bool) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Frames as CSV."""
 
 import io
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,12 @@ _BATCH = 100_000
 def safe_csv(frame: pd.DataFrame) -> bytes:
     """CSV for people: an apostrophe keeps text from running as a formula, and Excel is told it's UTF-8."""
     return "\ufeff".encode() + _csv(frame, defuse=True)
+
+
+def altered_by_safe_csv(values: Collection[str]) -> set[str]:
+    """The values that `safe_csv` gives an apostrophe, so that a program reads them as something else."""
+    cells = text(list(values))
+    return set(cells.filter(pc.match_substring_regex(cells, f"{_FORMULA}|{_FORMULA_AFTER_A_SPLIT}")).to_pylist())
 
 
 def exact_csv(frame: pd.DataFrame) -> bytes:

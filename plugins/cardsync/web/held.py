@@ -134,7 +134,7 @@ def _wait(
         return Wait(Awaited.WRITE_BACK, command_id=adjustment.command_id, command_state=state)
     stock_drops, file = account.settings.listings.stock_drops, files.get(adjustment.path or "")
     if stock_drops == "on_import" and file and file.written:
-        return Wait(Awaited.IMPORT, file)
+        return Wait(Awaited.RELEASE) if file.imported_at else Wait(Awaited.IMPORT, file)
     if hold.order_status not in SALE_STATUSES:
         return Wait(Awaited.STATUS)
     if account.writes_back and (adjustment.due or adjustment.command_id):
