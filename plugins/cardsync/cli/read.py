@@ -57,9 +57,11 @@ def check_rows(inventory: Inventory) -> None:
 
 def print_rows(rows: pd.DataFrame) -> None:
     rows = rows.drop(columns="product_kind", errors="ignore").sort_values("sku")
-    codes, cents = pd.factorize(rows["price_cents"])
-    prices = pd.array([format_cents(price) for price in cents.tolist()], dtype="str").take(codes)
-    sys.stdout.buffer.write(exact_csv(rows.assign(price_cents=prices).rename(columns={"price_cents": "price"})))
+    for column in rows.columns[rows.columns.str.endswith("_cents")]:
+        codes, cents = pd.factorize(rows[column])
+        prices = [format_cents(price) if price else None for price in cents.tolist()]
+        rows[column] = pd.array(prices, dtype="str").take(codes)
+    sys.stdout.buffer.write(exact_csv(rows.rename(columns=lambda name: name.removesuffix("_cents"))))
     sys.stdout.buffer.flush()
 
 

@@ -72,7 +72,20 @@ def join(sources: Mapping[str, Parsed], usual_game: str | None) -> Joined:
     origins = list(sources)
     pricing = [origins[place] for place in priced_by] or [next(name for name in origins if sources[name].has_prices)]
     currency = _one_currency({origin: sources[origin].currency for origin in pricing})
+    in_that_currency = [place for place, part in enumerate(parts) if part.currency == currency]
+    market_columns = {name for place in in_that_currency for name in parts[place].rows.market_prices}
+    rows = _with_first_market_prices(rows, market_columns, groups, np.isin(owners, in_that_currency) & named)
     return Joined(rows, spread(origins, owners), currency, [name for name in origins if linked[name].has_quantities])
+
+
+def _with_first_market_prices(rows: Rows, columns: set[str], groups: Codes, eligible: Flags) -> Rows:
+    """The rows, each with the first market prices that an eligible row of its SKU has."""
+    market_prices = {}
+    for name in sorted(columns):
+        cents = rows.market_prices[name]
+        first = first_rows(groups, eligible & (cents > 0))
+        market_prices[name] = np.where(first >= 0, cents[first], 0)
+    return replace(rows, market_prices=market_prices)
 
 
 def _identified(rows: Rows) -> Rows:

@@ -10,7 +10,13 @@ from cardsync.inventory import advice
 from cardsync.inventory.formats.cardmarket import CARDMARKET
 from cardsync.inventory.formats.ebay import EBAY
 from cardsync.inventory.formats.format import Format, at_location
-from cardsync.inventory.formats.native import AMENDING_HEADERS, CARD_HEADERS, HEADERS_OUTSIDE_IDS, NATIVE
+from cardsync.inventory.formats.native import (
+    AMENDING_HEADERS,
+    CARD_HEADERS,
+    HEADERS_OUTSIDE_IDS,
+    MARKET_HEADERS,
+    NATIVE,
+)
 from cardsync.inventory.formats.powertools import POWERTOOLS
 from cardsync.inventory.formats.shopify import SHOPIFY, SHOPIFY_INVENTORY
 from cardsync.inventory.formats.square import SQUARE
@@ -60,6 +66,19 @@ class Layout:
         return "quantity" in self.places or bool(self.locations)
 
 
+@dataclass(frozen=True)
+class Unit:
+    currency: str | None
+    in_cents: bool
+
+
+def unit_of(title: str) -> Unit:
+    """What the header of a column of prices says that they are in."""
+    if _CENTS.search(title):
+        return Unit(_currency_in(title), in_cents=True)
+    return Unit(_without_currency(title)[1], in_cents=False)
+
+
 def known_keys(source: StockSource) -> set[str]:
     declared = (CARD_HEADERS, HEADERS_OUTSIDE_IDS, *(known.headers for known in FORMATS.values()))
     usual = (name for headers in declared for names in headers.values() for name in names)
@@ -93,6 +112,7 @@ def lay_out(table: Table, source: StockSource, *, alone: bool = True) -> Layout:
     # Where those last headers are all that names the printing, an id has to be built from them.
     outside_ids = frozenset(found if _names_a_printing(places.keys() - found.keys()) else ())
     claim(AMENDING_HEADERS)
+    claim(MARKET_HEADERS)
     if "set" in source.columns:
         places.pop("second_set", None)
 
@@ -101,8 +121,9 @@ def lay_out(table: Table, source: StockSource, *, alone: bool = True) -> Layout:
     if "price" in places:
         price = keys[places["price"]]
         title = header[places["price"]]
-        in_cents = bool(_CENTS.search(title))
-        currency = _currency_in(title) if in_cents else _without_currency(title)[1]
+        unit = unit_of(title)
+        in_cents = unit.in_cents
+        currency = unit.currency
         is_assumed = chosen is NATIVE and "price" not in source.columns and price == "price"
         if is_assumed and (doubt := advice.doubt_about_price(header)):
             raise advice.refusal(f"{title!r} {doubt}", ["price"], header)

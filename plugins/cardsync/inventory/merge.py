@@ -76,6 +76,7 @@ def merge(rows: Rows, origins: Text | None = None) -> Merged:
         "quantity": totals,
         "sold_out": sold_out & ~doubtful,
         **{name: rows.texts[name] for name in DETAILS if name in rows.texts},
+        **rows.market_prices,
     }
     if not usable.all():
         columns = {name: c[usable] if isinstance(c, np.ndarray) else c.filter(usable) for name, c in columns.items()}

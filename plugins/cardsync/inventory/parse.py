@@ -19,6 +19,7 @@ from cardsync.inventory.formats.format import Cells, at_location
 from cardsync.inventory.formats.shopify import SHOPIFY, variant_ids
 from cardsync.inventory.ids import built_skus, product_skus, set_apart, told_apart
 from cardsync.inventory.layout import Layout
+from cardsync.inventory.market_prices import in_currency, read_market_prices
 from cardsync.inventory.merge import disagreements
 from cardsync.inventory.quantities import read_stock
 from cardsync.inventory.ragged import ragged_rows
@@ -103,9 +104,11 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         if layout.in_cents:
             prices = numbers.as_cents(prices)
         cents, units = prices.values, stock.units
+        size: Numbers | int = 1
         if "playset" in cells:
             size = np.where(cells.where("playset", vocabulary.is_yes), _PLAYSET, 1)
             cents, units = (cents + size // 2) // size, units * size
+        market_prices = read_market_prices(cells, layout, table.header, notation, size)
         if layout.builds_ids:
             skus = _built_ids(cells, described.result(), layout, source)
         else:
@@ -135,13 +138,15 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
     # Two products that read alike in every other column can't be told apart in a listing either.
     marks = {"product_id": cells["product_id"]} if layout.builds_ids and "product_id" in cells else {}
     rows = replace(rows, faults=faults + disagreements(rows, marks))
+    currency = _currency(cells, prices, layout, in_stock if has_quantities else cells.on_sale) or source.currency
+    rows = replace(rows, market_prices=in_currency(market_prices, currency))
     if body.ragged:
         ragged = ragged_rows(body.ragged, layout.places.get("sku"), len(table.header), skus, has_quantities)
         rows = stacked([rows, ragged]).grouped()
     return Parsed(
         rows,
         layout.format.name,
-        _currency(cells, prices, layout, in_stock if has_quantities else cells.on_sale) or source.currency,
+        currency,
         has_prices,
         has_quantities,
         locations,

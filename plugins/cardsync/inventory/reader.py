@@ -37,7 +37,7 @@ class Export:
 @dataclass(frozen=True, eq=False)
 class Inventory:
     rows: pd.DataFrame
-    """The LISTING columns, `sold_out`, and those of the DETAILS that a source has, with one row for each SKU.
+    """The LISTING columns, `sold_out`, and the DETAILS and MARKET_PRICES that a source has. Each SKU has one row.
 
     What is out of stock or not on sale has quantity 0. `sold_out` is true where the only cause is that the till
     counts exactly 0: the row is on sale, and its price, condition and language are good.

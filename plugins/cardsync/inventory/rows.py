@@ -1,7 +1,7 @@
 """The rows of one source or of several, before those of one SKU are merged and the faulty ones are rejected."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -67,6 +67,8 @@ class Rows:
     faults: list[Fault]
     groups: Codes | None = None
     """A number for each row's SKU. None if no SKU is repeated."""
+    market_prices: dict[str, Numbers] = field(default_factory=dict)
+    """Those of the MARKET_PRICES that a source has, in cents."""
 
     def grouped(self) -> "Rows":
         """These rows, with their `groups` worked out."""
@@ -83,4 +85,9 @@ def stacked(parts: Sequence[Rows]) -> Rows:
     starts = np.cumsum([0, *(len(part.lines) for part in parts)])
     faults = [replace(f, rows=f.rows + start) for part, start in zip(parts, starts, strict=False) for f in part.faults]
     arrays = ("lines", "cents", "units", "counts", "used", "on_sale", "cardlike")
-    return Rows(texts=texts, faults=faults, **{n: np.concatenate([getattr(p, n) for p in parts]) for n in arrays})
+    stacks = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
+    market_prices = {}
+    for name in dict.fromkeys(name for part in parts for name in part.market_prices):
+        of_each = [part.market_prices.get(name, np.zeros_like(part.cents)) for part in parts]
+        market_prices[name] = np.concatenate(of_each)
+    return Rows(texts=texts, faults=faults, market_prices=market_prices, **stacks)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from cardsync.errors import CardsyncError
 from cardsync.inventory import vocabulary
+from cardsync.listings.base_prices import OWN_PRICE, Base
 from cardsync.settings.pricing import When
 from cardsync.tabular.table import key
 from cardsync.tabular.text import Distinct, Flags, Numbers, Text, flags, from_frame, joined, text, without_point_zero
@@ -72,8 +73,9 @@ class Trait:
 class Cards:
     """The stock, with each column prepared at most once however many settings ask about it."""
 
-    def __init__(self, stock: pd.DataFrame) -> None:
+    def __init__(self, stock: pd.DataFrame, base: Base = OWN_PRICE) -> None:
         self.stock = stock
+        self.base = base
         self._traits: dict[str, Trait] = {}
 
     def __len__(self) -> int:
@@ -85,8 +87,10 @@ class Cards:
 
     @cached_property
     def cents(self) -> Numbers:
-        """The source's prices."""
-        return self.stock["price_cents"].to_numpy()
+        """The prices before exchange and markup, by which a rule's `when` goes."""
+        if self.base.is_always_own:
+            return self.stock["price_cents"].to_numpy()
+        return self.base.of(self.stock).cents
 
     @cached_property
     def units(self) -> Numbers:

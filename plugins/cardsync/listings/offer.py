@@ -96,7 +96,7 @@ def offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> 
     It reads nothing but its arguments, and each row's result is the same whichever rows are beside it.
     It raises if a setting goes by a column that the stock lacks.
     """
-    cards = Cards(stock)
+    cards = Cards(stock, rules.price_list.base)
     cents, made_by = rules.price_list.prices(cards)
     units = rules.selector.quantities(cards, held)
     wanted = (units > 0) & (cents > 0)
@@ -121,4 +121,4 @@ def offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> 
 
 def likely_mistakes(stock: pd.DataFrame, rules: OfferRules) -> list[str]:
     """A sentence for each setting that matches nothing in this stock. It raises where `offered` would."""
-    return list(mistakes.unmatched(Cards(stock), rules.price_list, rules.selector))
+    return list(mistakes.unmatched(Cards(stock, rules.price_list.base), rules.price_list, rules.selector))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from cardsync.listings.base_prices import KINDS, Base, BasePrices
 from cardsync.listings.cards import Cards, SkuList
 from cardsync.settings.pricing import PriceRule, Pricing, Rounding, When
 from cardsync.tabular.text import Numbers
@@ -60,22 +61,38 @@ class PriceList:
     whens: tuple[When, ...]
     formulas: tuple[Formula, ...]
     """One for each `when`, and then the default."""
+    bases: tuple[Base, ...]
+    """One for each formula."""
     overrides: Overrides | None
     labels: pd.CategoricalDtype
-    """One for each formula, and then the overrides'."""
+    """One for each formula, and then the overrides'. With market prices, each formula has one for each of KINDS."""
 
     @classmethod
     def of(cls, pricing: Pricing, rate: Decimal, overrides: Overrides | None) -> "PriceList":
         whens = tuple(rule.when for rule in pricing.rules)
         formulas = tuple(_formula(pricing, rule, rate) for rule in (*pricing.rules, None))
+        bases = tuple(_base(pricing, rule) for rule in (*pricing.rules, None))
         labels = [label(number, when) for number, when in enumerate(whens, 1)]
-        return cls(whens, formulas, overrides, pd.CategoricalDtype([*labels, "default", "override"]))
+        labels.append("default")
+        if _follows_the_market(bases):
+            labels = [f"{name}; {kind} price" for name in labels for kind in KINDS]
+        return cls(whens, formulas, bases, overrides, pd.CategoricalDtype([*labels, "override"]))
+
+    @property
+    def base(self) -> Base:
+        """That of the cards which no rule matches."""
+        return self.bases[-1]
 
     def prices(self, cards: Cards) -> tuple[Numbers, pd.Categorical]:
         """Each row's final price in cents, which is 0 if it has none that can be trusted, and what made it."""
-        if self.whens:
+        if _follows_the_market(self.bases):
             chosen = cards.first_match(self.whens, "pricing.rules")
-            cents = self._by_formula(cards, chosen)
+            base = self._base_prices(cards, chosen)
+            cents = self._by_formula(base.cents, chosen)
+            chosen = chosen * len(KINDS) + base.kinds
+        elif self.whens:
+            chosen = cards.first_match(self.whens, "pricing.rules")
+            cents = self._by_formula(cards.cents, chosen)
         else:
             chosen, cents = np.zeros(len(cards), np.int8), cards.cents
             if self.formulas[0] != _UNCHANGED:
@@ -84,12 +101,23 @@ class PriceList:
         if self.overrides:
             rows, fixed = self.overrides.find(cards)
             cents = cents.copy()
-            cents[rows], chosen[rows] = fixed, len(self.formulas)
+            cents[rows], chosen[rows] = fixed, len(self.labels.categories) - 1
         return cents, pd.Categorical.from_codes(chosen, dtype=self.labels, validate=False)
 
-    def _by_formula(self, cards: Cards, chosen: Numbers) -> Numbers:
+    def _base_prices(self, cards: Cards, chosen: Numbers) -> BasePrices:
+        """Each row's price by the base of the rule that it matches."""
+        cents = np.zeros(len(cards), np.int64)
+        kinds = np.zeros(len(cards), np.int64)
+        for base in dict.fromkeys(self.bases):
+            has_this_base = np.array([each == base for each in self.bases])[chosen]
+            found = base.of(cards.stock)
+            cents[has_this_base] = found.cents[has_this_base]
+            kinds[has_this_base] = found.kinds[has_this_base]
+        return BasePrices(cents, kinds)
+
+    def _by_formula(self, base_cents: Numbers, chosen: Numbers) -> Numbers:
         """Works out each distinct pair of a price and a formula once."""
-        codes, pairs = pd.factorize(cards.cents * len(self.formulas) + chosen)
+        codes, pairs = pd.factorize(base_cents * len(self.formulas) + chosen)
         cents, places = np.divmod(pairs, len(self.formulas))
         for place in np.unique(places).tolist():
             ours = places == place
@@ -105,6 +133,17 @@ def label(number: int, when: When) -> str:
     parts += [f"{word} {price:.2f}" for word, price in bounds.items() if price is not None]
     whole = f"rule {number}: {', '.join(parts)}"
     return whole if len(whole) <= _LONGEST_LABEL else f"{whole[: _LONGEST_LABEL - 3]}..."
+
+
+def _follows_the_market(bases: tuple[Base, ...]) -> bool:
+    return not all(base.is_always_own for base in bases)
+
+
+def _base(pricing: Pricing, rule: PriceRule | None) -> Base:
+    if rule is None:
+        return Base(pricing.base, pricing.at_least)
+    at_least = rule.at_least if "at_least" in rule.model_fields_set else pricing.at_least
+    return Base(rule.base or pricing.base, at_least)
 
 
 def _formula(pricing: Pricing, rule: PriceRule | None, rate: Decimal) -> Formula:

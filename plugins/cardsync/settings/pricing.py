@@ -45,6 +45,14 @@ def _only_cents(ending: Decimal) -> Decimal:
     return ending
 
 
+def _own_comes_last(kinds: tuple[str, ...]) -> tuple[str, ...]:
+    if not kinds:
+        raise ValueError("name at least one of `market`, `low` and `own`")
+    if "own" in kinds[:-1]:
+        raise ValueError("every card has its own price, so what follows `own` would never be used. Put it last")
+    return kinds
+
+
 Currency = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=True, strip_whitespace=True)]
 Amount = Annotated[Decimal, Field(ge=0, le=10_000_000, decimal_places=2)]
 Rate = Annotated[Decimal, Field(gt=0, le=HIGHEST_RATE)]
@@ -53,6 +61,9 @@ Floor = Annotated[Amount, Field(gt=0)]
 Step = Annotated[Amount, Field(gt=0), AfterValidator(_not_an_ending)]
 Ending = Annotated[Amount, AfterValidator(_only_cents)]
 Rounding = Literal["nearest", "up", "down"]
+PriceKind = Literal["market", "low", "own"]
+AnyCaseKind = Annotated[PriceKind, BeforeValidator(_lower_case)]
+PriceKinds = Annotated[tuple[AnyCaseKind, ...], BeforeValidator(_one_or_many), AfterValidator(_own_comes_last)]
 Buffer = Annotated[int, Field(ge=0, le=10**9)]
 Cap = Annotated[int, Field(ge=1, le=10**9)]
 Condition = Annotated[Literal["nm", "lp", "mp", "hp", "dmg", "sealed"], BeforeValidator(_lower_case)]
@@ -91,8 +102,8 @@ class When(Section):
     rarity: Names = Field((), description="The card has this rarity, or one in a list.")
     condition: Conditions = Field((), description="The card is in this condition, or in one in a list.")
     finish: Names = Field((), description="The card has this finish, or one in a list.")
-    min_price: Amount | None = Field(None, description="The source's price is this or more.")
-    max_price: Amount | None = Field(None, description="The source's price is this or less.")
+    min_price: Amount | None = Field(None, description="The card's price by `pricing.base` is this or more.")
+    max_price: Amount | None = Field(None, description="The card's price by `pricing.base` is this or less.")
 
     @property
     def names(self) -> dict[str, tuple[str, ...]]:
@@ -111,6 +122,10 @@ class When(Section):
 
 class PriceRule(Section):
     when: When = Field(description="The cards that the rule prices.")
+    base: PriceKinds | None = Field(None, description="Replaces `pricing.base` for these cards.")
+    at_least: AnyCaseKind | None = Field(
+        None, description="Replaces `pricing.at_least` for these cards. `null` is none."
+    )
     markup_percent: Markup | None = Field(None, description="Replaces `pricing.markup_percent` for these cards.")
     floor: Floor | None = Field(None, description="Replaces `pricing.floor` for these cards.")
     round_to: Step | None = Field(None, description="Replaces `pricing.round_to` and `pricing.ending` for these cards.")
@@ -136,6 +151,14 @@ class Pricing(Section):
         None,
         description="One unit of the source's currency in the marketplace's, needed when they differ: "
         "a number, `{variable: NAME}`, or a file or query.",
+    )
+    base: PriceKinds = Field(
+        ("own",),
+        description="A list of `market`, `low` and `own`. The first that a card has is its price before exchange and "
+        "markup, and `own` is always the last resort.",
+    )
+    at_least: AnyCaseKind | None = Field(
+        None, description="`market`, `low` or `own`. The base is raised to this price, where the card has it."
     )
     markup_percent: Markup = Field(Decimal(0), description="Added to every price: 5 is 5% more, -5 is 5% less.")
     floor: Floor = Field(Decimal("0.01"), description="The lowest price, in the marketplace's currency.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cardsync.inventory.columns import MARKET_PRICES
 from cardsync.inventory.keys import places_in, unequal
 from cardsync.tabular.text import Flags, Numbers, from_frame
 
@@ -24,9 +25,12 @@ def differences(old: pd.DataFrame, new: pd.DataFrame) -> Differences:
     partners = places.clip(min=0)
 
     has_changed = ~was_there
+    is_repriced = np.zeros_like(was_there)
     for name in new.columns.drop("sku"):
-        has_changed |= _differs(old[name], new[name], partners)
-    is_repriced = was_there & _differs(old["price_cents"], new["price_cents"], partners)
+        differs = _differs(old[name], new[name], partners)
+        has_changed |= differs
+        if name in ("price_cents", *MARKET_PRICES.values()):
+            is_repriced |= was_there & differs
 
     is_gone = np.ones(len(old), dtype=bool)
     is_gone[places[was_there]] = False

@@ -51,6 +51,9 @@ AMENDING_HEADERS = {
 }
 """Columns that are read only once a card's id has been built."""
 
+MARKET_HEADERS = {"market_price": ("market price",), "low_price": ("low price",)}
+"""These too are read in a file of any format."""
+
 NATIVE = Format(
     name="native",
     signs=(),

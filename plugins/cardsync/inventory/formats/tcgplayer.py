@@ -50,6 +50,8 @@ TCGPLAYER = Format(
         "number": ("Number",),
         "condition": ("Condition",),
         "price": ("TCG Marketplace Price",),
+        "market_price": ("TCG Market Price",),
+        "low_price": ("TCG Low Price",),
         "quantity": ("Total Quantity",),
         "reserved": ("My Store Reserve Quantity", "My Store Reserve Qty"),
     },
