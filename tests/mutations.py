@@ -16,10 +16,11 @@ WATCHED_SHOP, REGISTER = "tests/watch/test_shopify.py", "tests/webhooks/test_reg
 
 # Release 0.1.0's rule: a shipped sale is no longer held once its SKU's quantity has moved.
 HELD = """Counter(self.waiting)
-        held.update(held_by_sku(self.holds, """
+        for hold in self.holds:"""
 OLD_RULE = """Counter()
-        held.update(held_by_sku([
-            hold for hold in self.job.stores.stock.open_since(self.job.inventory.accounts, self.true_at)
+        for hold in [
+            hold
+            for hold in self.job.stores.stock.open_since(self.job.inventory.accounts, self.counts.made('').earliest)
             if not hold.has_shipped
             or len({
                 tuple(self.job.files.read_frame(each.path, ["sku", "quantity"], [hold.sku])["quantity"])
@@ -27,7 +28,7 @@ OLD_RULE = """Counter()
                     self.job.stores.snapshots.latest([self.job.name], before=hold.adjustments[0].happened_at))
                 if each and (self.job.files.root / each.path).exists()
             }) == 1
-        ], """
+        ]:"""
 
 # fmt: off
 # Each of these makes cardsync oversell, or pay or deduct twice, and the model alone must catch it.
@@ -42,7 +43,7 @@ COSTLY = [
     ("an unconfirmed cancellation is added twice", "imported_but_not_confirmed",
      "stock/holds.py", "return put_back - ", "return -"),
     ("the same bytes are news", "an_old_export_is_copied_again",
-     "stock/snapshots.py", "first_seen_at=_first_seen_at(job, inventory)", "first_seen_at=inventory.taken_at"),
+     "stock/snapshots.py", "if export.digest:", "if False:"),
     ("a cancellation after shipping restocks", "a_shipped_order_is_cancelled",
      "stock/following.py", 'order.status == "cancelled" and not order.shipped_at:', 'order.status == "cancelled":'),
     ("a shipment is forgotten", "a_shipped_order_is_cancelled",

@@ -184,7 +184,7 @@ def test_a_files_digest_is_given_on_request(tmp_path):
     source = InventorySource(path=str(tmp_path / "stock.csv"))
     assert read_inventory(source).exports == ()
     assert read_inventory(source, digests=True).exports == (
-        Export("stock.csv", sha256(CSV.encode()).hexdigest(), NOON),
+        Export("stock.csv", sha256(CSV.encode()).hexdigest(), NOON, NOON),
     )
 
 

@@ -14,7 +14,7 @@ from cardsync.errors import RetryLater
 from cardsync.ledger import tables
 from cardsync.ledger.stores import Stores
 from cardsync.shopify.source import open_shop
-from cardsync.stock.holds import held_by_sku
+from cardsync.stock.holds import held_units
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.watch.shopify import shopify_loops
 from cardsync_sandbox import Fault
@@ -85,7 +85,9 @@ class Shop:
 
     def for_sale(self, sku):
         holds = self.stores.stock.open_since(["shop"], self.newest.first_seen_at)
-        return self.stock.get(sku, 0) - held_by_sku(holds, self.newest.first_seen_at).get(sku, 0)
+        return self.stock.get(sku, 0) - sum(
+            held_units(each, self.newest.first_seen_at) for each in holds if each.sku == sku
+        )
 
     def sell_and_write_back(self, sku):
         self.seller.vendor.sell({sku: 1}, force=True)

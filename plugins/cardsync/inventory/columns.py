@@ -8,3 +8,11 @@ MARKET_PRICES = {"market_price": "market_price_cents", "low_price": "low_price_c
 """More of those, by their role in a source. They are 0 for a card that has no such price."""
 FOR_MATCHING = ["tcgplayer_sku", "set_code", "product_kind"]
 """The DETAILS that help a marketplace with a catalog to tell which product a row is."""
+
+COUNTED_BY = "counted_by"
+"""Where several sources supply quantities, a bit for each that has the SKU."""
+
+
+def source_bit(place: int) -> int:
+    """The bit of the source at this place among those that supply quantities. Past 63 of them, some share one."""
+    return 1 << (place % 63)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from cardsync.errors import CardsyncError
 from cardsync.inventory import vocabulary
+from cardsync.inventory.columns import source_bit
 from cardsync.inventory.formats.shopify import SHOPIFY, SHOPIFY_INVENTORY
 from cardsync.inventory.groups import any_in_group, first_rows
 from cardsync.inventory.merge import repeat_fault
@@ -24,6 +25,7 @@ from cardsync.tabular.text import (
     blank,
     blank_rows,
     either,
+    flags,
     only_in,
     repeated,
     spread,
@@ -38,6 +40,15 @@ class Joined:
     currency: str | None
     counted: list[str]
     """The sources that supply quantities."""
+
+    def counted_by(self, skus: Text) -> Numbers:
+        """For each SKU, the bits of the sources that count it."""
+        bits = np.zeros(len(skus), np.int64)
+        for place, origin in enumerate(self.counted):
+            its_rows = self.rows.used & flags(pc.equal(self.origins, pa.scalar(origin, TEXT)))
+            its_skus = self.rows.texts["sku"].filter(its_rows).combine_chunks()
+            bits[flags(pc.is_in(skus, its_skus))] |= source_bit(place)
+        return bits
 
 
 def join(sources: Mapping[str, Parsed], usual_game: str | None) -> Joined:

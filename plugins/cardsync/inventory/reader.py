@@ -11,6 +11,7 @@ from cardsync.clock import Clock, SystemClock
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.inventory import shops
 from cardsync.inventory.advice import listed
+from cardsync.inventory.columns import COUNTED_BY
 from cardsync.inventory.join import join
 from cardsync.inventory.layout import known_keys, lay_out, places_of
 from cardsync.inventory.merge import merge
@@ -18,7 +19,7 @@ from cardsync.inventory.parse import Parsed, parse
 from cardsync.settings.inventory import InventorySource, StockSource
 from cardsync.tabular.sources import Connections, File, extract, find_files
 from cardsync.tabular.table import key
-from cardsync.tabular.text import release_memory
+from cardsync.tabular.text import from_frame, release_memory
 
 _SYSTEM_CLOCK = SystemClock()
 _AT_ONCE = nullcontext()
@@ -26,12 +27,14 @@ _AT_ONCE = nullcontext()
 
 @dataclass(frozen=True)
 class Export:
-    """A file that supplies quantities."""
+    """A file or a query that supplies quantities."""
 
     origin: str
-    digest: str
-    """The SHA-256 of its bytes, which shows when the same export comes again."""
+    digest: str | None
+    """The SHA-256 of a file's bytes, which shows when the same export comes again."""
     taken_at: datetime
+    made_after: datetime
+    """Earlier than `taken_at` if its name can mean two times."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,7 @@ class Inventory:
     cut_short: bool = False
     """A file ends in the middle of a row, so its last rows may be missing."""
     exports: tuple[Export, ...] = ()
-    """Empty unless `digests` were asked for."""
+    """Empty unless `digests` were asked for and a file has quantities. With several, `rows` has COUNTED_BY."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class _Read:
     origin: str
     header: list[str]
     taken_at: datetime
+    made_after: datetime
     digest: str | None
     stock_column: tuple[object, ...]
     """Equal for two sources that count the very same cells."""
@@ -109,6 +113,13 @@ def _inventory(source: InventorySource, reads: list[_Read]) -> Inventory:
         _refuse_counting_twice(reads)
         joined = join({origin: read.parsed for origin, read in sources.items()}, source.game)
         merged, currency, counted = merge(joined.rows, joined.origins), joined.currency, joined.counted
+
+    counting = {origin: sources[origin] for origin in counted}
+    exports = []
+    if any(read.digest for read in counting.values()):
+        exports = [Export(origin, read.digest, read.taken_at, read.made_after) for origin, read in counting.items()]
+    if len(exports) > 1:
+        merged.accepted[COUNTED_BY] = joined.counted_by(from_frame(merged.accepted["sku"]))
     return Inventory(
         merged.accepted,
         merged.rejected,
@@ -117,11 +128,7 @@ def _inventory(source: InventorySource, reads: list[_Read]) -> Inventory:
         origin=" + ".join(sources),
         format=" + ".join(dict.fromkeys(read.parsed.format for read in reads)),
         cut_short=any(read.parsed.cut_short for read in reads),
-        exports=tuple(
-            Export(origin, read.digest, read.taken_at)
-            for origin, read in sources.items()
-            if read.digest and origin in counted
-        ),
+        exports=tuple(exports),
     )
 
 
@@ -166,7 +173,8 @@ class _Reader:
             digest = found.digest.result() if found.digest else None
         place = file.path.resolve() if file else (entry.connection, entry.sql)
         column = (place, entry.sheet, layout.places.get("quantity"))
-        return _Read(parsed, found.origin, found.table.header, found.taken_at, digest, column)
+        made_after = file.made_after if file else found.taken_at
+        return _Read(parsed, found.origin, found.table.header, found.taken_at, made_after, digest, column)
 
     def _with_shared_settings(self, entry: StockSource, header: list[str], *, alone: bool) -> StockSource:
         """The entry, with the settings beside `sources` where it has none of its own."""

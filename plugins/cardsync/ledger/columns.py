@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -47,6 +47,26 @@ class Texts(sa.TypeDecorator[Collection[str]]):
     def process_bind_param(self, value: Collection[str] | None, dialect: sa.Dialect) -> str | list[str]:
         texts = [_storable(each) for each in value or ()]
         return msgspec.json.encode(texts).decode() if dialect.name == "sqlite" else texts
+
+
+class Span(NamedTuple):
+    """A moment that is known only to lie between two times."""
+
+    earliest: datetime
+    latest: datetime
+
+
+class Spans(sa.TypeDecorator[tuple[Span, ...]]):
+    """Several of those, as JSON text."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: tuple[Span, ...] | None, dialect: sa.Dialect) -> str | None:
+        return msgspec.json.encode(value).decode() if value else None
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> tuple[Span, ...]:
+        return msgspec.json.decode(value, type=tuple[Span, ...]) if value else ()
 
 
 def _storable(text: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from cardsync.ledger.columns import Count, Json, Serial, Text, Time
+from cardsync.ledger.columns import Count, Json, Serial, Spans, Text, Time
 
 metadata = sa.MetaData()
 
@@ -93,6 +93,7 @@ snapshots = _table(
     *_optional(Time, "thinned_at"),
     *_optional(Text, "unusable"),
     *_optional(Time, "read_whole_at", "checked_to"),
+    *_optional(Spans, "source_times"),
     sa.Index("cardsync_snapshots_by_time", "account", "taken_at", "read_at"),
     sa.Index("cardsync_snapshots_by_file", "path"),
 )
@@ -107,7 +108,12 @@ snapshot_files = _table(
     sa.Index("cardsync_snapshot_files_by_number", "inventory", "number"),
 )
 
-exports = _table("exports", *_keys("account", "digest"), *_required(Time, "first_seen_at", "last_seen_at"))
+exports = _table(
+    "exports",
+    *_keys("account", "digest"),
+    *_required(Time, "first_seen_at", "last_seen_at"),
+    *_optional(Time, "made_after"),
+)
 
 bulk_reads = _table(
     "bulk_reads",

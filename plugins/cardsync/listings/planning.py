@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 import pandas as pd
 
@@ -13,6 +12,7 @@ from cardsync.inventory.columns import LISTING
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.limits import Cause, Limit
+from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings import price_cuts
 from cardsync.listings.audit import audit_is_due, load_listed
 from cardsync.listings.baseline import Baseline
@@ -109,7 +109,7 @@ class Planning:
         else:
             # A stopped export is no evidence that the till has booked anything.
             available = stopped.target.available
-            target = replace(stopped.target, available=replace(available, true_at=available.previous_at))
+            target = replace(stopped.target, available=replace(available, counts=available.previous_counts))
 
         target, match = self._match(target, known)
         limits = self._limits(target, known, match, stopped.missing_games, in_full=True)
@@ -159,9 +159,7 @@ class Planning:
         with self._holds_standing_still():
             sold = self.baseline.follow_sales(job.stores.stock.revision())
             if snapshot and rows is not None and self.facts.rules:
-                available = Available.read(
-                    job, rows, snapshot.first_seen_at, self._previous_time(snapshot.first_seen_at)
-                )
+                available = Available.read(job, rows, snapshot, self._previous_snapshot() or snapshot)
                 target = Target(job, snapshot, self.facts.rules, available)
             self._notes = already_open_notes(job)
         return target, sold
@@ -176,13 +174,12 @@ class Planning:
             if self.options.dry_run:
                 db.rollback()
 
-    def _previous_time(self, newest: datetime) -> datetime:
-        """The time of the snapshot that the listings were last planned from."""
+    def _previous_snapshot(self) -> Snapshot | None:
+        """The snapshot that the listings were last planned from."""
         record, snapshots = self.baseline.record, self.job.stores.snapshots
         if record and record.snapshot_id:
-            return snapshots.get(record.snapshot_id).first_seen_at
-        previous = snapshots.latest([self.job.name])
-        return previous.first_seen_at if previous else newest
+            return snapshots.get(record.snapshot_id)
+        return snapshots.latest([self.job.name])
 
     def _match(
         self, target: Target | None, known: pd.DataFrame, names: Collection[str] | None = None

@@ -103,7 +103,7 @@ class _Shelf:
 
     def _taken(self, stores: Stores, snapshot: Snapshot) -> Iterable[tuple[str, int]]:
         name = stores.orders.account
-        for hold in stores.stock.open_since([name], snapshot.first_seen_at):
+        for hold in stores.stock.open_since([name], snapshot.made.latest):
             if name != self._job.name or hold.order_id not in self._order_ids:
                 yield hold.sku, hold.units
         # Orders that were stored a moment ago have no holds yet.
@@ -111,7 +111,7 @@ class _Shelf:
         recent = list(stores.orders.changed_after(record.adjusted_revision) if record else ())
         held = stores.stock.of_orders(recent)
         for order in stores.orders.with_lines([each for each in recent if each not in held]):
-            if order.status == "paid" or (order.status != "cancelled" and order.created_at >= snapshot.first_seen_at):
+            if order.status == "paid" or (order.status != "cancelled" and order.created_at >= snapshot.made.latest):
                 yield from ((sku, units) for sku, units, _ in order.lines)
 
     def _snapshot(self, *, accepted: bool) -> Snapshot | None:

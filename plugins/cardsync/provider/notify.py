@@ -164,7 +164,7 @@ def send_alerts(ledger: Ledger, config: Config, name: str, context: Context) -> 
     One that didn't comes up again, and doesn't fail the work that it is about.
     """
     try:
-        report_levels(ledger, config, name)
+        report_levels(ledger, lambda: open_files(config), config, name)
     except Exception:
         log.exception("The metrics of %s could not be read.", name)
     try:

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -11,9 +10,10 @@ import pandas as pd
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
+from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import Hold
+from cardsync.stock.counts import Counts
 from cardsync.stock.history import changed_skus
-from cardsync.stock.holds import held_by_sku, held_units
 from cardsync.stock.skus import among
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
@@ -28,9 +28,9 @@ _SKU_CHANGED = (
 class Available:
     job: Job[Client]
     rows: pd.DataFrame
-    true_at: datetime
-    """The rows show every sale that the till had booked by then."""
-    previous_at: datetime
+    counts: Counts
+    """When the rows were counted, and so which of the till's bookings they show."""
+    previous_counts: Counts
     """The same for the snapshot before."""
     waiting: Mapping[str, int]
     """By SKU, the units of the plain sales that the till hasn't booked. There are too many to load one by one."""
@@ -40,21 +40,25 @@ class Available:
     """The plain sales whose SKU has left the stock."""
 
     @classmethod
-    def read(cls, job: Job[Client], rows: pd.DataFrame, true_at: datetime, previous_at: datetime) -> "Available":
+    def read(cls, job: Job[Client], rows: pd.DataFrame, snapshot: Snapshot, previous: Snapshot) -> "Available":
         """Call it in the stock's transaction, so that all the holds are of one revision."""
         store = job.stores.stock
         accounts = selling_accounts(job)
         waiting = store.waiting_units(accounts)
-        holds = store.open_since(accounts, min(true_at, previous_at), waiting=False)
+        holds = store.open_since(accounts, min(snapshot.made.earliest, previous.made.earliest), waiting=False)
         waiting_skus = pd.Series(list(waiting), dtype="str")
         gone = waiting_skus[~among(waiting_skus, rows["sku"])].tolist()
-        return cls(job, rows, true_at, previous_at, waiting, holds, store.waiting_holds(accounts, gone))
+        counts = Counts(job.stores, job.files, job.inventory.accounts, snapshot, holds)
+        previous_counts = counts if previous == snapshot else replace(counts, snapshot=previous)
+        return cls(job, rows, counts, previous_counts, waiting, holds, store.waiting_holds(accounts, gone))
 
     @cached_property
     def held(self) -> dict[str, int]:
         """By SKU, the units that the rows count although they are sold."""
         held = Counter(self.waiting)
-        held.update(held_by_sku(self.holds, self.true_at))
+        for hold in self.holds:
+            if units := self.counts.held_units(hold):
+                held[hold.sku] += units
         for sku, new_sku in self.new_skus.items():
             held[new_sku] += held.pop(sku, 0)
         self._move_shortfalls(held)
@@ -67,21 +71,23 @@ class Available:
 
     def withheld(self) -> dict[str, int]:
         """By SKU, the units that are in the rows and kept off sale."""
-        counts = self._counts(self.held)
+        counts = self._quantities(self.held)
         return {sku: min(self.held[sku], count) for sku, count in counts.items() if self.held[sku] > 0}
 
     def freed(self) -> dict[str, int]:
         """By SKU, the units that have been released since the snapshot before, or that came back from an order."""
         freed = Counter[str]()
         for hold in self.holds:
-            released = held_units(hold, self.previous_at) - held_units(hold, self.true_at)
+            released = self.previous_counts.held_units(hold) - self.counts.held_units(hold)
             came_back = sum(each.change for each in hold.adjustments if each.change > 0)
             freed[self.new_skus.get(hold.sku, hold.sku)] += max(released, came_back)
         return +freed
 
     def with_other_holds(self) -> set[str]:
         """The SKUs that have more or fewer units held than against the snapshot before."""
-        return {hold.sku for hold in self.holds if held_units(hold, self.previous_at) != held_units(hold, self.true_at)}
+        return {
+            hold.sku for hold in self.holds if self.previous_counts.held_units(hold) != self.counts.held_units(hold)
+        }
 
     def with_related(self, skus: Collection[str]) -> set[str]:
         """These SKUs, and those that their holds can move to."""
@@ -98,14 +104,14 @@ class Available:
 
     @cached_property
     def _still_held(self) -> list[Hold]:
-        return [*self.without_a_row, *(hold for hold in self.holds if held_units(hold, self.true_at) > 0)]
+        return [*self.without_a_row, *(hold for hold in self.holds if self.counts.held_units(hold) > 0)]
 
     def _move_shortfalls(self, held: Counter[str]) -> None:
         """A row has sold more than it has, and another row is the same card. That row's copy will serve the order."""
-        counts = self._counts(held)
+        counts = self._quantities(held)
         short = [sku for sku, units in held.items() if units > counts[sku]]
         for skus in self._same_cards(short):
-            counts = self._counts(skus)
+            counts = self._quantities(skus)
             shortfall = sum(max(held[sku] - counts[sku], 0) for sku in skus)
             for sku in skus:
                 spare = max(counts[sku] - held[sku], 0)
@@ -113,7 +119,7 @@ class Available:
                 shortfall -= taken
                 held[sku] = min(held[sku], counts[sku]) + taken
 
-    def _counts(self, skus: Collection[str]) -> Counter[str]:
+    def _quantities(self, skus: Collection[str]) -> Counter[str]:
         rows = self.rows.loc[among(self.rows["sku"], skus), ["sku", "quantity"]]
         return Counter(dict(zip(rows["sku"].tolist(), rows["quantity"].tolist(), strict=True)))
 

@@ -1,7 +1,5 @@
 """How many sold units an export still counts. That is known from bookings, and never guessed from quantities."""
 
-from collections import Counter
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import accumulate
 
@@ -29,13 +27,6 @@ def held_units(hold: Hold, export_at: datetime) -> int:
     # They reach the till in order, so assume that the till stopped where its count was highest.
     put_back = max(accumulate((each.change for each in maybe), initial=0))
     return put_back - sum(each.change for each in unsure)
-
-
-def held_by_sku(holds: Iterable[Hold], export_at: datetime) -> dict[str, int]:
-    held: Counter[str] = Counter()
-    for hold in holds:
-        held[hold.sku] += held_units(hold, export_at)
-    return {sku: units for sku, units in held.items() if units}
 
 
 def release_time(hold: Hold) -> datetime | None:

@@ -12,6 +12,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import Hold
 from cardsync.order import ENDED, SHIPPED
 from cardsync.settings.account import Account, StockDrops
+from cardsync.stock.counts import Counts
 from cardsync.stock.history import StockHistory
 from cardsync.stock.holds import FAR_FUTURE, held_units, sold_at, surely_counted
 from cardsync.stock.tracking import selling_accounts
@@ -26,7 +27,7 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
     """Open a finding for each order that can't be served. It closes only when that order ships or ends."""
     accounts, now = selling_accounts(job), job.clock.now()
     previous = job.stores.snapshots.latest(accounts, before=newest.taken_at - _LOOK_BACK, thinned=True) or newest
-    since = min(previous.first_seen_at, newest.first_seen_at)
+    since = min(previous.made.earliest, newest.made.earliest)
     by_sku, history = _possibly_short(job, newest, since)
     recent = job.stores.snapshots.accepted_since(job.inventory.accounts, previous.taken_at) if by_sku else []
     tills = {
@@ -36,11 +37,12 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
         finding.sku for name in accounts for finding in Stores(job.ledger, name).findings.current(Kind.SKU_CHANGED)
     }
 
+    counts = Counts(job.stores, job.files, accounts, newest, [hold for its in by_sku.values() for hold in its])
     found: dict[str, list[Finding]] = defaultdict(list)
     for sku in by_sku.keys() - changed:
         holds = sorted(by_sku[sku], key=lambda hold: (sold_at(hold), hold.account, hold.order_id))
         missing, competing = max(
-            _shortfalls(holds, history, recent, newest, tills), key=lambda pair: pair[0], default=(0, [])
+            _shortfalls(holds, history, recent, counts, tills), key=lambda pair: pair[0], default=(0, [])
         )
         # The cards that there are go to the earliest orders.
         for hold in filter(_is_unserved, reversed(competing)):
@@ -95,11 +97,11 @@ def _shortfalls(
     holds: Sequence[Hold],
     history: StockHistory,
     recent: Sequence[Snapshot],
-    newest: Snapshot,
+    counts: Counts,
     tills: Mapping[str, StockDrops],
 ) -> Iterator[tuple[int, Sequence[Hold]]]:
     """For each snapshot that can tell, how many more units were sold than it had, and by which sales."""
-    sku = holds[0].sku
+    sku, newest = holds[0].sku, counts.snapshot
 
     def wanted(sales: Sequence[Hold], export_at: datetime) -> int:
         counted = sum(surely_counted(hold, export_at, tills.get(hold.account, "on_import")) for hold in sales)
@@ -108,17 +110,17 @@ def _shortfalls(
     in_stock = history.quantity(newest, sku)
     if in_stock is None or (history.lacks(newest, sku) and not _was_stocked(history, holds, recent[0])):
         return
-    yield wanted(holds, newest.first_seen_at) - in_stock, holds
+    yield wanted(holds, counts.made(sku).latest) - in_stock, holds
     # A till that books by itself shows a double sale as 0, so only the export before it can tell.
     for snapshot, following in pairwise(recent) if in_stock == 0 else ():
         sales = [hold for hold in holds if sold_at(hold) < following.taken_at]
         if not sales or sold_at(sales[-1]) < snapshot.taken_at or history.quantity(following, sku):
             continue
-        counts = (history.count_before(hold) for hold in sales if sold_at(hold) >= snapshot.taken_at)
+        before = (history.count_before(hold) for hold in sales if sold_at(hold) >= snapshot.taken_at)
         # An order that showed late may have no count, but the others that sold from this snapshot have.
-        then = next((count for count in counts if count is not None), None)
+        then = next((count for count in before if count is not None), None)
         if then is not None:
-            yield wanted(sales, snapshot.first_seen_at) - then, sales
+            yield wanted(sales, snapshot.made.latest) - then, sales
 
 
 def _was_stocked(history: StockHistory, holds: Sequence[Hold], oldest: Snapshot) -> bool:

@@ -86,7 +86,7 @@ def _never_shown(job: Job[Client], newest: Snapshot) -> Iterator[Finding]:
     for hold in holds:
         before = history.count_before(hold)
         now = history.quantity(newest, hold.sku)
-        if not (before and now is not None and hold.released_at and hold.released_at < newest.first_seen_at):
+        if not (before and now is not None and hold.released_at and hold.released_at < newest.made.earliest):
             continue
         if now != before or hold.stock_before is None:
             evidence.append(replace(hold, stock_before=before, moved_at=newest.taken_at if now != before else None))

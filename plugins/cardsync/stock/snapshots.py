@@ -11,6 +11,7 @@ import pyarrow as pa
 from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.inventory.reader import Inventory, read_inventory
+from cardsync.ledger.columns import Span
 from cardsync.ledger.files import FileLost, Files, as_table, new_id
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import INSTANT, FileState, Snapshot, SnapshotFile
@@ -126,6 +127,7 @@ def _describe(job: Job[Client], inventory: Inventory) -> Snapshot:
     require_fresh(job.account.listings, inventory.origin, inventory.taken_at, now)
     snapshot_id = new_id(now)
     stem = f"{job.inventory.name}/snapshots/{snapshot_id}"
+    source_times = _source_times(job, inventory)
     return Snapshot(
         snapshot_id=snapshot_id,
         inventory=job.inventory.name,
@@ -136,7 +138,8 @@ def _describe(job: Job[Client], inventory: Inventory) -> Snapshot:
         currency=inventory.currency,
         rejected_path=f"{stem}.rejected.parquet" if len(inventory.rejected) else None,
         taken_at=inventory.taken_at,
-        first_seen_at=_first_seen_at(job, inventory),
+        first_seen_at=min([inventory.taken_at, *(span.latest for span in source_times)]),
+        source_times=source_times,
         read_at=now,
         row_count=len(inventory.rows),
         in_stock=int((inventory.rows["quantity"] > 0).sum()),
@@ -253,8 +256,8 @@ def stale_export(settings: Listings, snapshot: Snapshot) -> list[Finding]:
         return []
     detail = (
         f"An export of the inventory is the same, byte for byte, as on {snapshot.first_seen_at:%Y-%m-%d %H:%M} UTC. "
-        "It is still synced, but cards sold in the shop since then are still listed, and no held sale is released. "
-        "Check that the job that exports it still runs."
+        "It is still synced, but its cards that sold in the shop since then are still listed, and their held sales "
+        "are not released. Check that the job that exports it still runs."
     )
     return [Finding(Kind.STALE_EXPORT, snapshot.inventory, detail)]
 
@@ -266,9 +269,12 @@ def rejected_rows(job: Job[Client], snapshot: Snapshot) -> pd.DataFrame:
     return job.files.read_frame(snapshot.rejected_path).astype(_REJECTED)
 
 
-def _first_seen_at(job: Job[Client], inventory: Inventory) -> datetime:
-    """The time when these bytes were first read, since copying an export again doesn't make it newer."""
-    accounts, store = list(job.inventory.accounts), job.stores.snapshots
-    return min(
-        [inventory.taken_at, *(store.first_seen(accounts, each.digest, each.taken_at) for each in inventory.exports)]
-    )
+def _source_times(job: Job[Client], inventory: Inventory) -> tuple[Span, ...]:
+    """When each export was made. Copying one again doesn't make it newer."""
+    times = []
+    for export in inventory.exports:
+        made = Span(export.made_after, export.taken_at)
+        if export.digest:
+            made = job.stores.snapshots.first_seen(job.inventory.accounts, export.digest, made)
+        times.append(made)
+    return tuple(times)

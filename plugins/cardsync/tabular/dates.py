@@ -15,6 +15,8 @@ _TIME = re.compile(
 _BUSINESS_DAY = timedelta(hours=30)
 # The name may come from a server whose clock is a little ahead of the computer that saved the file.
 _CLOCK_SKEW = timedelta(minutes=5)
+# A file that arrives this soon after a time that its name can mean was made at that time.
+_PROMPTLY = timedelta(hours=1)
 
 
 def taken_at(name: str, modified: datetime, zone: tzinfo, day_length: timedelta = _BUSINESS_DAY) -> datetime:
@@ -29,6 +31,20 @@ def taken_at(name: str, modified: datetime, zone: tzinfo, day_length: timedelta 
             stated = _stated_times(day, rest, zone) or [datetime.combine(day, time(), zone) + day_length]
             readings += [moment for moment in stated if moment <= modified + _CLOCK_SKEW] or [modified]
     return min(modified, max((moment.astimezone(UTC) for moment in readings), default=modified))
+
+
+def made_after(name: str, modified: datetime, zone: tzinfo) -> datetime:
+    """The earliest that the export can have been made. Only what the till had booked by then is surely in it.
+
+    It is `taken_at`, unless the name's hour is on a 12-hour clock and the file came late. One that is named 08:55 and
+    arrives at 23:00 may be the morning's.
+    """
+    latest = taken_at(name, modified, zone)
+    for day, rest in _dates(name):
+        meanings = [moment.astimezone(UTC) for moment in _stated_times(day, rest, zone)]
+        if latest in meanings and modified - latest > _PROMPTLY:
+            return min(meanings)
+    return latest
 
 
 def _dates(name: str) -> Iterator[tuple[date, str]]:

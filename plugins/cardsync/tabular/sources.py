@@ -16,7 +16,7 @@ from cardsync.clock import Clock
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.settings.inventory import Source
 from cardsync.tabular import limits
-from cardsync.tabular.dates import taken_at
+from cardsync.tabular.dates import made_after, taken_at
 from cardsync.tabular.files import file_table
 from cardsync.tabular.table import Table
 
@@ -66,6 +66,7 @@ class File:
     """What messages call it."""
     version: _Version
     taken_at: datetime
+    made_after: datetime
 
 
 def find_files(source: Source, connections: Connections | None, zone: tzinfo) -> list[File]:
@@ -82,10 +83,11 @@ def find_files(source: Source, connections: Connections | None, zone: tzinfo) ->
         modified = versions[path].modified
         return taken_at(path.name, modified, zone, timedelta(days=1)), modified, path.name
 
-    return [
-        File(path, path.name, versions[path], taken_at(path.name, versions[path].modified, zone))
-        for path in sorted(versions, key=age)
-    ]
+    def file(path: Any) -> File:
+        name, modified = path.name, versions[path].modified
+        return File(path, name, versions[path], taken_at(name, modified, zone), made_after(name, modified, zone))
+
+    return [file(path) for path in sorted(versions, key=age)]
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """The sales that are held against the inventory's newest export, and what each waits for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
 
+from cardsync.ledger.columns import Span
 from cardsync.ledger.stores.commands import Command
 from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.stock import Adjustment, Hold
@@ -13,6 +14,7 @@ from cardsync.ledger.views.orders import DatedFinding
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
 from cardsync.ledger.views.stock import UnbookedSale
 from cardsync.order import ENDED, SALE_STATUSES
+from cardsync.stock.counts import Counts
 from cardsync.stock.holds import held_units, sold_at
 from cardsync.web.account import AccountView
 
@@ -52,17 +54,25 @@ class HeldSale:
     waits: list[Wait]
 
 
-def export_time(account: AccountView) -> datetime:
-    """The time that a sync would hold against. Before the first snapshot, that of an export made now."""
-    return account.newest_snapshot.first_seen_at if account.newest_snapshot else account.now
+def held_by(account: AccountView, holds: Collection[Hold]) -> Callable[[Hold], int]:
+    """Gives the units that a sync would hold for one of these. With no snapshot, against an export made now."""
+    if snapshot := account.newest_snapshot:
+        return Counts(account.stores, account.files, account.inventory_accounts, snapshot, holds).held_units
+    return lambda hold: held_units(hold, account.now)
 
 
 def search(account: AccountView, text: str) -> list[UnbookedSale]:
-    """The matching sales that hold units. A hold is read in full only if cards were put back, which may cancel it."""
-    export_at = export_time(account)
-    sales = account.views.stock.unbooked_sales(export_at, text)
-    in_doubt = holds_of(account, [sale.order_id for sale in sales if sale.puts_back])
-    return [sale for sale in sales if not sale.puts_back or held_units(in_doubt[sale.order_id, sale.sku], export_at)]
+    """The matching sales that hold units. Only those that may hold none are read in full."""
+    made = account.newest_snapshot.made if account.newest_snapshot else Span(account.now, account.now)
+    sales = account.views.stock.unbooked_sales(made.earliest, text)
+
+    def may_hold_none(sale: UnbookedSale) -> bool:
+        # Cards that were put back may cancel the sale, and a newer one of several exports may show its booking.
+        return sale.puts_back or (sale.released and made.earliest < made.latest)
+
+    holds = holds_of(account, [sale.order_id for sale in sales if may_hold_none(sale)])
+    held = held_by(account, holds.values())
+    return [sale for sale in sales if not may_hold_none(sale) or held(holds[sale.order_id, sale.sku])]
 
 
 def page(account: AccountView, sales: Sequence[UnbookedSale], number: int) -> ResultPage[HeldSale]:
@@ -71,7 +81,7 @@ def page(account: AccountView, sales: Sequence[UnbookedSale], number: int) -> Re
 
 def of_order(account: AccountView, order_id: str) -> list[HeldSale]:
     holds = holds_of(account, [order_id]).values()
-    return _with_waits(account, [hold for hold in holds if held_units(hold, export_time(account))])
+    return [sale for sale in _with_waits(account, list(holds)) if sale.units]
 
 
 def holds_of(account: AccountView, order_ids: Sequence[str]) -> dict[tuple[str, str], Hold]:
@@ -89,7 +99,8 @@ def written_back(account: AccountView, command: Command) -> tuple[str, Adjustmen
 
 def orders_holding(account: AccountView, order_ids: Sequence[str], sku: str) -> set[str]:
     holds = holds_of(account, order_ids).values()
-    return {hold.order_id for hold in holds if hold.sku == sku and held_units(hold, export_time(account)) > 0}
+    held = held_by(account, holds)
+    return {hold.order_id for hold in holds if hold.sku == sku and held(hold) > 0}
 
 
 def _described(account: AccountView, sales: Sequence[UnbookedSale]) -> list[HeldSale]:
@@ -111,7 +122,8 @@ def _with_waits(account: AccountView, holds: Sequence[Hold]) -> list[HeldSale]:
         unbooked = [each for each in hold.adjustments if not each.booked_at]
         return list(dict.fromkeys(_wait(account, hold, each, files, questions, states) for each in unbooked))
 
-    return [HeldSale(hold, held_units(hold, export_time(account)), sold_at(hold), waits(hold)) for hold in holds]
+    held = held_by(account, holds)
+    return [HeldSale(hold, held(hold), sold_at(hold), waits(hold)) for hold in holds]
 
 
 def _wait(

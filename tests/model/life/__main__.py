@@ -20,7 +20,6 @@ _HEADER = (
     "Money",
     "Silence",
     "Noise",
-    "Known",
     "Sales timed",
     "CPU/day",
 )
@@ -77,14 +76,12 @@ def _start_logging(detail):
 
 def _row(life, seconds_a_day):
     judges = life.judges.all
-    scores = [f"{len(judge.counted)}{'' if judge.is_met else '*'}" for judge in judges]
-    known = sum(len(judge.faults) - len(judge.counted) for judge in judges)
-    return (life.shop.name, life.seed, *scores, known, len(life.judges.exposure.seconds), f"{seconds_a_day:.1f} s")
+    scores = [f"{len(judge.faults)}{'' if judge.is_met else '*'}" for judge in judges]
+    return (life.shop.name, life.seed, *scores, len(life.judges.exposure.seconds), f"{seconds_a_day:.1f} s")
 
 
 def _kind(fault):
-    known = f" (known: {fault.known_cause})" if fault.known_cause else ""
-    return (fault.shop, fault.judge, fault.kind + known)
+    return (fault.shop, fault.judge, fault.kind)
 
 
 def _print_examples(life, examples, printed):

@@ -50,7 +50,7 @@ class ExportTill:
         self._risks = []
         self.unimported = {}
         """When each till file that the till lacks was first seen."""
-        self.exported_at = self.sealed_at = 0
+        self.exported_at = 0
         self._doubts = []
 
     @property
@@ -107,9 +107,7 @@ class ExportTill:
         self._weigh(cards)
         for card in cards:
             self._read(card)
-        if sealed:
-            self.sealed_at = life.timeline.seconds
-        else:
+        if not sealed:
             self.exported_at = life.timeline.seconds
             life.troubles.end(Kind.BROKEN_EXPORT, Kind.STALE_EXPORT)
         if flaw:
@@ -209,12 +207,6 @@ class ExportTill:
         """None if the export gives no price that can be read."""
         reading = self._readings[card][-1]
         return reading.cents if reading.is_readable and reading is not _ABSENT else None
-
-    def is_subtracted_twice(self, card):
-        """Whether the till has booked a sale of it since the weekly file was made."""
-        if not self._has_two_files:
-            return False
-        return any(order.imported_at > self.sealed_at for order in card.orders)
 
     def note_bookings(self):
         """Note the rows of each new till file on the orders that they name."""

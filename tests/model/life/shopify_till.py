@@ -91,9 +91,6 @@ class ShopifyTill:
     def price(self, card):
         return card.cents
 
-    def is_subtracted_twice(self, card):
-        return False
-
     def note_bookings(self):
         """Note each new write-back on the order that it names."""
         books = self._life.books

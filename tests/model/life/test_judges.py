@@ -35,7 +35,7 @@ def unwatched():
 
 
 def found(life):
-    return {(judge.name, fault.kind) for judge in life.judges.all for fault in judge.counted}
+    return {(judge.name, fault.kind) for judge in life.judges.all for fault in judge.faults}
 
 
 def spoil_listing(life, card, **fields):

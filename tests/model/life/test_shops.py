@@ -15,7 +15,7 @@ pytestmark = pytest.mark.services
 
 
 def unmet(life):
-    return [str(fault) for judge in life.judges.all if not judge.is_met for fault in judge.counted[:3]]
+    return [str(fault) for judge in life.judges.all if not judge.is_met for fault in judge.faults[:3]]
 
 
 @pytest.mark.parametrize("name", SHOPS)

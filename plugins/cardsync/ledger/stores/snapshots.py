@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 import sqlalchemy as sa
 
 from cardsync.errors import CardsyncError
+from cardsync.ledger.columns import Span
 from cardsync.ledger.statements import upsert
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import baselines, bulk_reads, exports, snapshot_files, snapshots
@@ -32,7 +33,7 @@ class Snapshot:
     taken_at: datetime
     """When the source says that the inventory was true."""
     first_seen_at: datetime
-    """The time that the same bytes had when they first came. Only this shows what the till had booked."""
+    """The time that the same bytes had when they first came. Of several exports, the oldest."""
     read_at: datetime
     row_count: int
     in_stock: int
@@ -48,6 +49,14 @@ class Snapshot:
     """For Shopify: when the bulk read began that it is, or was patched from."""
     checked_to: datetime | None = None
     """For Shopify: it shows every change that was made before this time on Shopify's clock."""
+    source_times: tuple[Span, ...] = ()
+    """For exports: when each source that supplies quantities was made."""
+
+    @property
+    def made(self) -> Span:
+        """When its counts were made. Every count shows what the till had booked before the earliest time."""
+        spans = self.source_times or [Span(self.first_seen_at, self.first_seen_at)]
+        return Span(min(span.earliest for span in spans), max(span.latest for span in spans))
 
     @property
     def rejected_csv(self) -> str | None:
@@ -166,12 +175,22 @@ class SnapshotStore(Store):
         )
         return [*filter(None, [self.latest(accounts, before=since, thinned=True)]), *later]
 
-    def first_seen(self, accounts: Collection[str], digest: str, taken_at: datetime) -> datetime:
-        """Note that an export with these bytes came, and return the earliest time that they have had."""
+    def kept_since(self, accounts: Collection[str], since: datetime) -> list[Snapshot]:
+        """The accepted snapshots that still have their files, oldest first, from the last one before that time."""
+        query = SNAPSHOTS.where(snapshots.c.account.in_(accounts), snapshots.c.accepted)
+        query = query.where(snapshots.c.thinned_at.is_(None))
+        before = self.latest(accounts, before=since)
+        # Snapshots that share their oldest source also share their time.
+        query = query.where(snapshots.c.taken_at >= (before.taken_at if before else since))
+        return self._all(Snapshot, query.order_by(*snapshots.c["taken_at", "read_at"]))
+
+    def first_seen(self, accounts: Collection[str], digest: str, made: Span) -> Span:
+        """Note that an export with these bytes came, and return the earliest times that they have had."""
         with self._write() as db:
             same = exports.c.account.in_(accounts), exports.c.digest == digest
-            first = min([taken_at, *db.scalars(sa.select(exports.c.first_seen_at).where(*same))])
-            seen = {"first_seen_at": first, "last_seen_at": taken_at}
+            spans = [made, *db.execute(sa.select(exports.c.made_after, exports.c.first_seen_at).where(*same))]
+            first = Span(min(span[0] for span in spans), min(span[1] for span in spans))
+            seen = {"made_after": first.earliest, "first_seen_at": first.latest, "last_seen_at": made.latest}
             upsert(db, exports, {"account": self.account, "digest": digest, **seen})
         return first
 

@@ -43,7 +43,7 @@ class Exposure(Judge):
 
     @property
     def is_met(self):
-        return len(self.counted) == self._slightly_late and self._slightly_late * 100 <= len(self.seconds)
+        return len(self.faults) == self._slightly_late and self._slightly_late * 100 <= len(self.seconds)
 
     @property
     def is_waiting(self):

@@ -6,7 +6,6 @@ from tests.model.life.judges.judge import WRITE, Judge
 from tests.model.life.timeline import DAY, HOUR, MINUTE
 from tests.model.life.troubles import Kind
 
-WEEKLY_FILE = "a weekly file dates the daily one"
 # A new card, and a listing that moved on the marketplace, may each wait for ten minutes.
 _ALLOWANCE = 11.5 * MINUTE
 # While one of these lasts, no quantity need be raised.
@@ -71,8 +70,7 @@ class Hidden(Judge):
             shortfall.is_judged = True
             offered = self.life.markets[account].offer(card).quantity
             detail = f"{offered} on sale of {self.life.till.least(card)}, for {self.now - shortfall.since:.0f} s."
-            known = WEEKLY_FILE if self.life.till.is_subtracted_twice(card) else None
-            self.fault("taken off" if shortfall.was_lowered else "not put on sale", detail, account, card, known)
+            self.fault("taken off" if shortfall.was_lowered else "not put on sale", detail, account, card)
 
     def _find_unasked_questions(self, run):
         """A Mana Pool order that was refunded keeps its cards off sale, so someone must be asked about it."""

@@ -36,13 +36,10 @@ class Fault:
     kind: str
     detail: str
     story: tuple
-    known_cause: str | None = None
-    """Set for a fault of a known limit, which is counted apart."""
 
     def __str__(self):
         where = " ".join(filter(None, [self.account, self.sku]))
-        known = f" (known: {self.known_cause})" if self.known_cause else ""
-        head = f"{self.judge}, {self.shop}, seed {self.seed}, {in_words(self.at)}, {where}: {self.kind}{known}."
+        head = f"{self.judge}, {self.shop}, seed {self.seed}, {in_words(self.at)}, {where}: {self.kind}."
         return "\n".join([f"{head} {self.detail}", *(f"    {in_words(at)}  {text}" for at, text in self.story)])
 
 
@@ -61,12 +58,8 @@ class Judge:
         return self.life.timeline.seconds
 
     @property
-    def counted(self):
-        return [fault for fault in self.faults if not fault.known_cause]
-
-    @property
     def is_met(self):
-        return not self.counted
+        return not self.faults
 
     @property
     def is_waiting(self):
@@ -82,7 +75,7 @@ class Judge:
     def after_run(self, run):
         """A DAG's run has ended."""
 
-    def fault(self, kind, detail, account=None, card=None, known_cause=None):
+    def fault(self, kind, detail, account=None, card=None):
         life = self.life
         story = list(life.news)[-6:]
         if card:
@@ -92,6 +85,4 @@ class Judge:
         detail += f" Now: {', '.join([*sorted(troubles), *at_work]) or 'nothing is running'}."
         sku = "+".join(card.skus) if card else None
         story = tuple(sorted(story, key=lambda entry: entry[0]))
-        self.faults.append(
-            Fault(self.name, life.shop.name, life.seed, self.now, account, sku, kind, detail, story, known_cause)
-        )
+        self.faults.append(Fault(self.name, life.shop.name, life.seed, self.now, account, sku, kind, detail, story))

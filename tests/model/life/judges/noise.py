@@ -3,7 +3,6 @@
 import re
 from math import inf
 
-from tests.model.life.judges.hidden import WEEKLY_FILE
 from tests.model.life.judges.judge import Judge
 from tests.model.life.timeline import DAY, HOUR, MINUTE
 from tests.model.life.troubles import Kind
@@ -43,9 +42,7 @@ class Noise(Judge):
         if alert.topic == "oversold":
             self._check_oversold(alert)
         elif not self._has_a_cause(alert):
-            is_of_the_weekly_file = self.life.shop.source == "two exports" and alert.topic in ("unbooked", "stale")
-            known = WEEKLY_FILE if is_of_the_weekly_file else None
-            self.fault(f"an alert: {alert.topic}", f"{alert.subject}. {alert.body[:400]}", alert.account, None, known)
+            self.fault(f"an alert: {alert.topic}", f"{alert.subject}. {alert.body[:400]}", alert.account)
 
     def _has_a_cause(self, alert):
         recently = self.now - _LINGER
@@ -82,5 +79,4 @@ class Noise(Judge):
             # One of two rows can sell twice while the other has a copy, and the till must then be put right.
             if was_short or len(card.skus) > 1:
                 continue
-            known = WEEKLY_FILE if self.life.till.is_subtracted_twice(card) else None
-            self.fault("an alert: oversold", f"{card.free} are free. {alert.body[:200]}", alert.account, card, known)
+            self.fault("an alert: oversold", f"{card.free} are free. {alert.body[:200]}", alert.account, card)

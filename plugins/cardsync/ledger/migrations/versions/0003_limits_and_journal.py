@@ -20,6 +20,7 @@ def upgrade() -> None:
     _mark_priced_snapshots_unusable()
     _keep_snapshots_without_a_file_record()
     _date_reads_of_shopify()
+    _date_each_source()
     _add_names_to_matches()
     _add_limits()
     _convert_baselines()
@@ -67,6 +68,12 @@ def _keep_snapshots_without_a_file_record() -> None:
 
 def _date_reads_of_shopify() -> None:
     _add("snapshots", read_whole_at=TIME, checked_to=TIME)
+
+
+def _date_each_source() -> None:
+    _add("snapshots", source_times=sa.Text())
+    _add("exports", made_after=TIME)
+    op.execute("UPDATE cardsync_exports SET made_after = first_seen_at")
 
 
 def _add_names_to_matches() -> None:

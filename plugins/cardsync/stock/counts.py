@@ -1,0 +1,67 @@
+"""When a snapshot's count of each sold card was made, which decides whether it shows the till's booking of the sale."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from cardsync.inventory.columns import COUNTED_BY, source_bit
+from cardsync.ledger.columns import Span
+from cardsync.ledger.files import FileLost, Files
+from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.ledger.stores.stock import Hold
+from cardsync.stock.holds import held_units, sold_at
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """A snapshot's counts of these holds' cards. Singles that are exported daily don't wait for a weekly file."""
+
+    stores: Stores
+    files: Files
+    accounts: Collection[str]
+    """All the accounts of the inventory."""
+    snapshot: Snapshot
+    holds: Collection[Hold]
+
+    def held_units(self, hold: Hold) -> int:
+        """The most units that the snapshot may count although they are sold."""
+        return held_units(hold, self.made(hold.sku).earliest)
+
+    def made(self, sku: str) -> Span:
+        """When the sources that count the SKU were made. If none is known to, any of them may."""
+        bits = self._counted_by.get(sku, 0)
+        spans = [span for place, span in enumerate(self.snapshot.source_times) if bits & source_bit(place)]
+        if not spans:
+            return self.snapshot.made
+        return Span(min(span.earliest for span in spans), max(span.latest for span in spans))
+
+    @cached_property
+    def _counted_by(self) -> dict[str, int]:
+        if len(self.snapshot.source_times) < 2 or not self.holds:
+            return {}
+        found = self._read(self.snapshot, {hold.sku for hold in self.holds})
+        # Many tills leave a row out once it has sold out.
+        without_a_row = [hold for hold in self.holds if hold.sku not in found]
+        for earlier, skus in self._by_snapshot_at_the_sale(without_a_row).items():
+            for sku, bits in self._read(earlier, skus).items():
+                found[sku] = found.get(sku, 0) | bits
+        return found
+
+    def _by_snapshot_at_the_sale(self, holds: Collection[Hold]) -> dict[Snapshot, set[str]]:
+        skus: dict[Snapshot, set[str]] = defaultdict(set)
+        kept = self.stores.snapshots.kept_since(self.accounts, min(map(sold_at, holds))) if holds else []
+        for hold in holds:
+            before = [each for each in kept if each.read_at <= sold_at(hold)]
+            # Its bits mean other sources if some have been added to the settings since.
+            if before and len(before[-1].source_times) == len(self.snapshot.source_times):
+                skus[before[-1]].add(hold.sku)
+        return skus
+
+    def _read(self, snapshot: Snapshot, skus: Iterable[str]) -> dict[str, int]:
+        with suppress(FileLost):
+            rows = self.files.read_frame(snapshot.path, ["sku", COUNTED_BY], list(skus))
+            return dict(zip(rows["sku"].tolist(), rows[COUNTED_BY].tolist(), strict=True))
+        return {}

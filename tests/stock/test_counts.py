@@ -1,0 +1,88 @@
+"""A hold ends by the time of the export that counts its card, and only if that was surely made after the booking."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.support.world import write_export
+
+
+@pytest.fixture
+def two_files(shop, world):
+    """Exports the singles, and the sealed product only if it is given. Then syncs."""
+    singles, sealed = world.folder / "singles.csv", world.folder / "sealed.csv"
+    shop.settings["inventory"] = {"sources": [{"path": str(singles)}, {"path": str(sealed)}]}
+
+    def export(cards, boxes=None):
+        shop.clock.advance(hours=8)
+        write_export(singles, cards | {"OTHER": (1, f"2.{shop.clock.now().hour:02}")}, shop.clock.now())
+        if boxes:
+            write_export(sealed, boxes, shop.clock.now())
+        shop.clock.sleep(2)
+        shop.sync()
+
+    return export
+
+
+def test_a_single_is_released_by_the_daily_file_and_a_box_waits_for_the_weekly_one(shop, two_files, book):
+    two_files({"A": 2}, {"BOX": 6})
+    shop.vendor.sell({"A": 1, "BOX": 1})
+    book()
+    two_files({"A": 1})
+    assert shop.listed["A"] == 1
+    assert shop.listed["BOX"] == 5
+    assert not shop.findings
+
+
+def test_a_card_that_both_files_count_waits_for_both(shop, two_files, book):
+    two_files({"A": 2}, {"A": 3})
+    shop.vendor.sell({"A": 1})
+    book()
+    two_files({"A": 2})
+    assert shop.listed["A"] == 4
+
+
+def test_a_sold_out_row_that_is_left_out_goes_by_the_file_that_had_it(shop, two_files, book):
+    two_files({"A": 1}, {"BOX": 6})
+    shop.vendor.sell({"A": 1})
+    book()
+    two_files({})
+    assert not shop.findings
+
+
+@pytest.fixture
+def named_export(shop, world):
+    """A sale of one of two copies is confirmed at 09:05. This then delivers an export, and returns what is listed."""
+    shop.settings["inventory"] = {"path": str(world.folder / "*MyPricing_*.csv")}
+    midnight = shop.clock.now().replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+
+    def wait_until(hours):
+        shop.clock.sleep((midnight + timedelta(hours=hours) - shop.clock.now()).total_seconds())
+
+    def deliver(named, arrives, stock):
+        wait_until(arrives)
+        name = f"TCGplayer__MyPricing_{shop.clock.now():%Y%m%d}_{named}.csv"
+        write_export(world.folder / name, stock, shop.clock.now())
+        shop.clock.sleep(2)
+        shop.sync()
+        return shop.listed["A"]
+
+    deliver("010000", 1, {"A": 2})
+    shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    wait_until(9 + 5 / 60)
+    shop.confirm()
+    return deliver
+
+
+def test_a_morning_export_that_arrives_at_night_ends_no_hold(named_export):
+    assert named_export("085500", 23, {"A": 2, "B": 1}) == 1
+
+
+def test_nor_does_a_later_copy_of_it(named_export):
+    named_export("085500", 23, {"A": 2, "B": 1})
+    assert named_export("090000", 24 + 9, {"A": 2, "B": 1}) == 1
+
+
+def test_an_afternoon_export_that_arrives_at_once_ends_the_hold(named_export):
+    assert named_export("031000", 15.2, {"A": 1}) == 1
