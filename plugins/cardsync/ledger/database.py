@@ -26,10 +26,13 @@ POSTGRES_ARGUMENTS: dict[str, object] = {
 }
 
 _LOCK_SECONDS = 60
+# There is one lock for the whole ledger, as in SQLite. A sale changes holds, findings and commands of several accounts
+# in one transaction, and a lock for each would be taken in any order, and deadlock.
 # The lock and the settings end with the transaction, so none passes on to another client of PgBouncer.
 _LOCK = (
     f"SELECT set_config('lock_timeout', '{_LOCK_SECONDS}s', true), "
-    "pg_advisory_xact_lock(hashtext('cardsync'), hashtext(%s))"
+    "set_config('application_name', 'cardsync ' || %s, true), "
+    "pg_advisory_xact_lock(hashtext('cardsync'))"
 )
 _LOCK_AND_SKIP_THE_DISK = f"{_LOCK}, set_config('synchronous_commit', 'off', true)"
 
@@ -95,9 +98,10 @@ class Ledger:
                 self._thread.reading = None
 
     @contextmanager
-    def write(self, account: str, *, durable: bool = True) -> Iterator[sa.Connection]:
-        """A transaction that no other writer of this account overlaps, so what it reads stays true.
+    def write(self, label: str, *, durable: bool = True) -> Iterator[sa.Connection]:
+        """A transaction that no other writer overlaps, so what it reads stays true.
 
+        Postgres shows the `label`, such as the account, in `pg_stat_activity`, to tell who has the lock.
         One that isn't `durable` doesn't wait for the disk. A killed worker keeps it, but a power cut may undo it.
         One that is opened inside another is part of it.
         """
@@ -111,7 +115,7 @@ class Ledger:
                     db.info["durable"] = durable
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                db.exec_driver_sql(_LOCK if durable else _LOCK_AND_SKIP_THE_DISK, (account,))
+                db.exec_driver_sql(_LOCK if durable else _LOCK_AND_SKIP_THE_DISK, (label,))
             self._thread.transaction = db
             try:
                 yield db

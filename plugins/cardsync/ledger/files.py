@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cardsync.errors import CardsyncError, TemporaryError
-from cardsync.ledger.permissions import close_to_others, make_folder, shared_group_bits
+from cardsync.ledger.permissions import close_to_others, flush_to_disk, make_folder, shared_group_bits
 
 _LOCAL = ("", "file", "local")
 _FEW_ROWS = 100
@@ -40,7 +40,10 @@ class Files:
         return str(self.root / name)
 
     def write(self, name: str, content: bytes | memoryview) -> None:
-        """Write the file so that a reader finds all of it or none. In a folder, it is private to its owner."""
+        """Write the file so that a reader finds all of it or none, even after a power cut.
+
+        In a folder, it is private to its owner.
+        """
         try:
             if getattr(self.root, "protocol", "") in _LOCAL:
                 self._write_locally(name, content)
@@ -142,6 +145,9 @@ class Files:
             if group_bits:
                 draft.chmod((0o600 | group_bits) & 0o660)
             draft.write_bytes(content)
+            # The ledger is about to say that this file exists, and the ledger's word outlasts a power cut.
+            flush_to_disk(draft)
+        flush_to_disk((root / name).parent)
 
     def _write_remotely(self, name: str, content: bytes | memoryview) -> None:
         with _draft_of(self.root / name) as draft:

@@ -1,5 +1,7 @@
-"""Keeps the ledger and the stored files from the machine's other users."""
+"""Folders for the ledger and the stored files: kept from the machine's other users, and safe from a power cut."""
 
+import errno
+import os
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +15,21 @@ def make_folder(folder: Path, group_bits: int = 0) -> None:
     folder.mkdir(mode=0o700, exist_ok=True)
     if group_bits:
         folder.chmod(stat.S_ISGID | 0o700 | group_bits)
+    flush_to_disk(folder.parent)
+
+
+def flush_to_disk(path: Path) -> None:
+    """Wait until a file's contents, or the names in a folder, are on the disk."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        # Some network file systems can't do this, and a folder above ours may be closed to us.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES):
+            raise
 
 
 def shared_group_bits(folder: Path) -> int:

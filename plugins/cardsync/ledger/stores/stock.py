@@ -119,7 +119,6 @@ class StockStore(Store):
     """Where a method takes `accounts`, they are all the accounts of one inventory."""
 
     def transaction(self) -> AbstractContextManager[sa.Connection]:
-        """A transaction under one lock for all accounts, since they share the revision."""
         return self.ledger.write("(stock)")
 
     def revision(self) -> int:
