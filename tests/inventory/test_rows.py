@@ -175,3 +175,11 @@ def test_a_negative_count_behind_an_apostrophe_is_no_stock(read, table):
 
 def test_a_count_with_a_minus_after_it_is_no_stock(read, table):
     assert table(read("sku,price,quantity\nA,1,3-\n").rows, "sku", "quantity") == [("A", 0)]
+
+
+@pytest.mark.parametrize(("row", "role"), [("B,{},nm,en,1,1", "name"), ("{},Opt,nm,en,1,1", "sku")])
+def test_a_row_with_a_text_of_900_kb_is_rejected_and_the_others_are_read(read, row, role):
+    inventory = read(f"{HEADER}A,{'é' * 1000},nm,en,1,1\n{row.format('x' * 900_000)}\n")
+    assert inventory.rows["sku"].tolist() == ["A"]
+    assert inventory.rejected["reason"].tolist() == [f"the {role} is longer than the limit of 1,000 characters"]
+    assert len(inventory.rejected.to_csv()) < 5000

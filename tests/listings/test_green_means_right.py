@@ -184,3 +184,13 @@ def test_the_count_of_listings_leaves_out_a_rejected_card_also_while_it_waits_fo
 def test_a_trial_counts_only_the_listings_that_it_made(shop):
     shop.settings["listings"] = {"trial": 2}
     assert shop.night(cards(10)).counts["listings"] == 2
+
+
+def test_a_sku_that_contains_the_api_key_is_listed_and_a_rejection_that_quotes_the_key_is_masked(shop):
+    key = shop.api_key
+    shop.vendor.reject = {"C00001": ("LOCKED", f"Not for {key}.")}
+    shop.night(cards(50) | {f"{key}-1": 1})
+    [finding] = shop.table("findings")
+    assert "Not for ***." in finding.detail
+    shop.night(cards(50) | {f"{key}-1": 1})
+    assert not any(f"{key}-1" in skus for _, skus in shop.sent)

@@ -58,3 +58,11 @@ def test_an_outage_while_a_token_is_replaced_is_not_blamed_on_the_credentials(sh
     shopify.inject(Fault("status", path="/access_token", status=503, times=None))
     with pytest.raises(TemporaryError, match="no new one came"):
         call()
+
+
+def test_a_token_that_happens_to_contain_the_secret_is_used_as_it_came(shopify, clock, call):
+    token = f"shpat_{shopify.api_key}"
+    shopify.repeats_tokens = True
+    shopify.tokens = {token: clock.now() + timedelta(hours=1)}
+    assert call() == "Sandbox Cards"
+    assert shopify.requests[-1].headers["X-Shopify-Access-Token"] == token

@@ -199,3 +199,16 @@ def test_a_refused_write_says_whether_an_earlier_attempt_may_have_been_applied(b
     box.snapcaster.inject(Fault(first, status=429), Fault("status", status=403))
     with pytest.raises(PermanentApiError, match=effect):
         connect().delete_listing("A", clock.now())
+
+
+@pytest.mark.parametrize(
+    "body", ["{}", "x" * 190 + "{}", '{{"{}": 1}}', '{{"code": "{}", "message": "no"}}'], ids=range(4)
+)
+@pytest.mark.parametrize("status", [200, 403])
+def test_no_part_of_an_api_key_is_shown_wherever_a_reply_has_it(box, connect, body, status):
+    key = "k3y-of-the-store-2026"
+    box.snapcaster.api_key = key
+    box.snapcaster.inject(Fault("status", status=status, body=body.format(key)))
+    with pytest.raises(CardsyncError) as error:
+        connect(key=key).account_id()
+    assert key[:6] not in str(error.value)

@@ -51,3 +51,10 @@ def test_an_error_that_cannot_be_read_is_shown_until_a_setting_fixes_it(shop):
     shop.settings["api"] = {"fields": {"error.code": "kind"}}
     with shop.job() as job:
         assert "NOT_FOUND" in check_an_error(job.client)
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_reply_of_nothing_but_brackets_is_a_difference_and_no_crash(shop, status):
+    shop.vendor.inject(Fault("status", status=status, body="[" * 500_000))
+    [difference] = found(shop)
+    assert "500000 bytes of broken JSON" in difference

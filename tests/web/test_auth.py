@@ -131,3 +131,12 @@ def test_why_the_configuration_is_unreadable_is_told_only_to_who_may_read_the_ma
     visit.visitor = visitor(reads=lambda dag_id: False)
     view = visit.get("/")
     assert (view.status, "shop" in view.text) == (503, False)
+
+
+@pytest.mark.parametrize("send", [bytes, lambda form: iter([form])], ids=["with a length", "in chunks"])
+def test_a_form_of_over_a_mebibyte_is_refused_unparsed(visit, shop, send):
+    headers = FROM_THE_PAGE | {"Content-Type": "application/x-www-form-urlencoded"}
+    form = b"name=x&" * 200_000
+    reply = visit.of(shop).client.post(f"{ROOT}/accounts/shop/holds/release-all", content=send(form), headers=headers)
+    assert reply.status_code == 413
+    assert "larger than the limit of 1 MiB" in reply.text

@@ -14,7 +14,7 @@ from cardsync.errors import CardsyncError
 from cardsync.inventory import numbers, vocabulary
 from cardsync.inventory.amendments import amend
 from cardsync.inventory.cards import Cards, describe
-from cardsync.inventory.columns import DETAILS
+from cardsync.inventory.columns import CARD, DETAILS
 from cardsync.inventory.formats.format import Cells, at_location
 from cardsync.inventory.formats.shopify import SHOPIFY, variant_ids
 from cardsync.inventory.ids import built_skus, product_skus, set_apart, told_apart
@@ -26,6 +26,7 @@ from cardsync.inventory.ragged import ragged_rows
 from cardsync.inventory.rows import Count, Fault, Rows, stacked
 from cardsync.money import CURRENCIES, Notation
 from cardsync.settings.inventory import StockSource
+from cardsync.tabular.limits import LONGEST_CARD_TEXT
 from cardsync.tabular.table import Table, key
 from cardsync.tabular.text import (
     Distinct,
@@ -87,6 +88,7 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
             cells.pop("quantity", None)
         _refuse_blank_quantities(cells, by_location, table, layout)
         has_prices, has_quantities = "price" in cells, "quantity" in cells or bool(by_location)
+        too_long = _cut_long_texts(cells)
         layout.format.adapt(cells)
         described = pool.submit(describe, cells, layout.format, source.game)
         locations = [*by_location, *filter(None, cells["location"].unique().to_pylist() if "location" in cells else [])]
@@ -124,7 +126,7 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
     faults += [
         Fault.of("price", at & cells.on_sale, values, why, in_stock) for at, values, why in cells.doubtful_prices
     ]
-    card_faults = _card_faults(cells, cards, in_stock)
+    card_faults = [*_length_faults(cells, too_long, in_stock), *_card_faults(cells, cards, in_stock)]
     faults += card_faults
     if layout.builds_ids and any(fault.rejects.any() for fault in card_faults):
         # An id that is built from a misread card is not the one that the card is listed under.
@@ -177,6 +179,24 @@ def _refuse_blank_quantities(cells: Cells, by_location: dict[str, Text], table: 
             f"{name!r} is blank in every row, so it doesn't say what is in stock. It may be a list of cards to add; "
             "export the whole inventory instead. If another column has the stock, map `quantity` to it under `columns`."
         )
+
+
+def _cut_long_texts(cells: Cells) -> dict[str, Flags]:
+    """Cut short each text that no card has, so that nothing works through it. Return its rows, by its role."""
+    too_long = {}
+    for role in ("sku", "title", *CARD):
+        # Counting bytes takes no time, and rules out nearly every file.
+        if role in cells and (pc.max(pc.binary_length(cells[role])).as_py() or 0) > LONGEST_CARD_TEXT:
+            too_long[role] = flags(pc.greater(pc.utf8_length(cells[role]), LONGEST_CARD_TEXT))
+            cells[role] = pc.utf8_slice_codeunits(cells[role], 0, LONGEST_CARD_TEXT)
+    return too_long
+
+
+def _length_faults(cells: Cells, too_long: dict[str, Flags], in_stock: Flags) -> Iterable[Fault]:
+    for role, rows in too_long.items():
+        reason = f"the {role} is longer than the limit of {LONGEST_CARD_TEXT:,} characters"
+        beginnings = pc.utf8_slice_codeunits(cells[role], 0, 100)
+        yield Fault.of(role if role in CARD else "row", rows & cells.on_sale, beginnings, reason, in_stock)
 
 
 def _withhold_by_status(cells: Cells) -> None:

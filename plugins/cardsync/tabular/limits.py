@@ -8,6 +8,8 @@ MOST_COLUMNS = 1_000
 MOST_BYTES = 2048 * MIB
 MOST_JSON_BYTES = 32 * MIB
 LONGEST_ROW = MIB
+LONGEST_CARD_TEXT = 1_000
+"""In characters, for a SKU, a name or another trait of a card."""
 MOST_RAGGED_ROWS = 100_000
 
 # Real exports shrink 5 to 30 times. A small file may do better by chance, and can do no harm.

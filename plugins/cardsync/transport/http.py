@@ -124,7 +124,7 @@ class HttpClient:
         timeout: Any = urllib3.Timeout(total=self._timeout)
         with self._pool.send(prepared, True, timeout, self._verify, proxies=self._proxies) as received:
             content = self._content(received)
-        return Response(self.vendor, request, received.status_code, received.headers, self._key_mask.hide(content))
+        return Response(self.vendor, request, received.status_code, received.headers, content, self._key_mask.hide)
 
     def _query(self, request: Request) -> str:
         return urlencode(request.query, doseq=True)

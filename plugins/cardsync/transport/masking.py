@@ -1,4 +1,4 @@
-"""Takes the API key and buyers' details out of replies, which end up in logs and in the ledger."""
+"""Takes the API key and buyers' details out of a vendor's words, before they go into a log or the ledger."""
 
 import json
 import re
@@ -20,14 +20,13 @@ class KeyMask:
     """Hides the API key from a server's echo of it, whether plain or escaped for JSON or a URL."""
 
     def __init__(self, api_key: str) -> None:
-        self._key = api_key.encode()
-        self._escaped = re.compile("".join(map(_spellings, api_key)).encode())
+        self._key = api_key
+        self._spellings = re.compile("".join(map(_spellings, api_key)))
 
-    def hide(self, content: bytes) -> bytes:
+    def hide(self, text: str) -> str:
         if len(self._key) < _SHORTEST_REAL_KEY:
-            return content
-        content = content.replace(self._key, b"***")
-        return self._escaped.sub(b"***", content) if b"\\" in content or b"%" in content else content
+            return text
+        return self._spellings.sub("***", text)
 
 
 def hide_buyer(message: str, request: Request, statuses: Collection[str]) -> str:

@@ -1,7 +1,7 @@
 """What goes to a vendor and what comes back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -43,6 +43,9 @@ class Response:
     status: int
     headers: Mapping[str, str] = field(repr=False)
     content: bytes = field(repr=False)
+    """As it came, since a token or a SKU may happen to contain the API key."""
+    masked: Callable[[str], str] = field(default=str, repr=False)
+    """Hides the API key in text from this reply. Call it on whatever is shown, and before cutting that short."""
 
     @property
     def correlation_id(self) -> str | None:
@@ -51,11 +54,11 @@ class Response:
     def outline(self) -> str:
         """Show what came. JSON is shown without its values, which may be buyers' names or secrets."""
         try:
-            return _outline(json.loads(self.content))[:600]
+            return self.masked(_outline(json.loads(self.content)))[:600]
         except (ValueError, RecursionError):
             if self.content.lstrip().startswith((b"{", b"[")):
                 return f"{len(self.content)} bytes of broken JSON"
-            return repr(self.content[:200].decode(errors="replace"))
+            return repr(self.masked(self.content.decode(errors="replace"))[:200])
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,9 @@ class ApiError:
 
 class UnexpectedResponse(CardsyncError):
     def __init__(self, response: Response, problem: object) -> None:
-        self.cause = f"{response.vendor} answered in a way that cardsync doesn't expect: {problem}."
+        self.cause = (
+            f"{response.vendor} answered in a way that cardsync doesn't expect: {response.masked(str(problem))}."
+        )
         self.advice = "Run `cardsync check`, which says whether a setting fixes it."
         self.reference = (
             f"({response.request} answered {response.status} with {response.outline()}, "

@@ -1,7 +1,7 @@
 """What a reply means. The same status means opposite things at different vendors, so each brings a table."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from cardsync.transport.messages import ApiError, Response
@@ -78,10 +78,13 @@ class Rules:
     def classify(self, response: Response) -> tuple[Rule, ApiError | None]:
         """The row of the table that a failed request's reply matches, or else one made from its status."""
         api_error = self.read_error(response)
-        for rule in self.table:
-            if api_error and rule.matches(response.status, api_error):
-                return rule, api_error
-        return Rule(response.status, None, _by_status(response.status, from_vendor=api_error is not None)), api_error
+        by_status = Rule(response.status, None, _by_status(response.status, from_vendor=api_error is not None))
+        if api_error is None:
+            return by_status, None
+        rule = next((each for each in self.table if each.matches(response.status, api_error)), by_status)
+        # The error has now been read. From here on it is only shown.
+        code = api_error.code and response.masked(str(api_error.code))
+        return rule, replace(api_error, code=code, message=response.masked(api_error.message))
 
 
 def _by_status(status: int, *, from_vendor: bool) -> ResponseClass:

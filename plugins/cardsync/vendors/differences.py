@@ -29,12 +29,14 @@ def differences(client: Client, probe: Probe) -> tuple[list[str], int | None]:
         setting = hint.get(error.status, f"`api.paths.{probe.name}` sets the path")
         said = [error.attempt.cause, error.attempt.advice, f"{setting}.", error.attempt.reference]
         return [" ".join(filter(None, said))], None
+    rows = dict([probe.rows]) if probe.rows else {}
     try:
         value = msgspec.json.decode(response.content)
-    except msgspec.DecodeError:
+        found = list(dict.fromkeys(map(response.masked, _compare(client.contract, probe.shape, value, rows))))
+    except (msgspec.DecodeError, UnicodeDecodeError):
         return [str(UnexpectedResponse(response, "it isn't JSON"))], None
-    rows = dict([probe.rows]) if probe.rows else {}
-    found = list(dict.fromkeys(_compare(client.contract, probe.shape, value, rows)))
+    except RecursionError:
+        return [str(UnexpectedResponse(response, "it is nested too deeply"))], None
     lists = [inner for inner in value.values() if isinstance(inner, list)] if isinstance(value, dict) else []
     return found, len(lists[0]) if lists else None
 

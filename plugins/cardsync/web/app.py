@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from cardsync.errors import CardsyncError
 from cardsync.web.auth import auth_middleware
+from cardsync.web.body_limit import BodyLimit
 from cardsync.web.render import render
 from cardsync.web.routes import accounts, cards, commands, findings, orders, runs, stock
 from cardsync.web.site import Site
@@ -17,6 +18,7 @@ from cardsync.web.site import Site
 def build_app(site: Site) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.site = site
+    app.add_middleware(BodyLimit)
     app.middleware("http")(auth_middleware)
     for subject in (accounts, orders, cards, runs, findings, stock, commands):
         app.include_router(subject.router)

@@ -216,7 +216,7 @@ class ManaPoolListings:
             for key in (each.product.id, str(int(each.product.tcgplayer_sku or 0)))
         }
         skipped = {
-            str(each.get("tcgplayer_sku") or each.get("product_id")): str(each.get("reason"))[:300]
+            str(each.get("tcgplayer_sku") or each.get("product_id")): response.masked(str(each.get("reason")))[:300]
             for each in reply.skipped or ()
         }
         for key, item in items.items():

@@ -133,7 +133,8 @@ class SnapcasterListings:
             elif (word := self.contract.our_status(result.status)) == "stale":
                 status, reason = WriteStatus.STALE, "It was changed on Snapcaster after the export was made."
             elif word != "applied":
-                status, reason = WriteStatus.REJECTED, f"{result.code or word} {result.message or ''}".strip()[:300]
+                said = response.masked(f"{result.code or word} {result.message or ''}")
+                status, reason = WriteStatus.REJECTED, said.strip()[:300]
             else:
                 continue
             unapplied.append(Unapplied(sku, status, reason, response.correlation_id))
