@@ -6,9 +6,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
 from cardsync.errors import RetryLater
+from cardsync.stopping import raise_if_stopped
 
 # A minute's rate-limit window plus jitter is slept through. A longer wait frees the worker instead.
 LONGEST_SLEEP = 65.0
+_NAP_SECONDS = 0.5
 
 
 class Clock(Protocol):
@@ -25,7 +27,11 @@ class SystemClock:
         return datetime.now(UTC) + self.offset
 
     def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        """Sleep in naps, and raise Stopped after the first that ends with the process told to stop."""
+        ends_at = time.monotonic() + seconds
+        while (left := ends_at - time.monotonic()) > 0:
+            time.sleep(min(left, _NAP_SECONDS))
+            raise_if_stopped()
 
 
 def has_passed(span: timedelta, since: datetime, now: datetime) -> bool:

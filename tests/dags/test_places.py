@@ -1,6 +1,8 @@
 """No task starts an empty ledger or storage in place of the one that earlier tasks used."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -17,6 +19,14 @@ from cardsync.provider.operators.listings import ExtractInventoryOperator
 with DAG("one_task"):
     ExtractInventoryOperator(task_id="extract", account="shop")
 """
+VARIABLES_FAIL = """
+from airflow.sdk.api.client import VariableOperations
+
+def fail(*_, **__):
+    raise ConnectionError("The API server is restarting.")
+
+VariableOperations.get = fail
+"""
 
 
 @pytest.fixture
@@ -26,6 +36,11 @@ def run(cli):
     file.write_text(ONE_TASK)
     yield lambda: cli.test("one_task", "--dagfile-path", str(file))
     file.unlink()
+
+
+def stored_places(cli):
+    with closing(sqlite3.connect(cli.home.folder / "airflow.db")) as db:
+        return db.execute("SELECT val FROM variable WHERE key = 'cardsync_places'").fetchall()
 
 
 def start_a_fresh_container(cli):
@@ -59,3 +74,15 @@ def test_a_machine_that_lacks_the_default_storage_is_told_to_share_one(cli, run)
     refused = run()
     assert not refused.ok
     assert "set `storage.path` to a place that all share" in refused.log
+
+
+def test_a_variable_that_airflows_api_fails_to_read_is_not_taken_for_none(cli, run):
+    assert run().ok
+    before = stored_places(cli)
+    start_a_fresh_container(cli)
+    (cli.home.folder / "dags" / "one_task.py").write_text(ONE_TASK + VARIABLES_FAIL)
+    refused = run()
+    assert not refused.ok
+    assert "Airflow didn't answer for the Variable cardsync_places" in refused.log
+    assert not cli.home.ledger.exists()
+    assert stored_places(cli) == before

@@ -82,3 +82,42 @@ def test_a_run_ends_green_after_its_minutes_and_when_the_settings_change(cli, st
         cli.accounts["shop"]["pricing"] = {"markup_percent": 5}
         assert cli.environment
         assert process.wait(240) == 0
+
+
+def test_the_connections_may_be_in_airflows_database(cli, stores):
+    connections, cli.connections = cli.connections, {}
+    for name, each in connections.items():
+        stated = {"conn_type": each.conn_type, "host": each.host, "login": each.login, "password": each.password}
+        assert cli.airflow("connections", "add", name, "--conn-json", json.dumps(stated | {"extra": {"a": "b"}}))[0]
+    cli.box.shopify.move("A", -1)
+    run = cli.test("other_watch_stock", minutes=0)
+    for name in connections:
+        cli.airflow("connections", "delete", name)
+    assert "no connection named" not in run.log
+    assert run.tries == {"watch": ("success", 1)}
+    assert [store.listings["A"]["quantity"] for store in stores] == [2, 2]
+
+
+def test_a_watcher_that_never_read_an_accounts_orders_is_red(cli, stores):
+    del cli.connections["shop"]
+    run = cli.test("other_watch_stock", minutes=0)
+    assert not run.ok
+    assert "at any time during this run. Airflow has no connection named 'shop'" in run.log
+
+
+def test_in_staging_no_dag_sends_anything_whatever_its_run_says(cli, stores):
+    shop, _ = stores
+    order = shop.sell({"A": 1})
+    cli.box.shopify.move("B", -1)
+    cli.settings["CARDSYNC_DRY_RUN"] = "true"
+    for store in stores:
+        store.requests.clear()
+
+    refund = {"id": "rma-1", "action": "refund", "order_id": order, "amount": "1.00"}
+    assert cli.test("other_watch_stock", minutes=0).tries == {"watch": ("skipped", 1)}
+    assert "Dry run, nothing sent" in cli.test("shop_sync_listings", dry_run=False).log
+    assert cli.test("shop_reconcile_orders").ok
+    assert "Dry run, nothing sent: 1 to send" in cli.test("shop_send_commands", commands=[refund]).log
+    assert {state for state, _ in cli.test("cardsync_maintenance", close="shop").tries.values()} == {"skipped"}
+    assert {request.method for store in stores for request in store.requests} == {"GET"}
+    assert cli.box.shopify.available == {"A": 3, "B": 2, "C": 3}

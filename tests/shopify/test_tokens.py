@@ -7,6 +7,7 @@ from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.shopify import queries
 from cardsync.shopify.client import ShopifyClient
 from cardsync.transport.http import Endpoint
+from cardsync.transport.loop import DryRun
 from cardsync_sandbox import Fault
 from cardsync_sandbox.shopify.api import CLIENT_ID
 
@@ -66,3 +67,10 @@ def test_a_token_that_happens_to_contain_the_secret_is_used_as_it_came(shopify, 
     shopify.tokens = {token: clock.now() + timedelta(hours=1)}
     assert call() == "Sandbox Cards"
     assert shopify.requests[-1].headers["X-Shopify-Access-Token"] == token
+
+
+def test_in_staging_a_mutation_of_ones_own_is_not_sent(shopify, clock, monkeypatch):
+    monkeypatch.setenv("CARDSYNC_DRY_RUN", "true")
+    with closing(ShopifyClient(Endpoint(shopify.url, shopify.api_key), clock)) as client, pytest.raises(DryRun):
+        client.fetch('mutation { productDelete(input: {id: "1"}) { deletedProductId } }', {}, dict)
+    assert not shopify.requests

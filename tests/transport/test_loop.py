@@ -1,16 +1,20 @@
 import logging
 import socket
 import threading
+import time
 from contextlib import closing, suppress
 from datetime import timedelta
 from random import Random
+from threading import Timer
 
 import pytest
 
+from cardsync import stopping
+from cardsync.clock import SystemClock
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.settings.api import Api
 from cardsync.transport.http import Endpoint
-from cardsync.transport.loop import PermanentApiError, RetriesExhausted
+from cardsync.transport.loop import DryRun, PermanentApiError, RetriesExhausted
 from cardsync.transport.messages import UnexpectedResponse
 from cardsync.vendors.snapcaster.client import Snapcaster
 from cardsync_sandbox import Fault
@@ -212,3 +216,33 @@ def test_no_part_of_an_api_key_is_shown_wherever_a_reply_has_it(box, connect, bo
     with pytest.raises(CardsyncError) as error:
         connect(key=key).account_id()
     assert key[:6] not in str(error.value)
+
+
+@pytest.mark.parametrize("value", ["true", "1", " True ", "ture"])
+def test_in_staging_the_request_loop_itself_sends_no_write(box, clock, connect, monkeypatch, value):
+    monkeypatch.setenv("CARDSYNC_DRY_RUN", value)
+    client = connect()
+    assert client.account_id()
+    with pytest.raises(DryRun):
+        client.delete_listing("A", clock.now())
+    assert [request.method for request in box.snapcaster.requests] == ["GET"]
+
+
+def test_a_process_that_is_told_to_stop_gets_its_answer_and_makes_no_other_request(box, connect, monkeypatch):
+    monkeypatch.setattr(stopping, "_is_told_to_stop", False)
+    box.snapcaster.inject(Fault("pass", then=stopping.stop))
+    client = connect()
+    assert client.account_id()
+    with pytest.raises(stopping.Stopped):
+        client.account_id()
+    assert len(box.snapcaster.requests) == 1
+
+
+@pytest.mark.services
+def test_a_process_that_is_told_to_stop_does_not_sit_out_a_wait(monkeypatch):
+    monkeypatch.setattr(stopping, "_is_told_to_stop", False)
+    Timer(0.1, stopping.stop).start()
+    started = time.monotonic()
+    with pytest.raises(stopping.Stopped):
+        SystemClock().sleep(60)
+    assert time.monotonic() - started < 5

@@ -140,3 +140,11 @@ def test_a_form_of_over_a_mebibyte_is_refused_unparsed(visit, shop, send):
     reply = visit.of(shop).client.post(f"{ROOT}/accounts/shop/holds/release-all", content=send(form), headers=headers)
     assert reply.status_code == 413
     assert "larger than the limit of 1 MiB" in reply.text
+
+
+def test_in_staging_the_page_takes_no_decision(visit, shop, monkeypatch):
+    failed_refund(shop)
+    monkeypatch.setenv("CARDSYNC_DRY_RUN", "true")
+    view = visit.of(shop).get("/accounts/shop/command?id=rma-1")
+    assert "CARDSYNC_DRY_RUN is set" in visit.submit(view, "Reissue").text
+    assert shop.states == {"rma-1": "failed"}

@@ -22,9 +22,11 @@ from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.alerts import FailingTask
 from cardsync.ledger.stores.runs import RunStatus
+from cardsync.provider.connections import while_notifying
 from cardsync.provider.runtime import local_folder, open_files, open_ledger
 from cardsync.settings.account import Alerts, Notifier
 from cardsync.settings.config import Config, load_config
+from cardsync.stopping import Stopped
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +135,7 @@ class TaskReporter:
         return f"in {self.task.task_id}" if type(error) is CardsyncError else type(error).__name__
 
     def _describe(self, error: object) -> str:
-        if isinstance(error, CardsyncError):
+        if isinstance(error, CardsyncError | Stopped):
             return str(error)
         if isinstance(error, AirflowTaskTimeout):
             return f"The task {self.task.task_id} was stopped at its time limit. Its log shows how far it got."
@@ -198,7 +200,8 @@ def _deliver(settings: Alerts, context: Context, alert: Alert) -> None:
         try:
             notifier: BaseNotifier = resolve_name(channel.use)(**channel.arguments)
             notifier.render_template_fields(values)
-            notifier.notify(values)
+            with while_notifying():
+                notifier.notify(values)
             delivered = True
         except Exception:
             log.exception("%s could not deliver the alert %r.", channel.use, alert.subject)

@@ -14,6 +14,7 @@ from airflow.sdk import Variable, get_current_context
 
 from cardsync.errors import TemporaryError
 from cardsync.ledger.permissions import make_folder
+from cardsync.provider.connections import ASKING_AIRFLOW, find_variable
 
 VARIABLE = "cardsync_places"
 _SHARED = "shared"
@@ -32,7 +33,9 @@ class Place:
 
     def require_the_same(self) -> None:
         """Raise if this is a folder, and tasks have been using another place."""
-        if self.folder and not self._is_recorded() and self.name in _last_seen:
+        with ASKING_AIRFLOW:
+            has_moved = self.folder and not self._is_recorded() and self.name in _last_seen
+        if has_moved:
             was = (
                 "in a shared place" if _last_seen[self.name] == _SHARED else "in another folder, or on another machine"
             )
@@ -44,8 +47,12 @@ class Place:
 
     def record(self) -> None:
         """Note that the place is in use. Airflow lets only a task set a Variable."""
-        if not _is_in_a_task() or self._is_recorded():
-            return
+        # The watcher's threads all come here at once, and must agree on one label.
+        with ASKING_AIRFLOW:
+            if _is_in_a_task() and not self._is_recorded():
+                self._record()
+
+    def _record(self) -> None:
         self.require_the_same()
         label = _SHARED
         if self.folder:
@@ -63,7 +70,7 @@ class Place:
 
     def _is_recorded(self) -> bool:
         if not self._fits():
-            recorded = Variable.get(VARIABLE, default={}, deserialize_json=True)
+            recorded = json.loads(find_variable(VARIABLE) or "{}")
             _last_seen.clear()
             _last_seen.update(recorded)
         return self._fits()

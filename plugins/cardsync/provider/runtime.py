@@ -16,7 +16,7 @@ from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.rate_limits import SharedRateLimiter
-from cardsync.provider.connections import AirflowConnections, database_url, endpoint, find_connection
+from cardsync.provider.connections import AirflowConnections, database_url, endpoint, find_connection, find_variable
 from cardsync.provider.places import Place
 from cardsync.provider.stats import start_metrics
 from cardsync.settings.config import Config, airflow_home, load_config
@@ -89,7 +89,7 @@ class VariableVault:
         self.name = f"cardsync_{account}_webhook_secret"
 
     def load(self) -> Keyring:
-        return Keyring.parse(Variable.get(self.name, default=None))
+        return Keyring.parse(find_variable(self.name))
 
     def save(self, keyring: Keyring) -> None:
         mask_secret(keyring.secret)

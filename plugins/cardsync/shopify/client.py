@@ -1,6 +1,7 @@
 """Calls the Admin GraphQL API of one shop."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -32,6 +33,7 @@ _BLIND_TO_VARIANTS = (
     "A variant that is unpublished by itself is still listed, unless the app has `read_publications` and the shop an "
     "online store."
 )
+_MUTATION = re.compile(r"^\s*mutation\b", re.MULTILINE)
 _GRAPHQL = f"/admin/api/{queries.API_VERSION}/graphql.json"
 
 
@@ -293,7 +295,10 @@ class ShopifyClient:
         return Request("POST", _GRAPHQL, body=body, only_reads=only_reads)
 
     def fetch(self, document: str, variables: Mapping[str, object], shape: type[T]) -> T:
-        return self.read(self.transport.send(self.request(document, variables)), shape)
+        # Starting a bulk read is a mutation only in name. Any other comes from a user's task, through the hook.
+        changes_the_shop = document != queries.START_BULK and _MUTATION.search(document)
+        request = self.request(document, variables, only_reads=not changes_the_shop)
+        return self.read(self.transport.send(request), shape)
 
     def read(self, response: Response, shape: type[T]) -> T:
         """The reply's `data`."""

@@ -9,9 +9,10 @@ from typing import Protocol
 
 from tenacity import RetryCallState, Retrying, stop_after_attempt
 
-from cardsync import metrics
+from cardsync import dry_run, metrics
 from cardsync.clock import Clock, wait
 from cardsync.errors import CardsyncError, RetryLater, TemporaryError
+from cardsync.stopping import raise_if_stopped
 from cardsync.transport import waits
 from cardsync.transport.http import HttpClient, NoResponse
 from cardsync.transport.masking import hide_buyer
@@ -177,7 +178,7 @@ class Transport:
 
     def send(self, request: Request, observer: AttemptObserver = NO_OBSERVER) -> Response:
         """Return a 2xx reply, or raise PermanentApiError, RetriesExhausted or RetryLater."""
-        if self.dry_run and request.writes:
+        if request.writes and (self.dry_run or dry_run.is_forced()):
             raise DryRun(f"This is a dry run, so {request} was not sent.")
         # Not the attempts themselves: `Retrying` is freed late, and would keep every page of a list in memory.
         classes: list[ResponseClass] = []
@@ -214,6 +215,7 @@ class Transport:
             if not self.waits_its_turn:
                 raise PaceUsedUp(f"{used_up}.")
             self._wait(seconds, "rate_limit", used_up)
+        raise_if_stopped()
         sent_at = self.clock.now()
         observer.before(request)
         try:

@@ -43,6 +43,7 @@ class Loop(ABC):
         self.tell_the_others: Callable[[], None] = lambda: None
         """Has the watcher's other loops look at the ledger at once. Call it after storing news."""
         self.has_tried = False
+        self.has_worked = False
         self.is_working = False
         self.problem: str | None = None
         self.behind_since: datetime | None = None
@@ -103,6 +104,7 @@ class Loop(ABC):
                 log.info("%s works again.", type(self).__name__)
             self._retry_at = self.problem = self.behind_since = None
             self._wait, self.has_tried = _FIRST_WAIT, True
+            self.has_worked = True
         finally:
             self.is_working = False
 

@@ -62,6 +62,7 @@ class NewOrderLoop(Loop):
             self._checked_at = None
             raise
         self._note_checked()
+        self.has_worked = True
         # A person may have dealt with it since.
         if self._unreadable:
             self._unreadable = unreadable_order(self.job)

@@ -5,7 +5,7 @@ The loops that read orders and stock only store what they find. Those for listin
 
 import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime, timedelta
 from functools import partial
 from threading import Thread
@@ -13,11 +13,13 @@ from threading import Thread
 from cardsync import metrics
 from cardsync.accounts.job import Job
 from cardsync.clock import Clock, has_passed
+from cardsync.errors import TemporaryError
 from cardsync.ledger.database import Ledger, LedgerUnavailable
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.runs import Beat
 from cardsync.settings.account import Account
 from cardsync.settings.config import InventoryConfig
+from cardsync.stopping import Stopped
 from cardsync.vendors.client import Client
 from cardsync.watch.exports import ExportLoop
 from cardsync.watch.follow_ups import ReviewLoop, WriteBackLoop
@@ -88,8 +90,18 @@ class Watcher:
             while any(thread.is_alive() for thread in threads):
                 if has_passed(_WAIT_FOR_THREADS, stopped_at, self._clock.now()):
                     break
-                self._clock.sleep(0.05)
+                # Even when told to stop, a thread gets to record the answer to its request.
+                with suppress(Stopped):
+                    self._clock.sleep(0.05)
         self.beat()
+
+    def require_that_it_worked(self) -> None:
+        """Raise if the sales of an account, or of the counter, went unseen from the first moment to the last."""
+        readers = [*self._new_orders, *filter(None, [self._live_stock])]
+        problems = [loop.problem or "A vendor has not answered." for loop in readers if not loop.has_worked]
+        if problems:
+            causes = " ".join(dict.fromkeys(problems))
+            raise TemporaryError(f"The watcher could not look for all sales at any time during this run. {causes}")
 
     def step(self, loop: Loop) -> None:
         """Step a loop. One for listings first gives the orders a moment, since it can raise nothing without them."""
@@ -162,9 +174,10 @@ class Watcher:
         metrics.gauge("watch.behind_seconds", (now - (behind_since or now)).total_seconds(), account=name)
 
     def _repeat(self, loop: Loop) -> None:
-        while not self._is_stopping:
-            self.step(loop)
-            self._pause(loop.interval)
+        with suppress(Stopped):
+            while not self._is_stopping:
+                self.step(loop)
+                self._pause(loop.interval)
         loop.close()
 
     def _pause(self, seconds: float) -> None:

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from fastapi import Request, Response
 from starlette.middleware.base import RequestResponseEndpoint
 
+from cardsync import dry_run
 from cardsync.web.render import render
 from cardsync.web.site import Site
 
@@ -25,6 +26,9 @@ async def auth_middleware(request: Request, proceed: RequestResponseEndpoint) ->
         response = render(request, "anonymous", status=401)
     elif request.method not in ("GET", "HEAD") and not _comes_from_here(request, site):
         response = render(request, "problem", status=403, message="That request didn't come from this page.")
+    elif request.method not in ("GET", "HEAD") and dry_run.is_forced():
+        # A decision goes into the journal or the ledger, where the live shop's next run might find it.
+        response = render(request, "problem", status=403, message=f"{dry_run.VARIABLE} is set, so nothing was changed.")
     else:
         response = await proceed(request)
     response.headers.update(_HEADERS)

@@ -14,6 +14,7 @@ from airflow.sdk.exceptions import (
     DagRunTriggerException,
 )
 
+from cardsync import dry_run, stopping
 from cardsync.errors import CardsyncError, RetryLater, TemporaryError
 from cardsync.provider.links import RunLink
 
@@ -65,11 +66,31 @@ def start_run(dag_id: str, run_id: str, run_after: datetime | None = None) -> No
 
 
 class TimeLimitedOperator(BaseOperator):
-    """Has a time limit in any DAG. `execution_timeout` sets another."""
+    """Stops when it is told to, and has a time limit in any DAG. `execution_timeout` sets another."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.execution_timeout = self.execution_timeout or TIME_LIMIT
+
+    def on_kill(self) -> None:
+        """Airflow tries the task again after a worker's shutdown, but not once a person has marked it as failed."""
+        stopping.stop()
+
+    @staticmethod
+    def flag(name: str, given: bool | None, context: Context) -> bool:
+        """The operator's own argument, or else the run's parameter of that name."""
+        if name == "dry_run" and dry_run.is_forced():
+            return True
+        value = run_parameter(context, name, False) if given is None else given
+        if not isinstance(value, bool):
+            raise CardsyncError(
+                f"`{name}` must be true or false, not {value!r}. Nothing was sent. Correct it and run again."
+            )
+        return value
+
+    def skip_in_a_dry_run(self, context: Context) -> None:
+        if self.flag("dry_run", None, context):
+            raise AirflowSkipException("A dry run sends nothing.")
 
 
 class AccountOperator(TimeLimitedOperator):
@@ -104,20 +125,6 @@ class AccountOperator(TimeLimitedOperator):
     def workflow(self) -> str:
         return self.dag_id.removeprefix(f"{self.account}_")
 
-    @staticmethod
-    def flag(name: str, given: bool | None, context: Context) -> bool:
-        """The operator's own argument, or else the run's parameter of that name."""
-        value = run_parameter(context, name, False) if given is None else given
-        if not isinstance(value, bool):
-            raise CardsyncError(
-                f"`{name}` must be true or false, not {value!r}. Nothing was sent. Correct it and run again."
-            )
-        return value
-
-    def skip_in_a_dry_run(self, context: Context) -> None:
-        if self.flag("dry_run", None, context):
-            raise AirflowSkipException("A dry run sends nothing.")
-
     def finish(self, job: "Job[Any]", context: Context, message: str, *, idle: bool = False) -> None:
         """Record the run as a good or an idle one, and send the alerts that are due."""
         self.log.info("%s", message)
@@ -126,7 +133,7 @@ class AccountOperator(TimeLimitedOperator):
     def _reporter(self, context: Context) -> "TaskReporter":
         from cardsync.provider.notify import TaskReporter
 
-        is_dry_run = self.workflow == "preview" or run_parameter(context, "dry_run") is True
+        is_dry_run = self.workflow == "preview" or dry_run.is_forced() or run_parameter(context, "dry_run") is True
         return TaskReporter(self.account, self.workflow, self, context, is_dry_run)
 
 

@@ -19,6 +19,7 @@ class PruneOperator(TimeLimitedOperator):
         from cardsync.maintenance.prune import prune
         from cardsync.provider.runtime import open_files, open_ledger
 
+        self.skip_in_a_dry_run(context)
         with in_airflows_terms(), closing(open_ledger()) as ledger:
             config = load_config()
             files, keep, now = open_files(config), timedelta(days=config.storage.keep_days), ledger.clock().now()
@@ -32,6 +33,7 @@ class WatchOperator(TimeLimitedOperator):
         from cardsync.provider.notify import send_alerts
         from cardsync.provider.runtime import open_ledger
 
+        self.skip_in_a_dry_run(context)
         with in_airflows_terms(), closing(open_ledger()) as ledger:
             config = load_config()
             if unsent := [name for name in config.accounts if not send_alerts(ledger, config, name, context)]:
@@ -50,6 +52,7 @@ class CloseOperator(TimeLimitedOperator):
         from cardsync.listings.closing import set_closed
         from cardsync.provider.runtime import open_job
 
+        self.skip_in_a_dry_run(context)
         with in_airflows_terms():
             if to_close and to_reopen:
                 raise CardsyncError("Nothing was changed. Give `close` or `reopen`, not both.")
@@ -72,6 +75,7 @@ class RebindOperator(TimeLimitedOperator):
         from cardsync.accounts.identity import adopt, reset
         from cardsync.provider.runtime import open_job
 
+        self.skip_in_a_dry_run(context)
         with in_airflows_terms():
             if adopted and afresh:
                 raise CardsyncError("Nothing was changed. Give `adopt` or `reset`, not both.")

@@ -86,6 +86,7 @@ class ConfirmImportOperator(AccountOperator):
         from cardsync.stock.decisions import StockDecider
         from cardsync.stock.replay import replay_journal
 
+        self.skip_in_a_dry_run(context)
         replay_journal(job)
         person = getattr(context["dag_run"], "triggering_user_name", None) or f"the DAG {self.dag_id}"
         news = StockDecider(job.stores, job.files, job.account, person, job.clock).confirm_imports(self._names(context))

@@ -26,6 +26,7 @@ class RecoverWebhooksOperator(AccountOperator):
     def work(self, job: "Job[Any]", context: Context) -> dict[str, int]:
         from cardsync.webhooks.recover import recover
 
+        self.skip_in_a_dry_run(context)
         counts = recover(job)
         self.finish(job, context, f"Of {counts['logged']:,} logged events, {counts['missing']:,} were asked for again.")
         return counts
@@ -38,6 +39,7 @@ class RotateWebhookSecretOperator(AccountOperator):
         from cardsync.provider.runtime import VariableVault
         from cardsync.webhooks.rotate import close_overlap, rotate
 
+        self.skip_in_a_dry_run(context)
         if self.flag("close_overlap", None, context):
             close_overlap(job, VariableVault(job.name))
             self.finish(job, context, "The old secret no longer works.")
@@ -54,6 +56,7 @@ class RegisterWebhookOperator(AccountOperator):
         from cardsync.provider.runtime import VariableVault
         from cardsync.webhooks.register import register
 
+        self.skip_in_a_dry_run(context)
         url = str(run_parameter(context, "url", "")).strip()
         register(job, VariableVault(job.name), url)
         self.finish(job, context, f"{job.client.title} now announces new orders to {url}.")

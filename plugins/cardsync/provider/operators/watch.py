@@ -33,6 +33,7 @@ class WatchStockOperator(TimeLimitedOperator):
         from cardsync.settings.config import load_config
         from cardsync.watch.watcher import Watcher
 
+        self.skip_in_a_dry_run(context)
         config, run_id = load_config(), context["run_id"]
         inventory = next((each for each in config.watched if each.name == self.inventory), None)
         # Any error here gets Airflow's retries and their delay, since a failed run is followed by the next at once.
@@ -47,4 +48,6 @@ class WatchStockOperator(TimeLimitedOperator):
         with closing(open_ledger()) as ledger:
             clock = ledger.clock()
             until = clock.now() + timedelta(minutes=min(run_parameter(context, "minutes", MINUTES), MINUTES))
-            Watcher(inventory, partial(open_job, run_id=run_id), ledger, clock, run_id).run(until, check_in)
+            watcher = Watcher(inventory, partial(open_job, run_id=run_id), ledger, clock, run_id)
+            watcher.run(until, check_in)
+        watcher.require_that_it_worked()
