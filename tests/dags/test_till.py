@@ -73,3 +73,23 @@ def test_check_asks_when_the_till_books_a_sale(cli):
         "When does your till book a marketplace sale? `listings.stock_drops` isn't set, so it is on_import." in output
     )
     assert "on_shipping: by itself, when the order ships" in output
+
+
+def test_the_command_prints_the_file_for_tcgplayer_until_it_is_confirmed(cli):
+    header = "TCGplayer Id,Product Name,Total Quantity,Add to Quantity,TCG Marketplace Price\n"
+    cli.accounts["shop"]["pricing"] = {"exchange_rate": 1}
+    cli.export.write_text(header + "1,Opt,3,0,0.2500\n2,Bolt,1,0,1.0000\n")
+    assert cli.test("shop_sync_listings").ok
+    cli.box.snapcaster.sell({"1": 2, "2": 1})
+    assert cli.test("shop_reconcile_orders").ok
+    cli.export.write_text(header + "1,Opt,3,0,0.3000\n")
+
+    def till_file(*options):
+        return cli.python("-c", "from cardsync.cli.main import app; app()", "till-file", "shop", *options)
+
+    printed = till_file()
+    assert printed.stdout == header + '"1","Opt","3","-2","0.3000"\n'
+    assert "Left out: -1 of '2'. The export has no row for it." in printed.stderr
+    assert "in shop.csv, which is 0.0 hours old" in printed.stderr
+    assert "Confirmed tcgplayer-import-" in till_file("--imported").stderr
+    assert till_file().stdout == ""

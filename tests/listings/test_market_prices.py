@@ -1,7 +1,5 @@
 """Prices that start from an export's market columns."""
 
-import os
-
 import pytest
 from pydantic import ValidationError
 
@@ -101,8 +99,7 @@ def sync_at(shop, market_prices):
     shop.settings["pricing"] = {"base": "market", "exchange_rate": 1}
     shop.clock.advance(days=1)
     rows = [f"{sku},Card,{price},,1,1.00\n" for sku, price in enumerate(market_prices, 1)]
-    shop.export_path.write_text(HEADER + "".join(rows))
-    os.utime(shop.export_path, (shop.clock.now().timestamp(),) * 2)
+    shop.save_export((HEADER + "".join(rows)).encode())
     return refusal_of(shop.sync)
 
 

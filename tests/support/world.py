@@ -104,7 +104,9 @@ class World:
         accounts = {
             name: {"vendor": each.kind, "connection": "unused", **each.settings} for name, each in self.sellers.items()
         }
-        return parse_config({"accounts": accounts}, self.folder / "cardsync.yaml")
+        return parse_config(
+            {"accounts": accounts, "storage": {"path": str(self.files.root)}}, self.folder / "cardsync.yaml"
+        )
 
     def backup(self):
         with self.ledger.read() as db:
@@ -162,6 +164,12 @@ class Seller:
     def export(self, stock):
         self.clock.sleep(1)
         write_export(self.export_path, stock, self.clock.now(), self.details)
+        self.clock.sleep(1)
+
+    def save_export(self, content):
+        self.clock.sleep(1)
+        self.export_path.write_bytes(content)
+        os.utime(self.export_path, (self.clock.now().timestamp(),) * 2)
         self.clock.sleep(1)
 
     def plan(self, **options):

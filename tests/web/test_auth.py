@@ -15,7 +15,11 @@ def addresses(visit):
     """Each method and path that the page answers."""
     routes = [route for route in visit.app.routes if hasattr(route, "methods")]
     assert len(routes) > 10
-    return [(method, ROOT + route.path.format(account="shop")) for route in routes for method in route.methods]
+    return [
+        (method, ROOT + route.path.format(account="shop", inventory="shop"))
+        for route in routes
+        for method in route.methods
+    ]
 
 
 def test_an_anonymous_visitor_gets_nothing_at_any_address(visit, shop):

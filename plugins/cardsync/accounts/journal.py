@@ -20,6 +20,7 @@ import msgspec
 from cardsync.errors import CardsyncError
 from cardsync.ledger.files import FileLost, Files
 from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.import_files import ImportFile
 from cardsync.ledger.stores.stock import Adjustment, BookedBy
 from cardsync.ledger.stores.till_files import TillRow
 from cardsync.shopify.adjust import Move
@@ -113,6 +114,19 @@ class TillFileImported(Replayed, frozen=True, tag="till_file_imported"):
         return till_file_key(self.path)
 
 
+class ImportFileNoted(Replayed, frozen=True, tag="import_file"):
+    """A TCGplayer import file as it stands: waiting, confirmed or discarded."""
+
+    file: ImportFile
+
+    @property
+    def key(self) -> str:
+        return till_file_key(self.file.name)
+
+    def is_later_than(self, other: Self) -> bool:
+        return other.file.settled_at is None
+
+
 class WriteBackPlaced(Replayed, frozen=True, tag="write_back_placed"):
     """An adjustment is about to be sent to these locations at Shopify."""
 
@@ -149,7 +163,16 @@ class _Mark(Entry, frozen=True, tag="mark"):
 
 E = TypeVar("E", bound=Entry)
 
-_KINDS = (LastPush, CommandSent, Closure, TillFileWritten, TillFileImported, WriteBackPlaced, WriteBackBooked)
+_KINDS = (
+    LastPush,
+    CommandSent,
+    Closure,
+    TillFileWritten,
+    TillFileImported,
+    ImportFileNoted,
+    WriteBackPlaced,
+    WriteBackBooked,
+)
 
 
 def till_file_key(path: str) -> str:

@@ -136,6 +136,27 @@ def check(account: Annotated[str | None, typer.Argument(help="By default, every 
 
 
 @app.command()
+def till_file(
+    inventory: Annotated[str, typer.Argument(help="An inventory that is a TCGplayer export.")],
+    imported: Annotated[bool, typer.Option("--imported", help="Confirm the waiting file, after Move to Live.")] = False,
+    discard: Annotated[bool, typer.Option("--discard", help="Give the waiting file up.")] = False,
+) -> None:
+    """Print the file that gives TCGplayer the waiting sales, making it if there is none."""
+    from cardsync.cli.till_file import confirm_file, discard_file, import_files_of, print_file
+
+    with plain_errors():
+        if imported and discard:
+            raise CardsyncError("Give either --imported or --discard.")
+        with import_files_of(inventory) as files:
+            if imported:
+                confirm_file(files)
+            elif discard:
+                discard_file(files)
+            else:
+                print_file(files)
+
+
+@app.command()
 def demo() -> None:
     """Run three nights of a sample store through the real DAGs, against the sandbox."""
     from cardsync.cli.demo.nights import run_demo

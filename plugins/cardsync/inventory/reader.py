@@ -17,12 +17,16 @@ from cardsync.inventory.layout import known_keys, lay_out, places_of
 from cardsync.inventory.merge import merge
 from cardsync.inventory.parse import Parsed, parse
 from cardsync.settings.inventory import InventorySource, StockSource
-from cardsync.tabular.sources import Connections, File, extract, find_files
+from cardsync.tabular.sources import Connections, File, NoFile, extract, find_files
 from cardsync.tabular.table import key
 from cardsync.tabular.text import from_frame, release_memory
 
 _SYSTEM_CLOCK = SystemClock()
 _AT_ONCE = nullcontext()
+
+
+class NoUpload(NoFile):
+    pass
 
 
 @dataclass(frozen=True)
@@ -96,11 +100,21 @@ def read_inventory(
     """
     entries = source.sources or (source,)
     # All are found first, so that a missing file is reported before a large one is read.
-    matches = _with_distinct_origins([find_files(entry, connections, zone) for entry in entries])
+    matches = _with_distinct_origins([find_exports(entry, connections, zone) for entry in entries])
     reader = _Reader(source, connections, clock, zone, digests, turn)
     inventory = _inventory(source, [reader.newest(*found) for found in zip(entries, matches, strict=True)])
     release_memory()
     return inventory
+
+
+def find_exports(source: StockSource, connections: Connections | None, zone: tzinfo) -> list[File]:
+    """The source's files, the oldest first."""
+    try:
+        return find_files(source, connections, zone)
+    except NoFile:
+        if isinstance(source, InventorySource) and source.upload:
+            raise NoUpload("No export has been uploaded yet. Upload one on the cardsync page.") from None
+        raise
 
 
 def _inventory(source: InventorySource, reads: list[_Read]) -> Inventory:

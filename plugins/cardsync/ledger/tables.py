@@ -158,6 +158,17 @@ till_files = _table(
     *_required(Count, "row_count"),
     *_required(sa.Boolean, "written", "tracked"),
     *_optional(Time, "imported_at"),
+    *_optional(Text, "claimed_by"),
+)
+
+import_files = _table(
+    "import_files",
+    *_keys("name"),
+    *_required(Text, "account", "inventory", "state"),
+    *_required(Time, "made_at"),
+    *_optional(Time, "settled_at"),
+    *_required(Count, "row_count"),
+    *_required(Json, "file"),
 )
 
 restocks = _table(

@@ -23,9 +23,9 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.alerts import FailingTask
 from cardsync.ledger.stores.runs import RunStatus
 from cardsync.provider.connections import while_notifying
-from cardsync.provider.runtime import local_folder, open_files, open_ledger
+from cardsync.provider.runtime import open_files, open_ledger
 from cardsync.settings.account import Alerts, Notifier
-from cardsync.settings.config import Config, load_config
+from cardsync.settings.config import Config, load_config, local_folder
 from cardsync.stopping import Stopped
 
 log = logging.getLogger(__name__)

@@ -19,15 +19,10 @@ from cardsync.ledger.rate_limits import SharedRateLimiter
 from cardsync.provider.connections import AirflowConnections, database_url, endpoint, find_connection, find_variable
 from cardsync.provider.places import Place
 from cardsync.provider.stats import start_metrics
-from cardsync.settings.config import Config, airflow_home, load_config
+from cardsync.settings.config import Config, load_config, local_folder
 from cardsync.webhooks.keyring import Keyring
 
 LEDGER_CONNECTION = "cardsync_ledger"
-
-
-def local_folder() -> Path:
-    """cardsync's folder on this machine, which holds the ledger and the stored files by default."""
-    return airflow_home() / "cardsync"
 
 
 def ledger_url() -> sa.URL:

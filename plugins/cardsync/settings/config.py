@@ -20,6 +20,7 @@ from cardsync.settings.inventory import InventorySource
 from cardsync.settings.schedule import EVERY_THREE_HOURS, Cron
 from cardsync.settings.section import Location, Section
 from cardsync.settings.sharing import Shelf, share
+from cardsync.settings.uploads import located
 from cardsync.vendors.registry import VENDORS
 from cardsync.vendors.vendor import Vendor
 
@@ -146,6 +147,11 @@ def airflow_home() -> Path:
     return Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser()
 
 
+def local_folder() -> Path:
+    """cardsync's folder on this machine, which holds the ledger and the stored files by default."""
+    return airflow_home() / "cardsync"
+
+
 def config_path() -> Path:
     """`CARDSYNC_CONFIG`, or else include/cardsync.yaml under the Airflow home or beside plugins/."""
     if named := os.environ.get("CARDSYNC_CONFIG"):
@@ -196,9 +202,12 @@ def parse_config(written: object, path: Path) -> Config:
 
 def _account(name: str, written: object, file: File, path: Path) -> Account:
     _check_name("account", name, path)
-    if isinstance(written, dict) and isinstance(written.get("inventory"), str):
-        written = {**written, "inventory": _source(written["inventory"], file, path)}
+    inventory = written.get("inventory") if isinstance(written, dict) else None
+    if isinstance(written, dict) and isinstance(inventory, str):
+        written = {**written, "inventory": _source(inventory, file, path)}
     account = _validate(Account, written, path, "accounts", name)
+    if account.inventory:
+        account = account.model_copy(update={"inventory": _located(account.inventory, inventory, file)})
     account = account.model_copy(update={"airflow": account.airflow.over(file.airflow)})
     if not (account.inventory and account.inventory.write_back):
         return account
@@ -220,13 +229,18 @@ def _source(written: object, file: File, path: Path) -> InventorySource:
     return _validate(InventorySource, file.inventories[written], path, "inventories", written)
 
 
+def _located(source: InventorySource, written: object, file: File) -> InventorySource:
+    return located(source, written, file.storage.path or str(local_folder()), file.storage.connection)
+
+
 def _shelves(file: File, path: Path) -> dict[str, Shelf]:
     """Each account's inventory, if that can be read, even where the account's other settings are wrong."""
     shelves = {}
     for name, settings in file.accounts.items():
         written = settings.get("inventory") if isinstance(settings, dict) else None
         with suppress(CardsyncError):
-            shelves[name] = Shelf(_source(written, file, path), written if isinstance(written, str) else None)
+            source = _located(_source(written, file, path), written, file)
+            shelves[name] = Shelf(source, written if isinstance(written, str) else None)
     return shelves
 
 

@@ -67,6 +67,7 @@ class InventorySource(StockSource):
     shopify: str | None = Field(
         None, description="The Airflow connection of a Shopify shop to read live, instead of `path` or `sql`."
     )
+    upload: bool = Field(False, description="The exports are uploaded on the page, instead of found at a `path`.")
     write_back: bool = Field(
         False, description="Write marketplace sales to that Shopify shop, instead of into files for the till."
     )
@@ -85,11 +86,14 @@ class InventorySource(StockSource):
 
     def _check_place(self) -> None:
         if self.shopify:
-            of_files = ("path", "sql", "sources", "connection", "sheet", "format", "decimal_mark", "currency")
+            of_files = ("path", "sql", "sources", "connection", "sheet", "format", "decimal_mark", "currency", "upload")
             if own := [name for name in of_files if getattr(self, name)]:
                 raise ValueError(f"`{own[0]}` can't stand beside `shopify`")
         elif self.write_back:
             raise ValueError("`write_back` needs `shopify`, the connection of a shop that is read live")
+        elif self.upload:
+            if own := [name for name in ("path", "sql", "sources", "connection") if getattr(self, name)]:
+                raise ValueError(f"`{own[0]}` can't stand beside `upload`, whose files are kept in the storage")
         elif not self.sources:
             super()._check_place()
         elif own := [name for name in ("path", "sql", "connection", "sheet", "format") if getattr(self, name)]:

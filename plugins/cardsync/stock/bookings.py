@@ -23,9 +23,14 @@ def mark_imported(stores: Stores, file: TillFile, moment: datetime) -> None:
         imported = [hold for hold in holds if hold.sku not in missed]
         stores.stock.save([booked(hold, BookedBy.IMPORT, moment, path=file.path) for hold in imported])
         stores.findings.open(to_book_by_hand(holds), moment)
-        stores.till_files.mark_imported(file.path, moment)
-        overdue = stores.findings.current(Kind.NOT_IMPORTED)
-        stores.findings.close([finding for finding in overdue if finding.subject == file.name], moment)
+        close_till_file(stores, file, moment)
+
+
+def close_till_file(stores: Stores, file: TillFile, moment: datetime) -> None:
+    """The file no longer waits for an import."""
+    stores.till_files.mark_imported(file.path, moment)
+    overdue = stores.findings.current(Kind.NOT_IMPORTED)
+    stores.findings.close([finding for finding in overdue if finding.subject == file.name], moment)
 
 
 def to_book_by_hand(holds: Collection[Hold]) -> list[Finding]:

@@ -31,12 +31,18 @@ class StockDecider:
 
     def confirm_imports(self, names: Iterable[str]) -> list[str]:
         """Say that the till has imported these files, and return the names of those for which that is news."""
-        news = [file for file in find_till_files(self.stores, names) if file.imported_at is None]
-        for file in news:
-            now = self.clock.now()
-            with self._deciding("confirmed an import", file.name):
-                Journal(self.stores, self.files).record(TillFileImported(file.path, now))
-                mark_imported(self.stores, file, now)
+        with self.stores.stock.transaction():
+            news = [file for file in find_till_files(self.stores, names) if file.imported_at is None]
+            if claimed := [file for file in news if file.claimed_by]:
+                raise CardsyncError(
+                    f"The sales of {claimed[0].name} are in the TCGplayer file {claimed[0].claimed_by}, so nothing "
+                    "was marked as imported. Confirm or discard that file, on the page or with `cardsync till-file`."
+                )
+            for file in news:
+                now = self.clock.now()
+                with self._deciding("confirmed an import", file.name):
+                    Journal(self.stores, self.files).record(TillFileImported(file.path, now))
+                    mark_imported(self.stores, file, now)
         return [file.name for file in news]
 
     def release(self, order_id: str, sku: str | None = None) -> None:

@@ -3,9 +3,12 @@
 Every step may be repeated, and skips what the ledger has already.
 """
 
+from collections.abc import Iterable, Mapping
+
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import (
     Closure,
+    ImportFileNoted,
     Journal,
     TillFileImported,
     TillFileWritten,
@@ -16,38 +19,46 @@ from cardsync.accounts.journal import (
 )
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import SETTLED, State
+from cardsync.ledger.stores.import_files import ImportFile
 from cardsync.ledger.stores.stock import Adjustment, BookedBy
 from cardsync.ledger.stores.till_files import TillFile
 from cardsync.stock import write_backs
 from cardsync.stock.bookings import mark_imported
-from cardsync.stock.tracking import restore_adjustments
+from cardsync.stock.import_bookings import take_up_import_file
+from cardsync.stock.tracking import restore_adjustments, selling_accounts
 from cardsync.vendors.client import Client
 
 
 def replay_journal(job: Job[Client]) -> None:
     """Take up what the ledger has missed, for each account of the inventory. Call it before holds are used."""
-    for name in job.inventory.accounts:
-        stores = Stores(job.ledger, name)
-        # Until an account has reached its vendor, there is no telling which store's journal is its own.
-        if stores.accounts.find() is None:
-            continue
-        journal = Journal(stores, job.files)
-        if journal.ledger_is_behind():
-            _replay(stores, journal)
+    journals = _journals(job, job.inventory.accounts)
+    if any(journal.ledger_is_behind() for journal in journals.values()):
+        _replay(job)
+    for stores, journal in journals.items():
         write_backs.book_succeeded(stores, journal)
 
 
-def _replay(stores: Stores, journal: Journal) -> None:
-    with stores.stock.transaction():
-        # Another run was adding an entry, and has committed it by now.
-        if not journal.ledger_is_behind():
-            return
-        _take_up_write_backs(stores, journal)
-        _take_up_bookings(stores, journal)
-        _take_up_till_files(stores, journal)
-        _take_up_imports(stores, journal)
-        _take_up_closure(stores, journal)
-        journal.mark_replayed()
+def _journals(job: Job[Client], accounts: Iterable[str]) -> dict[Stores, Journal]:
+    every = [Stores(job.ledger, name) for name in accounts]
+    # Until an account has reached its vendor, there is no telling which store's journal is its own.
+    return {stores: Journal(stores, job.files) for stores in every if stores.accounts.find()}
+
+
+def _replay(job: Job[Client]) -> None:
+    with job.stores.stock.transaction():
+        # Another run may have been adding an entry, and has committed it by now.
+        journals = _journals(job, selling_accounts(job))
+        behind = {stores: journal for stores, journal in journals.items() if journal.ledger_is_behind()}
+        for stores, journal in behind.items():
+            _take_up_write_backs(stores, journal)
+            _take_up_bookings(stores, journal)
+            _take_up_till_files(stores, journal)
+            _take_up_imports(stores, journal)
+            _take_up_closure(stores, journal)
+        # Each of these has the till files of several accounts, so it comes after all of those.
+        _take_up_import_files(job.stores, behind)
+        for journal in behind.values():
+            journal.mark_replayed()
 
 
 def _take_up_write_backs(stores: Stores, journal: Journal) -> None:
@@ -97,6 +108,20 @@ def _take_up_imports(stores: Stores, journal: Journal) -> None:
         is_forgotten = file.imported_at is None and key in imported
         if is_forgotten and (entry := journal.read(TillFileImported, key)):
             mark_imported(stores, file, entry.at)
+
+
+def _take_up_import_files(stores: Stores, journals: Mapping[Stores, Journal]) -> None:
+    files: dict[str, ImportFile] = {}
+    for its_stores, journal in journals.items():
+        settled = {till_file_key(name) for name in its_stores.import_files.settled_names()}
+        for key in journal.keys(ImportFileNoted) - settled:
+            if entry := journal.read(ImportFileNoted, key):
+                # A worker may have died when only some of the journals knew that the file was settled.
+                known = files.get(key) or stores.import_files.find(entry.file.name)
+                files[key] = known if known and known.settled_at else entry.file
+    # The one that waits comes last, since it may have claimed a till file again for rows that were left out.
+    for file in sorted(files.values(), key=lambda file: (file.settled_at is None, file.made_at)):
+        take_up_import_file(stores, file)
 
 
 def _take_up_closure(stores: Stores, journal: Journal) -> None:

@@ -1,6 +1,7 @@
 """The CSVs from which the till books marketplace sales. Each adjustment is in one of them, or is written back."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import PurePosixPath
 
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import Journal, TillFileWritten
 from cardsync.errors import CardsyncError
-from cardsync.ledger.files import new_id
+from cardsync.ledger.files import Files, new_id
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.till_files import TillFile, TillRow
 from cardsync.memory import fewer_collections
@@ -33,16 +34,32 @@ def write_till_files(job: Job[Client]) -> list[str]:
         with job.stores.stock.transaction():
             now, tracked = job.clock.now(), job.account.listings.stock_drops == "on_import"
             if not job.inventory.writes_back:
-                path = f"{job.name}/adjustments/{new_id(now)}.csv"
-                store.add_what_is_due(path, now, earliest_showing(job), tracked=tracked)
+                store.add_what_is_due(_new_path(job.name, now), now, earliest_showing(job), tracked=tracked)
         unwritten = store.unwritten()
         for file in unwritten:
-            rows = store.rows(file.path)
-            Journal(job.stores, job.files).record(TillFileWritten(file.path, tuple(rows)))
-            job.files.write(file.path, as_csv(rows))
+            _write(job.stores, job.files, file)
             with lease.write():
                 store.mark_written(file.path)
     return [job.files.url(file.path) for file in unwritten]
+
+
+def file_what_is_due(stores: Stores, files: Files, now: datetime) -> None:
+    """Give an account's newest sales a till file without waiting for its run. Call it in the stock's transaction."""
+    store = stores.till_files
+    store.add_what_is_due(_new_path(store.account, now), now, now, tracked=True)
+    for file in store.unwritten():
+        _write(stores, files, file)
+        store.mark_written(file.path)
+
+
+def _new_path(account: str, now: datetime) -> str:
+    return f"{account}/adjustments/{new_id(now)}.csv"
+
+
+def _write(stores: Stores, files: Files, file: TillFile) -> None:
+    rows = stores.till_files.rows(file.path)
+    Journal(stores, files).record(TillFileWritten(file.path, tuple(rows)))
+    files.write(file.path, as_csv(rows))
 
 
 def as_csv(rows: Iterable[TillRow]) -> bytes:

@@ -29,6 +29,10 @@ _WILDCARD = re.compile(r"[*?\[]")
 _UNFINISHED = re.compile(r"^[.~]|\.(tmp|part|partial|filepart|crdownload)$", re.IGNORECASE)
 
 
+class NoFile(CardsyncError):
+    pass
+
+
 class Connections(Protocol):
     def engine(self, connection_id: str) -> "Engine": ...
 
@@ -76,7 +80,7 @@ def find_files(source: Source, connections: Connections | None, zone: tzinfo) ->
     with _reachable(source.path):
         versions = {path: _version(path) for path in _matches(source.path, source.connection, connections)}
     if not versions:
-        raise CardsyncError(f"There is no file at {source.path}")
+        raise NoFile(f"There is no file at {source.path}")
 
     def age(path: Any) -> tuple[datetime, datetime, str]:
         # By calendar days, or yesterday's export, copied at dawn, would come after one that is named for today.

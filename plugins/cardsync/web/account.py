@@ -102,6 +102,14 @@ class AccountView:
         return self.stores.snapshots.latest(self.inventory_accounts, accepted=False)
 
     @property
+    def uploads(self) -> bool:
+        return bool(self.settings and self.settings.inventory and self.settings.inventory.upload)
+
+    @property
+    def till_is_tcgplayer(self) -> bool:
+        return self.sells and self.newest_snapshot is not None and self.newest_snapshot.format == "tcgplayer"
+
+    @property
     def sells(self) -> bool:
         return self.vendor.is_marketplace
 

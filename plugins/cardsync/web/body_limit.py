@@ -2,9 +2,15 @@
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LARGEST_FORM = 2**20
+
+
+def allow_a_larger_body(request: Request, size: int) -> None:
+    """For a route that has checked who is asking, and hasn't read the body yet."""
+    request.state.largest_body = size
 
 
 class BodyLimit:
@@ -18,18 +24,19 @@ class BodyLimit:
 
         async def receive_within_the_limit() -> Message:
             nonlocal received
+            limit = scope.get("state", {}).get("largest_body", LARGEST_FORM)
             announced = Headers(scope=scope).get("Content-Length", "")
             if announced.isdecimal():
-                _refuse_if_too_large(int(announced))
+                _refuse_if_too_large(int(announced), limit)
             # A body that comes in chunks announces no length.
             message = await receive()
             received += len(message.get("body", b""))
-            _refuse_if_too_large(received)
+            _refuse_if_too_large(received, limit)
             return message
 
         await self._app(scope, receive_within_the_limit, send)
 
 
-def _refuse_if_too_large(size: int) -> None:
-    if size > LARGEST_FORM:
-        raise HTTPException(413, f"The form is larger than the limit of {LARGEST_FORM >> 20} MiB, so nothing was done.")
+def _refuse_if_too_large(size: int, limit: int) -> None:
+    if size > limit:
+        raise HTTPException(413, f"The form is larger than the limit of {limit >> 20} MiB, so nothing was done.")

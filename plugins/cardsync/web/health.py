@@ -159,7 +159,11 @@ def _of_findings(account: AccountView) -> Iterator[Concern]:
 
 
 def _of_till_files(account: AccountView) -> Iterator[Concern]:
-    if waiting := account.stores.till_files.waiting():
+    waiting = account.stores.till_files.waiting()
+    if waiting and account.till_is_tcgplayer:
+        advice = "Import the file for TCGplayer, and confirm it. Until then those cards are still on sale there."
+        yield Concern(Urgency.warn, "Sales are waiting to go to TCGplayer", advice, "routine")
+    elif waiting:
         title = f"{counted(len(waiting), 'till file')} waiting to be imported"
         advice = "Import each into the till and mark it as imported. Until then its sales are held off the listings."
         yield Concern(Urgency.warn, title, advice, "till-files")

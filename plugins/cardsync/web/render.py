@@ -59,6 +59,10 @@ def address(request: Request, account: AccountView, view: str = "", /, **query: 
     return path + _query(query)
 
 
+def inventory_address(request: Request, inventory: str, view: str = "", /, **query: object) -> str:
+    return f"{request.scope['root_path']}/inventories/{quote(inventory)}{view and f'/{view}'}{_query(query)}"
+
+
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> Response:
     root, asked = request.scope["root_path"], dict(request.query_params)
     asked_again = {name: value for name, value in asked.items() if name not in _NOT_KEPT}
@@ -67,6 +71,7 @@ def render(request: Request, template: str, *, status: int = 200, **values: Any)
         airflow=root.rpartition("/")[0],
         asked=asked,
         to=partial(address, request),
+        to_inventory=partial(inventory_address, request),
         but=lambda **changes: _query(asked_again | changes) or "?",
         **values,
     )

@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 
-from tests.model.life.days import live_a_day
+from tests.model.life.days import live_a_day, take_stock
 from tests.model.life.life import open_life
 from tests.model.life.shops import SHOPS
 
@@ -39,6 +39,8 @@ def main():
                 for day in range(options.days):
                     live_a_day(life, day)
                     _print_examples(life, options.examples, printed)
+                take_stock(life)
+                _print_examples(life, options.examples, printed)
             seconds_a_day = (time.process_time() - started) / options.days
             rows.append(_row(life, seconds_a_day))
             kinds.update(_kind(fault) for judge in life.judges.all for fault in judge.faults)

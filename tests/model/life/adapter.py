@@ -28,6 +28,7 @@ from cardsync.listings.report import report
 from cardsync.listings.sync import correct_late_orders, plan_sync, push, remove_sold
 from cardsync.maintenance.prune import prune
 from cardsync.reconcile.run import read_orders, review
+from cardsync.stock.import_files import ImportFiles
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.stock.till_files import write_till_files
 from cardsync.transport.http import HttpClient, NoResponse
@@ -237,6 +238,21 @@ class Cardsync:
 
     def confirm_import(self, account, name):
         self.world.sellers[account].clerk.confirm_imports([name])
+
+    def make_import_file(self):
+        """Its name and its bytes, or None if the page says that there is nothing to import."""
+        with self._import_files() as files:
+            file = files.make()
+        return (file.name, file.content) if file and file.row_count else None
+
+    def settle_import_file(self, name, was_moved_live):
+        with self._import_files() as files:
+            (files.confirm if was_moved_live else files.discard)(name)
+
+    @contextmanager
+    def _import_files(self):
+        with self._job(next(iter(self.world.sellers)), "page") as job:
+            yield ImportFiles(job, "owner")
 
     # The database's administrator
 

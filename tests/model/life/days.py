@@ -16,6 +16,15 @@ _LASTING = (
 def live(life, days):
     for day in range(days):
         live_a_day(life, day)
+    take_stock(life)
+
+
+def take_stock(life):
+    """At the end, a TCGplayer seller imports one more file, and counts the shelf."""
+    if life.shop.source == "tcgplayer":
+        life.timeline.sleep(HOUR)
+        life.person.close_the_books()
+        life.judges.money.compare_count_with_shelf()
 
 
 def live_a_day(life, day):
@@ -91,11 +100,15 @@ def _happen(life, name):
 
 def _export(life, sealed=False):
     life.prepare_for_an_event()
+    export(life, sealed, may_be_broken=not sealed)
+
+
+def export(life, sealed=False, may_be_broken=False):
     # Something changes in any real export, so no two have the same bytes.
     card = life.dice.choice([card for card in life.books.cards[20:] if (card.game == "sealed") == sealed])
     if not card.meant_cents:
         life.trade.set_price(card, card.cents + 1, "repriced")
-    is_broken = not sealed and life.dice.random() < 0.2
+    is_broken = may_be_broken and life.dice.random() < 0.2
     life.till.export(life.dice.choice(FLAWS) if is_broken else None, sealed)
 
 

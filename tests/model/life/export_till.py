@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from tests.model.life.books import ACCOUNTS, in_money
 from tests.model.life.timeline import DAY, HOUR
 from tests.model.life.troubles import Kind
+from tests.support.tcgplayer import move_to_live, staged
 
 FLAWS = ("cut short", "empty", "one game only", "prices x100", "prices /100", "1,000 of each")
 _TCGPLAYER = (
@@ -99,6 +100,27 @@ class ExportTill:
             order.imported[card] -= change
             order.imported_at = self._life.timeline.seconds
             self._life.tell(card, f"the till imports {change:+} for {order.id}")
+
+    def import_to_tcgplayer(self, content):
+        """Import To Staged, and Move to Live."""
+        life = self._life
+        for sku, cents in move_to_live(staged(content, _TCGPLAYER), self._counts).items():
+            card = life.books.by_sku[sku]
+            life.tell(card, f"TCGplayer imports its row, and counts {self.count(card)}")
+            if cents != card.cents:
+                life.trade.set_price(card, cents, "an import puts an older price back")
+
+    def note_import_is_confirmed(self):
+        """The file doesn't name orders, so a card's sales count as imported once its count has them all."""
+        self.unimported.clear()
+        for card in self._life.books.cards:
+            told = sum(order.sent_to_till[card] for order in card.orders)
+            if card.owned - self.count(card) != told:
+                continue
+            for order in card.orders:
+                if order.imported[card] != order.sent_to_till[card] or order.imported_at < order.changed_at:
+                    order.imported[card] = order.sent_to_till[card]
+                    order.imported_at = self._life.timeline.seconds
 
     def export(self, flaw=None, sealed=False):
         life = self._life

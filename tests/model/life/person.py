@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from tests.model.life.adapter import CardsyncError
 from tests.model.life.books import ACCOUNTS, in_money
+from tests.model.life.days import export
 from tests.model.life.timeline import HOUR, MINUTE
 from tests.model.life.troubles import Kind
 
@@ -14,6 +15,7 @@ class Person:
         self._cardsync = life.cardsync
         self._dice = dice
         self._unread = set()
+        self._is_importing = False
 
     def hear(self, alert):
         if alert.topic == "recovery":
@@ -78,11 +80,44 @@ class Person:
         life = self._life
         if life.till.is_live:
             return
+        if life.shop.source == "tcgplayer":
+            self._do_the_morning_routine(is_careful=self._dice.random() < 0.7)
+            return
         life.till.note_bookings()
         for account in ACCOUNTS:
             for name in self._cardsync.waiting_till_files(account):
                 life.till.import_file(self._cardsync.till_folder(account) / name)
                 self._cardsync.confirm_import(account, name)
+
+    def _do_the_morning_routine(self, is_careful):
+        """Export, download, import and confirm. On a hurried day, the last export has to do, and a file may be lost."""
+        life = self._life
+        if self._is_importing:
+            return
+        self._is_importing = True
+        life.prepare_for_an_event()
+        if is_careful or life.troubles.current(Kind.BROKEN_EXPORT):
+            export(life)
+            life.timeline.sleep(20)
+        file = self._cardsync.make_import_file()
+        if file and not is_careful and self._dice.random() < 0.5:
+            self._cardsync.settle_import_file(file[0], was_moved_live=False)
+            file = self._cardsync.make_import_file()
+        life.till.note_bookings()
+        if file:
+            name, content = file
+            life.till.import_to_tcgplayer(content)
+            self._cardsync.settle_import_file(name, was_moved_live=True)
+        life.till.note_import_is_confirmed()
+        life.announce(f"a file is imported into TCGplayer: {file and file[0]}")
+        self._is_importing = False
+
+    def close_the_books(self):
+        """Deal with all that waits, so that TCGplayer has heard of every sale."""
+        self._life.run_the_dags()
+        self._answer_findings()
+        self._life.run_the_dags()
+        self._do_the_morning_routine(is_careful=True)
 
     def _mend_and_sync(self):
         life = self._life

@@ -107,7 +107,9 @@ class Trade:
         life = self._life
         cards = list(order.units)
         # Mana Pool shows only a refund. And only a person knows whether a till stops at zero.
-        was_oversold = not life.till.is_live and any(card.free < 0 for card in cards)
+        alerts = [alert for alert in life.scheduler.alerts if alert.topic == "oversold"]
+        was_reported = any(alert.account == order.account and f"{order.id}," in alert.body for alert in alerts)
+        was_oversold = not life.till.is_live and (was_reported or any(card.free < 0 for card in cards))
         order.awaits_answer = order.account == "manapool" or was_oversold
         order.state = "cancelled"
         life.markets[order.account].cancel(order.id)

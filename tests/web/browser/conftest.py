@@ -40,6 +40,7 @@ ACCOUNTS = {
     "guarded": stocked("guarded"),
     "holding": stocked("holding"),
     "short": stocked("short"),
+    "uploading": ("snapcaster", {"inventory": {"upload": True}, "pricing": {"exchange_rate": 1}}),
     "queue": ("snapcaster", {}),
     "pool": ("manapool", {"inventory": {"path": "pool.csv"}, "pricing": {"currency": "USD"}}),
     "packs": ("catchback", {}),

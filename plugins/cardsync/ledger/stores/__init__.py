@@ -6,6 +6,7 @@ from cardsync.ledger.stores.alerts import AlertStore
 from cardsync.ledger.stores.catalog import CatalogStore
 from cardsync.ledger.stores.commands import CommandStore
 from cardsync.ledger.stores.findings import DecisionStore, FindingStore
+from cardsync.ledger.stores.import_files import ImportFileStore
 from cardsync.ledger.stores.limits import LimitStore
 from cardsync.ledger.stores.listings import ListingStore
 from cardsync.ledger.stores.orders import CursorStore, OrderStore
@@ -29,6 +30,7 @@ class Stores:
         self.cursors = CursorStore(ledger, account)
         self.decisions = DecisionStore(ledger, account)
         self.findings = FindingStore(ledger, account)
+        self.import_files = ImportFileStore(ledger, account)
         self.limits = LimitStore(ledger, account)
         self.listings = ListingStore(ledger, account)
         self.orders = OrderStore(ledger, account)

@@ -85,6 +85,12 @@ class FindingStore(Store):
         about = findings.c.kind == kind, one_of(findings.c.subject, subjects)
         return self._where(*about, findings.c.dismissed_at.is_(None))
 
+    def opening_times(self, kind: Kind, subjects: Collection[str]) -> dict[tuple[str, str], datetime]:
+        """When each of the findings that `never_dismissed` gives was opened, by its subject and SKU."""
+        about = findings.c.kind == kind, one_of(findings.c.subject, subjects), findings.c.dismissed_at.is_(None)
+        rows = self._rows(self._select(findings, "subject", "sku", "opened_at").where(*about))
+        return {(subject, sku): opened_at for subject, sku, opened_at in rows}
+
     def count_waiting(self) -> dict[str, int]:
         by_kind = self._select(findings, "kind").add_columns(sa.func.count()).group_by(findings.c.kind)
         return dict(self._rows(by_kind.where(NEEDS_A_PERSON).order_by(findings.c.kind)))

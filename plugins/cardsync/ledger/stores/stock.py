@@ -186,6 +186,10 @@ class StockStore(Store):
     def with_due_adjustments(self) -> list[Hold]:
         return self._with_unbooked(adjustments.c.path.is_(None), adjustments.c.due)
 
+    def awaiting_the_till(self) -> list[Hold]:
+        """The holds with an unbooked adjustment that is in a till file, or is due for one."""
+        return self._with_unbooked(adjustments.c.path.is_not(None) | adjustments.c.due)
+
     def being_written_back(self) -> list[Hold]:
         return self._with_unbooked(adjustments.c.path.is_(None), adjustments.c.command_id.is_not(None))
 

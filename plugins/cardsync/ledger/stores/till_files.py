@@ -21,6 +21,8 @@ class TillFile:
     tracked: bool = True
     """Its import must be confirmed. That isn't asked for a till that books by itself."""
     imported_at: datetime | None = None
+    claimed_by: str | None = None
+    """The TCGplayer import file that has taken its rows over. It can then be confirmed only through that."""
 
     @property
     def name(self) -> str:
@@ -53,6 +55,9 @@ class TillFileStore(Store):
     def waiting(self) -> list[TillFile]:
         """The files that are still to be imported."""
         return self._where(WAITING)
+
+    def claimed_by(self, import_file: str) -> list[TillFile]:
+        return self._where(till_files.c.claimed_by == import_file)
 
     def unwritten(self) -> list[TillFile]:
         return self._where(~till_files.c.written)

@@ -9,6 +9,7 @@ from cardsync.web import nights
 from cardsync.web.account import NamedAccount, ReadableAccounts
 from cardsync.web.health import health
 from cardsync.web.render import redirect, render
+from cardsync.web.routine import readable_inventories
 
 router = APIRouter()
 
@@ -18,7 +19,8 @@ def overview(request: Request, readable: ReadableAccounts) -> Response:
     accounts = sorted(map(health, readable), key=lambda each: each.urgency)
     concerns = [(each.account, concern) for each in accounts for concern in each.concerns]
     concerns.sort(key=lambda pair: pair[1].urgency)
-    return render(request, "overview", accounts=accounts, concerns=concerns, endings=nights.endings)
+    routines = [each for each in readable_inventories(readable) if each.has_a_routine]
+    return render(request, "overview", accounts=accounts, concerns=concerns, routines=routines, endings=nights.endings)
 
 
 @router.get("/accounts/{account}")

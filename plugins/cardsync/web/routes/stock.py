@@ -55,6 +55,10 @@ def till_file_download(account: NamedAccount, name: str) -> Response:
     """A till file's CSV, built from the ledger, since people move and edit the stored file."""
     store = account.stores.till_files
     for file in store.all():
+        if file.name == name and file.claimed_by:
+            raise HTTPException(
+                409, f"Its sales are in the TCGplayer file {file.claimed_by}, so it must not be imported."
+            )
         if file.name == name and file.written:
             return download_whole(file.name, as_csv(store.rows(file.path)))
     raise HTTPException(404, "There is no such till file.")

@@ -30,6 +30,23 @@ if (location.hash === "#print") {
   addEventListener("popstate", () => location.reload());
 }
 
+// An export is only as new as its file, however late it is uploaded. One that is too large needn't be sent at all.
+addEventListener("change", ({ target }) => {
+  const file = target.matches("[data-most-bytes]") && target.files[0];
+  if (!file) return;
+  const most = Number(target.dataset.mostBytes);
+  target.form.elements.saved_at.value = file.lastModified;
+  target.setCustomValidity(file.size > most ? `The file is larger than the limit of ${most / 2 ** 20} MiB. Zip it.` : "");
+});
+
+// A file that was just made is downloaded once. A second copy from a reload could get imported too.
+addEventListener("load", () => {
+  const link = document.querySelector("a[data-start]");
+  if (!link) return;
+  history.replaceState(null, "", location.pathname);
+  link.click();
+});
+
 // A reload would cancel a click, or the last reload, that still awaits its answer. After a download the view stays.
 let leavingUntil = 0;
 addEventListener("beforeunload", () => (leavingUntil = Date.now() + 30000));
@@ -37,6 +54,7 @@ addEventListener("beforeunload", () => (leavingUntil = Date.now() + 30000));
 // A view of work that is under way loads itself again, but never under a person who is filling in a form.
 setInterval(() => {
   const busy = document.querySelector("details.confirm[open], input:focus") || !getSelection().isCollapsed;
+  const hasChosenAFile = document.querySelector("input[type=file]")?.value;
   const leaving = Date.now() < leavingUntil;
-  if (document.querySelector("[data-live]") && !busy && !leaving && !document.hidden) location.reload();
+  if (document.querySelector("[data-live]") && !busy && !hasChosenAFile && !leaving && !document.hidden) location.reload();
 }, 5000);

@@ -21,6 +21,12 @@ class Money(Judge):
         asked = [row["order_id"] for row in run.values.get("rows", ()) if row["action"] == "refund"]
         self._check_refunds(asked if is_whole else ())
 
+    def compare_count_with_shelf(self):
+        for card in self.life.books.cards:
+            counted = self.life.till.count(card)
+            if counted != max(card.free, 0):
+                self.fault("the till's count is not the shelf", f"It counts {counted} of {card.free}.", card=card)
+
     def _check_order(self, order, must_be_booked):
         for card in {**order.most_units, **order.sent_to_till}:
             taken = order.sent_to_till[card]

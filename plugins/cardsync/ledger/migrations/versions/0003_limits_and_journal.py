@@ -23,6 +23,7 @@ def upgrade() -> None:
     _date_each_source()
     _add_names_to_matches()
     _add_limits()
+    _add_import_files()
     _convert_baselines()
     _convert_plans()
 
@@ -79,6 +80,19 @@ def _date_each_source() -> None:
 def _add_names_to_matches() -> None:
     _add("products", name=sa.Text(), looked_up_at=TIME)
     _add("matches", name=sa.Text())
+
+
+def _add_import_files() -> None:
+    _add("till_files", claimed_by=sa.Text())
+    op.create_table(
+        "cardsync_import_files",
+        sa.Column("name", sa.Text(), primary_key=True),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("account", "inventory", "state")),
+        sa.Column("made_at", TIME, nullable=False),
+        sa.Column("settled_at", TIME),
+        sa.Column("row_count", sa.BigInteger(), nullable=False),
+        sa.Column("file", sa.JSON(), nullable=False),
+    )
 
 
 def _add_limits() -> None:

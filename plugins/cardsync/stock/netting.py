@@ -1,0 +1,101 @@
+"""Adds up an inventory's unbooked sales into one change for each SKU. It reads nothing but its arguments."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from cardsync.inventory.tcgplayer_rows import ExportRow
+from cardsync.ledger.stores.import_files import Claim, LeftOut
+
+_NO_ROW = "The export has no row for it. It goes in the next file that can have it, or book it by hand and release it."
+_TWO_ROWS = "The export has several rows for it, or a count that can't be read. Export again, and don't edit the file."
+_NO_PRICE = "It has no price, and TCGplayer takes no row without one. Give it a price there, and export again."
+_OVERSOLD = (
+    "It is oversold, and TCGplayer's count stops at zero. It waits until the card is in stock or its order is over."
+)
+_NEVER_SUBTRACTED = (
+    "It was oversold when its sale was imported, and TCGplayer's count stops at zero, so it is not put back. If the "
+    "card is on the shelf, add it in TCGplayer."
+)
+
+
+@dataclass(frozen=True)
+class Unbooked:
+    """What the till has yet to book of one hold."""
+
+    order_id: str
+    sku: str
+    change: int
+    paths: tuple[str, ...]
+    sold_at: datetime
+    is_final: bool
+    """The order has shipped, or has ended with nothing left to ask, so no cancellation will undo the sale."""
+    was_lost_at_zero: bool = False
+    """Its sale was imported although it was oversold."""
+
+
+@dataclass
+class Netted:
+    changes: dict[str, int] = field(default_factory=dict)
+    """None is 0."""
+    claims: list[Claim] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    paths: set[str] = field(default_factory=set)
+    """The till files that the import file takes over: all that wait, and any others that have a claimed row."""
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.claims or self.paths)
+
+
+def net(
+    unbooked: Sequence[Unbooked], rows: Mapping[str, Sequence[ExportRow]], imported_since: Mapping[str, int]
+) -> Netted:
+    """`imported_since` has the changes that TCGplayer got after the export that has these rows."""
+    by_sku = defaultdict(list)
+    for sale in sorted(unbooked, key=lambda sale: (sale.sold_at, sale.order_id)):
+        by_sku[sale.sku].append(sale)
+    netted = Netted()
+    for sku, sales in by_sku.items():
+        _add(netted, sku, sales, rows.get(sku, ()), imported_since.get(sku, 0))
+    netted.paths.update(path for claim in netted.claims for path in claim.paths)
+    return netted
+
+
+def _add(netted: Netted, sku: str, sales: Sequence[Unbooked], rows: Sequence[ExportRow], imported_since: int) -> None:
+    never_subtracted = sum(sale.change for sale in sales if sale.was_lost_at_zero and sale.change > 0)
+    change = sum(sale.change for sale in sales) - never_subtracted
+
+    # A sale and its cancellation need no row.
+    if change and (problem := _problem(rows)):
+        netted.left_out.append(LeftOut(sku, change, problem))
+        return
+    if never_subtracted:
+        netted.left_out.append(LeftOut(sku, never_subtracted, _NEVER_SUBTRACTED))
+
+    # TCGplayer would drop what goes below zero, and a later cancellation would then make a card out of nothing. So
+    # those units stay unbooked. The cards that there are go to the earliest orders.
+    count = max((rows[0].count or 0) + imported_since, 0) if rows else 0
+    short = max(-change - count, 0)
+    kept_back = 0
+    for sale in reversed(sales):
+        units = 0 if sale.is_final else min(short - kept_back, max(-sale.change, 0))
+        kept_back += units
+        has_something_to_book = units == 0 or sale.change + units < 0
+        if has_something_to_book:
+            netted.claims.append(Claim(sale.order_id, sku, sale.change + units, sale.paths))
+    if kept_back:
+        netted.left_out.append(LeftOut(sku, -kept_back, _OVERSOLD))
+    if change + kept_back:
+        netted.changes[sku] = change + kept_back
+
+
+def _problem(rows: Sequence[ExportRow]) -> str | None:
+    if not rows:
+        return _NO_ROW
+    if len(rows) > 1 or rows[0].count is None:
+        return _TWO_ROWS
+    if not rows[0].has_price:
+        return _NO_PRICE
+    return None

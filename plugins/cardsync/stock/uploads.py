@@ -1,0 +1,104 @@
+"""Takes an export that a person uploads. It is stored only if it can be read, and then replaces the one before."""
+
+import os
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from cardsync.accounts.job import Job
+from cardsync.errors import CardsyncError
+from cardsync.inventory.layout import known_keys
+from cardsync.inventory.reader import Inventory, read_inventory
+from cardsync.inventory.tcgplayer_rows import refuse_import_file
+from cardsync.settings.inventory import InventorySource
+from cardsync.settings.uploads import folder_of
+from cardsync.stock.snapshots import require_fresh
+from cardsync.tabular.dates import made_after
+from cardsync.tabular.limits import MIB
+from cardsync.tabular.sources import extract, find_files
+from cardsync.vendors.client import Client
+
+MOST_BYTES = 64 * MIB
+
+_ENDING = re.compile(r"(\.(csv|tsv|txt|json|xlsx?|ods|parquet|zip))?(\.gz)?$", re.IGNORECASE)
+_STORED_TIME = re.compile(r"_(\d{8}T\d{6}Z)[.\w]*$")
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: IO[bytes]
+    saved_at: datetime | None = None
+    """When the file was saved on the uploader's computer, if the browser says."""
+
+
+def store_upload(job: Job[Client], upload: Upload) -> Inventory:
+    """Return the export as a sync will read it. Raise, and keep the last one, if it can't be used."""
+    source = job.account.inventory
+    assert source
+    now = job.clock.now()
+    name = _harmless(upload.name)
+    # An export from before a confirmation must not pass for one from after it, however late it is uploaded.
+    saved_at = min(upload.saved_at or now, now)
+    true_at = made_after(name, saved_at, job.account.timezone)
+
+    with tempfile.TemporaryDirectory(prefix="cardsync-") as scratch:
+        copy = Path(scratch, name)
+        with copy.open("wb") as file:
+            shutil.copyfileobj(upload.content, file)
+        os.utime(copy, (saved_at.timestamp(), saved_at.timestamp()))
+        inventory = _read(job, source.model_copy(update={"path": str(copy), "connection": None, "upload": False}))
+        content = copy.read_bytes()
+    require_fresh(job.account.listings, name, true_at, now)
+
+    folder = folder_of(source)
+    stored_name = f"{folder}/{_dated(name, true_at)}"
+    with job.stores.snapshot_files.transaction():
+        earlier = [each for each in job.files.names(folder) if each != stored_name]
+        if any(_time_of(each) > _time_of(stored_name) for each in earlier):
+            raise CardsyncError(
+                f"{name} is dated {true_at:%Y-%m-%d %H:%M} UTC, which is before the export that was uploaded last. "
+                "Export the inventory again, and upload that file."
+            )
+        job.files.write(stored_name, content)
+        for each in earlier:
+            job.files.delete(each)
+    return inventory
+
+
+def _read(job: Job[Client], source: InventorySource) -> Inventory:
+    zone = job.account.timezone
+    [file] = find_files(source, None, zone)
+    with extract(source, file, known_keys(source), None, job.clock) as found:
+        refuse_import_file(found.table)
+    inventory = read_inventory(source, clock=job.clock, zone=zone)
+    if inventory.cut_short:
+        raise CardsyncError(f"{inventory.origin} can't be used: it ends in the middle of a row. Export it again.")
+    if inventory.rows.empty:
+        reasons = [f" Line {row.line}: {row.reason}." for row in inventory.rejected.head(3).itertuples()]
+        raise CardsyncError(f"{inventory.origin} has no row that can be used.{''.join(reasons)}")
+    return inventory
+
+
+def _harmless(name: str) -> str:
+    """The name without its folder, and without what a path or a pattern would take for more than a letter."""
+    plain = re.sub(r"[^A-Za-z0-9_. ()-]", "_", PureWindowsPath(name).name)
+    return plain[-120:].lstrip(". ") or "export"
+
+
+def _dated(name: str, true_at: datetime) -> str:
+    """The name with this time and no other, since an object store can't be told a file's modification time."""
+    ending = _ENDING.search(name)
+    assert ending
+    words = re.findall("[A-Za-z]+", name[: ending.start()]) or ["export"]
+    return f"{'_'.join(words)}_{true_at.astimezone(UTC):%Y%m%dT%H%M%SZ}{ending[0].lower()}"
+
+
+def _time_of(stored_name: str) -> str:
+    """It sorts by time. It is blank for the draft that a killed upload has left."""
+    stated = _STORED_TIME.search(stored_name)
+    return stated[1] if stated and not stored_name.endswith(".partial") else ""

@@ -1,0 +1,159 @@
+"""An inventory's morning: upload an export, download the file for TCGplayer, and confirm its import."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Annotated
+
+from fastapi import Depends, HTTPException
+
+from cardsync.errors import CardsyncError, TemporaryError
+from cardsync.inventory.reader import NoUpload, find_exports
+from cardsync.inventory.tcgplayer_rows import NotTcgplayer
+from cardsync.ledger.stores.import_files import ImportFile
+from cardsync.settings.inventory import InventorySource
+from cardsync.stock.import_files import ImportFiles
+from cardsync.stock.netting import Netted
+from cardsync.web.account import AccountView, ReadableAccounts
+from cardsync.web.site import ScheduledRun
+
+SYNC = "sync_listings"
+RECONCILIATION = "reconcile_orders"
+
+# An older export may have yesterday's prices.
+_FRESH = timedelta(hours=12)
+
+
+@dataclass(frozen=True)
+class InventoryView:
+    """An inventory whose accounts the visitor may all read."""
+
+    name: str
+    accounts: list[AccountView]
+
+    @property
+    def account(self) -> AccountView:
+        """The one whose settings are used: the first that has no mistake."""
+        return min(self.accounts, key=lambda each: each.settings is None)
+
+    @property
+    def source(self) -> InventorySource:
+        source = self.account.config.account(self.account.name).inventory
+        assert source
+        return source
+
+    @property
+    def may_upload(self) -> bool:
+        return all(each.may_start(SYNC) for each in self.accounts)
+
+    @property
+    def may_decide(self) -> bool:
+        return all(each.may_edit(RECONCILIATION) for each in self.accounts)
+
+    @property
+    def has_a_routine(self) -> bool:
+        return self.account.uploads or self.account.till_is_tcgplayer
+
+    @property
+    def paused_syncs(self) -> list[str]:
+        return [each.name for each in self.accounts if each.is_paused(SYNC)]
+
+    def dag_ids(self, workflow: str) -> list[str]:
+        return [each.dag_id(workflow) for each in self.accounts]
+
+    @contextmanager
+    def import_files(self) -> Iterator[ImportFiles]:
+        with self.account.site.open_job(self.account.name, "page") as job:
+            yield ImportFiles(job, self.account.visitor.name)
+
+    @contextmanager
+    def deciding(self) -> Iterator[ImportFiles]:
+        if not self.may_decide:
+            raise HTTPException(403, f"That takes the right to edit {' and '.join(self.dag_ids(RECONCILIATION))}.")
+        with self.account.deciding(RECONCILIATION), self.import_files() as files:
+            yield files
+
+
+def readable_inventories(readable: list[AccountView]) -> list[InventoryView]:
+    """A file has the sales of all an inventory's accounts, so a visitor who may read only some sees none of it."""
+    by_name = {each.name: each for each in readable}
+    inventories = readable[0].config.inventories if readable else []
+    return [
+        InventoryView(inventory.name, [by_name[name] for name in inventory.accounts])
+        for inventory in inventories
+        if inventory.accounts.keys() <= by_name.keys()
+    ]
+
+
+def _named(inventory: str, readable: ReadableAccounts) -> InventoryView:
+    for view in readable_inventories(readable):
+        if view.name == inventory:
+            return view
+    raise HTTPException(404, "There is no such inventory, or you may not read the DAGs of all its accounts.")
+
+
+NamedInventory = Annotated[InventoryView, Depends(_named)]
+
+
+class Step(StrEnum):
+    UPLOAD = "upload"
+    DOWNLOAD = "download"
+    CONFIRM = "confirm"
+    DONE = "done"
+
+
+@dataclass
+class Routine:
+    now: datetime
+    waiting: ImportFile | None
+    last_confirmed: ImportFile | None
+    syncs: list[ScheduledRun]
+    """The newest run of each account's sync."""
+    export: str | None = None
+    export_at: datetime | None = None
+    preview: Netted | None = None
+    """What the next file would have, unless one is waiting."""
+    is_tcgplayer: bool = True
+    problem: str | None = None
+    """Why the export can't be read."""
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.export_at is not None and self.now - self.export_at < _FRESH and not self.problem
+
+    @property
+    def next_step(self) -> Step:
+        if self.waiting:
+            return Step.CONFIRM
+        if not self.is_fresh:
+            return Step.UPLOAD
+        if self.preview and self.preview.has_news:
+            return Step.DOWNLOAD
+        return Step.DONE
+
+
+def routine_of(inventory: InventoryView) -> Routine:
+    account = inventory.account
+    newest_runs: dict[str, ScheduledRun] = {}
+    for run in account.site.scheduler.recent(inventory.dag_ids(SYNC)):
+        newest_runs.setdefault(run.dag_id, run)
+
+    with inventory.import_files() as files:
+        job = files.job
+        waiting = files.waiting()
+        routine = Routine(account.now, waiting, job.stores.import_files.last_confirmed(inventory.name), [])
+        routine.syncs = sorted(newest_runs.values(), key=lambda run: run.dag_id)
+        try:
+            for newest in find_exports(inventory.source, job.connections, account.zone)[-1:]:
+                routine.export = newest.origin
+                routine.export_at = newest.made_after
+            routine.preview = None if waiting else files.preview()
+        except NoUpload:
+            pass
+        except NotTcgplayer:
+            routine.is_tcgplayer = False
+        except (CardsyncError, TemporaryError) as error:
+            routine.problem = str(error)
+    return routine
