@@ -93,3 +93,23 @@ def test_check_reads_listings_and_orders_and_changes_nothing(cli, pool):
     assert result.returncode == 0, result.stdout
     assert "pool GET /seller/inventory" in result.stdout
     assert {request.method for request in pool.requests} == {"GET"}
+
+
+def test_check_and_read_say_what_the_sync_then_does_also_after_a_rename(cli, pool):
+    def cardsync(*arguments):
+        return cli.python("-c", "from cardsync.cli.main import app; app()", *arguments)
+
+    del cli.accounts["shop"]
+    cli.export.write_text(EXPORT + "900,Pokemon,Base Set,Paper Mouse,58,Near Mint,4,0,3.0000\n")
+    read = cardsync("read", "--account", "pool")
+    assert [line.partition(",")[0] for line in read.stdout.splitlines()] == ["sku", "501", "502", "503"]
+    assert "pool would list 3 of the 4 SKUs" in read.stderr
+    assert not cli.home.ledger.exists()
+    assert cli.test("pool_sync_listings").ok
+    assert len(pool.listings) == 3
+
+    cli.accounts["renamed"] = cli.accounts.pop("pool")
+    check = cardsync("check")
+    assert check.returncode == 1
+    assert "3 to list" in check.stdout
+    assert "FAIL  renamed store: This store's state is kept under the account 'pool'" in check.stdout

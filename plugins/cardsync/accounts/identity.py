@@ -23,22 +23,35 @@ def verify_identity(job: Job[Client]) -> None:
     unchanged = known and (known.vendor, known.host, known.key_digest) == (job.account.vendor, *_address(job))
     if known and unchanged and (known.verified_run == job.run_id or job.client.KEY_NAMES_ONE_ACCOUNT):
         return
+    found = require_the_same_store(job)
+    with job.write():
+        # Two new accounts of one store may have their first runs at the same moment.
+        _require_no_duplicate(job, found)
+        accounts.save_identity(found, job.run_id, job.clock.now())
+        # An account that is new to this ledger may have files from before the ledger was lost.
+        convert_files(job.ledger, job.files)
+
+
+def require_the_same_store(job: Job[Client]) -> Identity:
+    """Ask the vendor whose store this is, and raise unless that fits what the ledger has. It only reads."""
+    known = job.stores.accounts.find()
     found = _identify(job)
     if known and (difference := _difference(job, known, found)):
         raise CardsyncError(
             f"{job.name}'s connection {difference}, so nothing was sent. Trigger cardsync_maintenance with "
             f'{{"adopt": "{job.name}"}} if it is the same store, or with {{"reset": "{job.name}"}} if it is another.'
         )
-    with job.write():
-        if duplicate := accounts.duplicate(found):
-            raise CardsyncError(
-                f"This store's state is kept under the account {duplicate!r}, so nothing was sent. If that was "
-                f'renamed, trigger cardsync_maintenance with {{"adopt": "{job.name}"}}. Otherwise take one of the two '
-                "out of the configuration, since a store can have only one account."
-            )
-        accounts.save_identity(found, job.run_id, job.clock.now())
-        # An account that is new to this ledger may have files from before the ledger was lost.
-        convert_files(job.ledger, job.files)
+    _require_no_duplicate(job, found)
+    return found
+
+
+def _require_no_duplicate(job: Job[Client], found: Identity) -> None:
+    if duplicate := job.stores.accounts.duplicate(found):
+        raise CardsyncError(
+            f"This store's state is kept under the account {duplicate!r}, so nothing was sent. If that was "
+            f'renamed, trigger cardsync_maintenance with {{"adopt": "{job.name}"}}. Otherwise take one of the two '
+            "out of the configuration, since a store can have only one account."
+        )
 
 
 def adopt(job: Job[Client], configured: set[str]) -> str:

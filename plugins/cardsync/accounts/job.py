@@ -48,11 +48,7 @@ class Job(Generic[C]):
 
     @cached_property
     def marketplace(self) -> "Marketplace":
-        """The vendor's listings, from the `marketplace` function in its package. Only a sync loads that."""
-        opened: Marketplace = resolve_name(f"cardsync.vendors.{self.account.vendor}.listings:marketplace")(
-            self.client, self.stores
-        )
-        return opened
+        return open_marketplace(self.account, self.client, self.stores)
 
     @cached_property
     def snapshot_rows(self) -> Callable[[str], "pd.DataFrame"]:
@@ -64,3 +60,9 @@ class Job(Generic[C]):
 
     def lease(self, name: str, patience: timedelta = PATIENCE) -> Lease:
         return Lease(self.ledger, self.name, name, self.clock, patience)
+
+
+def open_marketplace(account: Account, client: Client, stores: Stores) -> "Marketplace":
+    """The vendor's listings, from the `marketplace` function in its package. Only a sync loads that."""
+    opened: Marketplace = resolve_name(f"cardsync.vendors.{account.vendor}.listings:marketplace")(client, stores)
+    return opened

@@ -1,6 +1,7 @@
 """`cardsync read --account`: what an account would list, after its rules."""
 
 import os
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,8 @@ import typer
 from cardsync.cli.check import prepare_airflow
 from cardsync.cli.read import check_rows, print_rows
 from cardsync.errors import CardsyncError
-from cardsync.listings.offer import likely_mistakes, offered, rules_of
+from cardsync.ledger.database import Ledger
+from cardsync.listings.rehearsal import rehearse
 from cardsync.settings.config import load_config
 from cardsync.shopify.source import read_any_inventory
 from cardsync.tabular.sources import Connections
@@ -44,8 +46,15 @@ class _LazyConnections:
         return self._airflow.variable(name) if value is None else value
 
 
+def _ledger_as_it_is() -> AbstractContextManager[Ledger | None]:
+    prepare_airflow()
+    from cardsync.provider.runtime import ledger_as_it_is
+
+    return ledger_as_it_is()
+
+
 def print_offer(account_name: str) -> None:
-    """Prints the listings as CSV, and everything else on standard error. It opens neither the ledger nor the vendor."""
+    """Prints the listings as CSV, and everything else on standard error."""
     config = load_config()
     account = config.account(account_name)
     if account.inventory is None:
@@ -53,11 +62,11 @@ def print_offer(account_name: str) -> None:
     connections = _LazyConnections()
     inventory = read_any_inventory(account.inventory, connections, account.timezone)
     check_rows(inventory)
-    rules = rules_of(account_name, config.inventory_of(account_name), inventory.origin, inventory.currency, connections)
-    rows = offered(inventory.rows, rules, {})
+    rehearsal = rehearse(config, account_name, inventory, connections, _ledger_as_it_is)
+    rows, rules = rehearsal.listings, rehearsal.rules
     print_rows(rows)
 
-    for sentence in likely_mistakes(inventory.rows, rules):
+    for sentence in rehearsal.notes:
         typer.echo(sentence, err=True)
     in_stock = int((inventory.rows["quantity"] > 0).sum())
     rate = "" if rules.exchange_rate == 1 else f" at an exchange rate of {rules.exchange_rate}"

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from pkgutil import resolve_name
 
+from cardsync import dry_run
+from cardsync.accounts.identity import require_the_same_store
+from cardsync.accounts.job import Job
 from cardsync.clock import SystemClock
 from cardsync.commands.rows import read_rows
 from cardsync.errors import CardsyncError, RetryLater
-from cardsync.ledger import schema
 from cardsync.ledger.database import Ledger
-from cardsync.listings.offer import likely_mistakes, offered, rules_of
+from cardsync.ledger.scratch import scratch_ledger
+from cardsync.listings.rehearsal import rehearse
 from cardsync.provider.connections import AirflowConnections, endpoint, get_connection
-from cardsync.provider.runtime import VariableVault, ledger_url, open_files
+from cardsync.provider.runtime import VariableVault, ledger_as_it_is, ledger_url, open_files, open_job
 from cardsync.settings.account import Account, Alerts
 from cardsync.settings.config import Config, InventoryConfig, load_config
 from cardsync.settings.inventory import InventorySource
@@ -45,11 +47,14 @@ def check(only: str | None = None) -> Iterator[Verdict]:
     yield Verdict("configuration", True, str(config.path))
     yield _verdict("ledger", _ledger)
     yield _verdict("storage", partial(_storage, config))
-    for name in [only] if only else [*config.accounts, *config.errors]:
-        try:
-            yield from _account(config, name)
-        except CardsyncError as error:
-            yield Verdict(name, False, str(error))
+    if dry_run.is_forced():
+        yield Verdict("dry run", True, f"{dry_run.VARIABLE} is set, so no run here sends anything, not even an alert.")
+    with scratch_ledger() as scratch:
+        for name in [only] if only else [*config.accounts, *config.errors]:
+            try:
+                yield from _account(config, name, scratch)
+            except CardsyncError as error:
+                yield Verdict(name, False, str(error))
 
 
 def _verdict(subject: str, look: Callable[[], str]) -> Verdict:
@@ -59,13 +64,13 @@ def _verdict(subject: str, look: Callable[[], str]) -> Verdict:
         return Verdict(subject, False, str(error))
 
 
-def _account(config: Config, name: str) -> Iterator[Verdict]:
+def _account(config: Config, name: str, scratch: Ledger) -> Iterator[Verdict]:
     account = config.account(name)
     kind = account.descriptor.client
     if account.inventory:
         if account.inventory.shopify:
             yield _verdict(f"{name} Shopify", partial(_shopify, account.inventory, config.inventory_of(name)))
-        yield _verdict(f"{name} inventory", partial(_inventory, name, account, config.inventory_of(name)))
+        yield _verdict(f"{name} inventory", partial(_inventory, config, name))
         yield Verdict(f"{name} till", True, _till(name, account, config.inventory_of(name)))
     if source := account.orders.records:
         records = partial(read_records, source, connections=AirflowConnections())
@@ -80,14 +85,30 @@ def _account(config: Config, name: str) -> Iterator[Verdict]:
         for probe in client.probes():
             yield _verdict(f"{name} {client.contract.paths[probe.name]}", partial(_probe, client, probe))
         yield _verdict(f"{name} errors", partial(check_an_error, client))
+        yield _verdict(f"{name} store", partial(_store, config, name, client, scratch))
 
 
 def _ledger() -> str:
-    with closing(Ledger(ledger_url())) as ledger:
-        if ledger.is_sqlite and not Path(str(ledger.url.database)).exists():
-            return f"{ledger.url}, which the first run creates"
-        with ledger.read() as db:
-            return f"{ledger.url}{'' if schema.is_current(db) else ', whose tables the next run sets up'}"
+    with ledger_as_it_is() as ledger:
+        return f"{ledger_url()}{'' if ledger else ', which the next run creates or upgrades'}"
+
+
+def _store(config: Config, name: str, client: Client, scratch: Ledger) -> str:
+    """Ask, as every run first does, whether the connection leads to the store that the account's state is from."""
+    account, inventory = config.account(name), config.inventory_of(name)
+    open_account = partial(open_job, run_id="check")
+    job = Job(name, account, client, scratch, open_files(config), client.clock, "check", inventory, open_account)
+    is_known = False
+    with ledger_as_it_is() as ledger:
+        if ledger:
+            real = replace(job, ledger=ledger)
+            require_the_same_store(real)
+            is_known = real.stores.accounts.find() is not None
+    # The scratch ledger has the accounts before this one. Of two new accounts for one store, a run refuses the second.
+    found = require_the_same_store(job)
+    job.stores.accounts.save_identity(found, job.run_id, job.clock.now())
+    store = " at ".join(filter(None, [found.vendor_account, found.host]))
+    return f"{store}, as in earlier runs" if is_known else f"{store}, which no earlier run could be compared with"
 
 
 def _storage(config: Config) -> str:
@@ -109,21 +130,21 @@ def _shopify(source: InventorySource, inventory: InventoryConfig) -> str:
         return found
 
 
-def _inventory(name: str, account: Account, shelf: InventoryConfig) -> str:
+def _inventory(config: Config, name: str) -> str:
+    account = config.account(name)
     assert account.inventory
     inventory = read_any_inventory(account.inventory, AirflowConnections(), account.timezone)
-    rules = rules_of(name, shelf, inventory.origin, inventory.currency, AirflowConnections())
-    listings = offered(inventory.rows, rules, {})
+    rehearsal = rehearse(config, name, inventory, AirflowConnections(), ledger_as_it_is)
     stock = inventory.rows["quantity"]
     require_fresh(account.listings, inventory.origin, inventory.taken_at, SystemClock().now())
     rejected = [f"line {row.line}: {row.reason}" for row in inventory.rejected.head(3).itertuples()]
     summary = (
         f"{inventory.origin} ({inventory.format}): {(stock > 0).sum():,} SKUs and {stock.sum():,} units in stock, "
-        f"{len(inventory.rejected):,} rows rejected, {len(listings):,} to list"
+        f"{len(inventory.rejected):,} rows rejected, {len(rehearsal.listings):,} to list"
     )
     if stock.empty:
         raise CardsyncError("\n".join([f"{summary}. The guard stops an empty snapshot.", *rejected]))
-    return "\n".join([summary, *rejected, *likely_mistakes(inventory.rows, rules)])
+    return "\n".join([summary, *rejected, *rehearsal.notes])
 
 
 def _till(name: str, account: Account, inventory: InventoryConfig) -> str:

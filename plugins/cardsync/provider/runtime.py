@@ -12,6 +12,7 @@ from airflow.sdk.log import mask_secret
 
 from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError
+from cardsync.ledger import schema
 from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
@@ -42,6 +43,18 @@ def open_ledger() -> Ledger:
     url = ledger_url()
     _ledger_place(url).record()
     return Ledger.open(url)
+
+
+@contextmanager
+def ledger_as_it_is() -> Iterator[Ledger | None]:
+    """The ledger, for a command that only reads. It is None until a run has created or upgraded its tables."""
+    with closing(Ledger(ledger_url())) as ledger:
+        # Connecting to SQLite would create its file.
+        is_usable = not ledger.is_sqlite or Path(str(ledger.url.database)).exists()
+        if is_usable:
+            with ledger.read() as db:
+                is_usable = schema.is_current(db)
+        yield ledger if is_usable else None
 
 
 def open_files(config: Config) -> Files:
