@@ -11,7 +11,7 @@ from tests.support.clock import FakeClock
 from tests.support.databases import new_database
 from tests.support.world import World
 
-pytest_plugins = ["tests.support.exports"]
+pytest_plugins = ["tests.support.exports", "tests.support.s3"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

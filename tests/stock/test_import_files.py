@@ -217,6 +217,20 @@ def test_an_oversold_unit_that_was_imported_is_never_put_back(morning, tcgplayer
     assert tcgplayer.counts["3"] == 0
 
 
+def test_an_order_that_was_oversold_only_by_a_later_edit_gets_its_imported_card_back(morning, tcgplayer, shop):
+    order = shop.vendor.sell({"3": 1})
+    morning()
+    shop.vendor.edit(order, {"3": 2})
+    listed_after_an_export(tcgplayer, shop)
+    morning()
+    shop.vendor.cancel(order)
+    shop.reconcile()
+    shop.clerk.restock(order, {"3": shop.clerk.stores.stock.of_orders([order])[order][0].units})
+    morning()
+    assert tcgplayer.counts["3"] == 1
+
+
+@pytest.mark.services
 @pytest.mark.parametrize("backed_up", ["before the sales", "before the file", "while it waited"])
 @pytest.mark.parametrize("restored", ["while it waited", "after it was confirmed"])
 def test_a_restored_ledger_subtracts_each_sale_once(morning, world, tcgplayer, shop, pool, backed_up, restored):

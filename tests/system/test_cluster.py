@@ -1,9 +1,7 @@
 """Two Celery workers that share only Postgres, Redis and an S3-compatible store."""
 
 import json
-import socket
-import sys
-from contextlib import closing, suppress
+from contextlib import closing
 from threading import Event
 
 import pandas as pd
@@ -11,7 +9,6 @@ import pytest
 from upath import UPath
 
 from cardsync.cli.local.home import Connection
-from cardsync.cli.local.processes import LOOPBACK, Processes, claim_port
 from cardsync.errors import CardsyncError
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
@@ -29,26 +26,6 @@ SOURCES = {
     "south": {"path": "s3://till/south*.csv", "connection": "store"},
     "west": {"sql": "SELECT * FROM west_stock", "connection": "till"},
 }
-
-
-@pytest.fixture
-def s3(tmp_path):
-    import boto3
-
-    port = claim_port()
-
-    def is_listening():
-        with suppress(ConnectionError), socket.create_connection((LOOPBACK, port)):
-            return True
-
-    with Processes(tmp_path) as processes:
-        processes.start("s3", sys.executable, "-m", "moto.server", "--host", LOOPBACK, "--port", str(port))
-        processes.wait_for("the object store", is_listening)
-        keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "region_name": "us-east-1"}
-        client = boto3.client("s3", endpoint_url=f"http://{LOOPBACK}:{port}", **keys)
-        for bucket in ("till", "state"):
-            client.create_bucket(Bucket=bucket)
-        yield client
 
 
 @pytest.fixture

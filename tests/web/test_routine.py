@@ -2,12 +2,17 @@
 
 import asyncio
 import gzip
+from types import SimpleNamespace
 
 import pytest
+from upath import UPath
 
 from cardsync.errors import CardsyncError
+from cardsync.ledger.files import Files
 from tests.support.tcgplayer import Tcgplayer
 from tests.web.visit import FROM_THE_PAGE, ROOT, View, visitor, words
+
+pytestmark = pytest.mark.services
 
 ROUTINE = "/inventories/pool"
 MIB = 2**20
@@ -121,6 +126,21 @@ def test_an_export_that_was_saved_before_a_confirmation_ends_no_hold(visit, shop
 def test_an_export_may_be_larger_than_any_other_form(visit, tcgplayer):
     sold_out = b"".join(b"%d,%b,0,0,1\r\n" % (sku, b"Name" * 40) for sku in range(1000, 9000))
     assert "Uploaded" in upload(visit, tcgplayer.content() + sold_out).said
+
+
+def test_uploads_are_kept_in_an_object_store(visit, world, shop, tcgplayer, s3, monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    login = {"key": "test", "secret": "test", "endpoint_url": s3.meta.endpoint_url}
+    world.files = Files(UPath("s3://state/cardsync", **login))
+    for seller in world.sellers.values():
+        seller.connections = SimpleNamespace(path=lambda url, connection: UPath(url, **login))
+    assert "No export has been uploaded yet" in visit.get(ROUTINE).text
+    upload(visit, tcgplayer.content())
+    tcgplayer.counts["1"] = 4
+    upload(visit, tcgplayer.content())
+    shop.sync()
+    assert shop.listed == {"1": 4, "2": 3}
+    assert s3.list_objects_v2(Bucket="state", Prefix="cardsync/_uploads/")["KeyCount"] == 1
 
 
 def test_a_sync_before_the_first_upload_says_what_to_do(shop):

@@ -119,5 +119,5 @@ def refuse_import_file(table: Table) -> None:
     if has_a_change.any():
         raise CardsyncError(
             f"line {body.lines[has_a_change][0]} has something in {CHANGE!r}, so it is a file for TCGplayer to "
-            "import and not the stock. In TCGplayer, press Export From Live, and upload that file"
+            "import and not the stock. In TCGplayer, press Export From Live, and upload that file."
         )

@@ -178,10 +178,10 @@ def _was_lost_at_zero(stores: Stores, hold: Hold, oversold_since: datetime | Non
     # A card that was shipped was there after all, so its return is a real card.
     if oversold_since is None or hold.has_shipped:
         return False
-    for adjustment in hold.adjustments:
-        if adjustment.change < 0 and adjustment.booked_by == BookedBy.IMPORT and adjustment.booked_at:
-            file = stores.import_files.confirmed_at(adjustment.booked_at)
-            # A file that was made after the shortage showed took only what TCGplayer had.
-            if file is None or file.made_at < oversold_since:
-                return True
-    return False
+    # If a card was added to the order, that is the one that the stock lacked.
+    last_sale = [each for each in hold.adjustments if each.change < 0][-1]
+    if not (last_sale.booked_at and last_sale.booked_by == BookedBy.IMPORT):
+        return False
+    # A file that was made after the shortage showed took only what TCGplayer had.
+    file = stores.import_files.confirmed_at(last_sale.booked_at)
+    return file is None or file.made_at < oversold_since

@@ -27,18 +27,21 @@ def review_stock(job: Job[Client], *, before_filing: bool = False) -> None:
     by_hand = _missed_by_an_import(job)
     explained = {finding.key for finding in by_hand}
     overdue = [finding for finding in _still_held(job, before_filing=before_filing) if finding.key not in explained]
-    found = [*_not_imported(job), *by_hand, *overdue]
+    found = [*_not_imported(job, newest), *by_hand, *overdue]
     if job.account.listings.till_books_by_itself:
         found += _never_shown(job, newest)
     job.stores.findings.replace([Kind.NOT_IMPORTED, Kind.NOT_BOOKED], found, job.clock.now())
 
 
-def _not_imported(job: Job[Client]) -> Iterator[Finding]:
+def _not_imported(job: Job[Client], newest: Snapshot) -> Iterator[Finding]:
+    advice = "Import it and mark it as imported."
+    if newest.format == "tcgplayer":
+        advice = "Follow the inventory's morning routine on the cardsync page, whose file has them."
     for file in job.stores.till_files.waiting():
         if file.created_at < job.clock.now() - job.account.orders.book_within:
             detail = (
                 f"Nobody has confirmed that the till imported this file of {file.created_at:%Y-%m-%d}, so its sales "
-                "are still held off the listings. Import it and mark it as imported. If the till books marketplace "
+                f"are still held off the listings. {advice} If the till books marketplace "
                 "sales by itself, set `listings.stock_drops` instead."
             )
             yield Finding(Kind.NOT_IMPORTED, file.name, detail)

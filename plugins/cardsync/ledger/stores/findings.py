@@ -144,7 +144,10 @@ class DecisionStore(Store):
     @contextmanager
     def recording(self, decision: str, subject: str, person: str, now: datetime) -> Iterator[None]:
         """A transaction that commits a decision's effects together with the record of who made it."""
-        with self._write() as db:
+        with self._write():
             yield
-            made = {"decision": decision, "subject": subject, "decided_by": person, "decided_at": now}
-            db.execute(decisions.insert().values(account=self.account, **made))
+            self.record(decision, subject, person, now)
+
+    def record(self, decision: str, subject: str, person: str, now: datetime) -> None:
+        made = {"decision": decision, "subject": subject, "decided_by": person, "decided_at": now}
+        self._change(decisions.insert().values(account=self.account, **made))

@@ -73,7 +73,7 @@ class ImportFileStore(Store):
         return self._one(import_files.c.settled_at == moment, import_files.c.state == ImportState.CONFIRMED.value)
 
     def settled_names(self) -> set[str]:
-        """The settled files that the ledger knows to have claimed a till file of this account."""
+        """The files that have claimed this account's till files, where those no longer wait."""
         claiming = self._select(till_files, "claimed_by").where(till_files.c.imported_at.is_not(None))
         return set(filter(None, self._values(claiming)))
 

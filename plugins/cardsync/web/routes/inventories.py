@@ -93,8 +93,7 @@ def _take(request: Request, inventory: InventoryView, given: Upload) -> Response
     try:
         with account.site.open_job(account.name, "page") as job:
             read = store_upload(job, given)
-            with job.stores.decisions.recording("uploaded an export", read.origin, account.visitor.name, account.now):
-                pass
+            job.stores.decisions.record("uploaded an export", read.origin, account.visitor.name, account.now)
     except (CardsyncError, TemporaryError) as refusal:
         return _show(request, inventory, refusal=str(refusal))
     for sync in inventory.dag_ids(SYNC):
