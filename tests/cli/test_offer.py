@@ -101,3 +101,9 @@ def test_the_read_command_takes_an_account_or_files_but_not_both(configure):
     assert CliRunner().invoke(app, ["read", "--account", "shop"]).stdout == OFFER
     for arguments in ([], ["stock.csv", "--account", "shop"]):
         assert "either files, or --account" in CliRunner().invoke(app, ["read", *arguments]).stderr
+
+
+def test_in_staging_no_file_is_made_for_the_till(configure):
+    configure("1.5")
+    result = CliRunner().invoke(app, ["till-file", "shop"], env={"CARDSYNC_DRY_RUN": "true"})
+    assert "CARDSYNC_DRY_RUN is set" in result.stderr

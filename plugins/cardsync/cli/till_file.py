@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import typer
 
+from cardsync import dry_run
 from cardsync.cli.check import prepare_airflow
 from cardsync.errors import CardsyncError
 from cardsync.ledger.stores.import_files import ImportFile, LeftOut
@@ -16,6 +17,10 @@ from cardsync.stock.import_files import ImportFiles
 
 @contextmanager
 def import_files_of(inventory: str) -> Iterator[ImportFiles]:
+    if dry_run.is_forced():
+        raise CardsyncError(
+            f"{dry_run.VARIABLE} is set, so no file was made or confirmed. Its sales would be booked twice."
+        )
     config = load_config()
     known = {each.name: each for each in config.inventories}
     if inventory not in known:
