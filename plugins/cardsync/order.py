@@ -67,9 +67,15 @@ def _text(value: object) -> str | None:
 
 
 def _values_of(name: str | None, value: object) -> list[str]:
-    if isinstance(value, list):
-        return [found for inner in value for found in _values_of(name, inner)]
-    if isinstance(value, dict):
-        own = _text(value.get(name))
-        return ([own] if own else []) + _values_of(name, list(value.values()))
-    return []
+    """The field's values at any depth. It doesn't recurse, since a reply may be nested deeper than Python's stack."""
+    found = []
+    unvisited = [value]
+    while unvisited:
+        inner = unvisited.pop()
+        if isinstance(inner, list):
+            unvisited += inner
+        elif isinstance(inner, dict):
+            unvisited += inner.values()
+            if text := _text(inner.get(name)):
+                found.append(text)
+    return found

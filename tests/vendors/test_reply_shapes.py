@@ -2,6 +2,7 @@
 
 import pytest
 
+from cardsync.order import MalformedOrder
 from cardsync_sandbox import Fault
 
 PING = {"id": "it", "action": "test_webhook"}
@@ -51,3 +52,8 @@ def test_a_success_needs_no_body(shop):
 def test_a_2xx_that_holds_an_error_is_not_a_success(shop, row, body):
     shop.vendor.inject(Fault("status", method="POST", status=200, body=body))
     assert shop.send(row).counts == {"unknown": 1}
+
+
+def test_a_malformed_order_that_is_nested_deeply_still_gives_up_its_skus():
+    raw = b'{"id": "o-1", "lines": ' + b"[" * 600 + b'{"sku": "A"}' + b"]" * 600 + b"}"
+    assert MalformedOrder.salvage(raw, "id", "sku", "").skus == {"A"}
