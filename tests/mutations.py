@@ -97,7 +97,7 @@ COSTLY = [
     ("an id that a spreadsheet rewrote is a new command", "a_spreadsheet_rewrites",
      "commands/record.py", "if original is None:", "if True:"),
     ("without asOf, a write needs no read", "repriced_twice",
-     "listings/push.py", "self._read_back.moved(due, live) if needs_a_read else {}", "{}"),
+     "listings/push.py", "self._read_back.moved(self._may_have_sold(due), live) if to_read else {}", "{}"),
     ("a quantity that has moved is raised", "repriced_twice",
      "listings/read_back.py", "(has_another_quantity or was_touched)", "was_touched"),
     ("a lost reply hides a sale", "while_its_reply_is_lost",

@@ -65,6 +65,15 @@ def test_reopening_is_weighed_against_the_prices_that_the_shop_closed_with(shop)
     assert len(shop.listed) == 100
 
 
+def test_reopening_is_weighed_against_the_counts_that_the_shop_closed_with(shop):
+    shop.set_closed(True)
+    shop.sync()
+    shop.set_closed(False)
+    with pytest.raises(GuardTripped, match=r"100 of the 100 cards .* would at least double"):
+        shop.night(cards(100, quantity=1000))
+    assert shop.listed == {}
+
+
 def test_the_other_account_stays_open(shop, world):
     other = world.second_marketplace("other", beside=shop)
     other.sync()

@@ -1,8 +1,11 @@
 """A sold card waits for the request that is in flight, and for nothing else."""
 
+from threading import Event
+
 import pytest
 
 from cardsync.ledger.stores import Stores
+from cardsync.listings import rule_sources
 from cardsync.watch.listings import ListingLoop
 from cardsync.watch.orders import NewOrderLoop
 from cardsync_sandbox import Fault
@@ -143,6 +146,35 @@ def test_a_broken_rule_file_keeps_no_sold_card_on_sale(watch, world, shopify, st
     watching.settle(600)
     assert other.listed["C00"] == 3
     assert watching.beat(other).problem is None
+
+
+@pytest.fixture
+def hanging_rules(monkeypatch):
+    """While it is clear, a read of the overrides hangs, as a query does behind a lock."""
+    answers = Event()
+    answers.set()
+    read = rule_sources.overrides
+    monkeypatch.setattr(rule_sources, "overrides", lambda *arguments: answers.wait() and read(*arguments))
+    yield answers
+    answers.set()
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("hangs_from_the_start", [True, False])
+def test_rules_that_hang_keep_no_sold_card_on_sale(watch, world, shopify, stores, hanging_rules, hangs_from_the_start):
+    shop, other = stores
+    prices = world.folder / "prices.csv"
+    prices.write_text("sku,price\nA,3.00\n")
+    other.settings["pricing"] = {"overrides": {"path": str(prices)}}
+    other.sync()
+    if hangs_from_the_start:
+        hanging_rules.clear()
+    watching = watch(shop)
+    hanging_rules.clear()
+    shopify.move("A", -1)
+    watching.step()
+    assert other.listed["A"] == 2
+    assert other.vendor.listings["A"]["priceCents"] == 300
 
 
 def test_an_audit_is_not_read_again_when_the_watcher_has_sent_since(watch, pool, snap):

@@ -20,7 +20,7 @@ from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores.listings import BaselineRecord, Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listing import Unapplied
-from cardsync.listings.known import Sales, is_live, with_answers, with_sales
+from cardsync.listings.known import NO_SALES, Sales, is_live, with_answers, with_sales
 from cardsync.listings.names import units_by_listing
 from cardsync.listings.planner import more_listings
 from cardsync.stock.skus import among
@@ -38,6 +38,8 @@ class Begun:
     rows: pd.DataFrame
     acknowledged: int
     unapplied: dict[str, Unapplied]
+    attempted: int
+    """How many of its rows may have reached the marketplace. For a plan that another run began, that is all."""
 
     @property
     def is_pending(self) -> bool:
@@ -168,17 +170,19 @@ class Baseline:
 
     # What changes it in memory
 
-    def follow_sales(self, revision: int) -> set[str]:
-        """Allow for the changes to holds up to this revision, and return their SKUs."""
+    def follow_sales(self, revision: int) -> Sales:
+        """Allow for the changes to holds up to this revision, and return them."""
         after, self.revision = self.revision, revision
         if revision <= after or not self.exists:
-            return set()
+            return NO_SALES
         job = self._job
         sold = job.stores.stock.sales(selling_accounts(job), after, revision)
-        if sold:
-            here = job.stores.stock.own_sales(after, revision)
-            self._since_the_file.append(Sales(units_by_listing(job, sold), units_by_listing(job, here)))
-        return set(sold)
+        if not sold:
+            return NO_SALES
+        here = job.stores.stock.own_sales(after, revision)
+        sales = Sales(units_by_listing(job, sold), units_by_listing(job, here), set(sold))
+        self._since_the_file.append(sales)
+        return sales
 
     def start_from(self, known: pd.DataFrame, revision: int, later_plans: Sequence[Plan]) -> None:
         """Put an earlier audit's listings in the place of the file, and apply what has been sent since."""
@@ -212,7 +216,7 @@ class Baseline:
         if plan.base_path:
             self._file = None
             self._since_the_file = []
-        begun = Begun(plan, rows, 0, {})
+        begun = Begun(plan, rows, acknowledged=0, unapplied={}, attempted=0)
         self._since_the_file.append(begun)
         return begun
 
@@ -292,7 +296,7 @@ class Baseline:
                 self.is_lost = True
                 continue
             unapplied = {item.sku: item for item in self._store.unapplied(plan.plan_id)}
-            self._since_the_file.append(Begun(plan, rows, plan.acknowledged, unapplied))
+            self._since_the_file.append(Begun(plan, rows, plan.acknowledged, unapplied, attempted=len(rows)))
 
     def _read_file(self) -> pd.DataFrame:
         if self.is_lost:

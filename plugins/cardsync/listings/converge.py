@@ -5,12 +5,10 @@ comes from the ledger, so the nightly sync sees a sale as soon as the watcher ha
 """
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-
-import pandas as pd
 
 from cardsync.accounts.job import Job
 from cardsync.clock import has_passed
@@ -23,17 +21,17 @@ from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.baseline import Baseline, Begun, Position
 from cardsync.listings.drafts import Draft, Options, Stored, digest_of, store
 from cardsync.listings.facts import STOPS, Facts, gather_facts, key_of, listing_in
-from cardsync.listings.names import listing_names
+from cardsync.listings.news import News, read_news
 from cardsync.listings.outcome import judge
 from cardsync.listings.planning import Planning
 from cardsync.listings.push import Push
 from cardsync.listings.read_back import ReadBack
-from cardsync.stock.differences import Differences, differences
+from cardsync.listings.rule_reader import RuleReader
+from cardsync.stock.differences import between_snapshots
 from cardsync.stock.orders import is_watched, read_inventory_orders
 from cardsync.stock.replay import replay_journal
 from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.stock.skus import among
-from cardsync.stock.snapshots import rejected_rows
 from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 
@@ -57,8 +55,8 @@ class Result:
     """Why the marketplace's answers make the run red."""
     limits: list[Limit] = field(default_factory=list)
     """Those on all listings that still stood at the end."""
-    limits_have_changed: bool = False
-    """Some came or went since the listings were last planned."""
+    news: News | None = None
+    """The last look at the ledger that it has dealt with."""
     stopped: Plan | None = None
     """The plan that the guard stopped, if it did."""
 
@@ -75,6 +73,7 @@ class Converge:
         job: Job[Client],
         lease: Lease,
         options: Options,
+        rules: RuleReader,
         *,
         only_sales: bool = False,
         limits: Collection[Limit] = (),
@@ -83,6 +82,7 @@ class Converge:
         self._job = job
         self._lease = lease
         self._options = options
+        self._rules = rules
         self._only_sales = only_sales
         self._limits = limits
         replay_journal(job)
@@ -96,13 +96,16 @@ class Converge:
         self._facts: Facts | None = None
         record = self.baseline.record
         self._position = Position(record.snapshot_id, set(record.limits)) if record else Position(None, set())
-        self._order_revisions: dict[str, int] = {}
+        self._order_revisions: Mapping[str, int] = {}
         self._orders_are_watched = options.watched or is_watched(job)
         self._orders_read_at: datetime | None = None
         self._must_read_orders = False
+        self._has_had_a_turn = False
+        """A push has made a request since the orders were read."""
         self._looked_at: datetime | None = None
         self._to_plan_again: set[str] = set()
         """Listings for the next look to plan, although the ledger shows no news for them."""
+        self._rematched_skus: Collection[str] = ()
         self._was_misnamed: set[str] = set()
 
     # The ways to begin
@@ -110,20 +113,20 @@ class Converge:
     def take_on(self, plan: Plan, snapshot: Snapshot | None) -> None:
         """Begin with the plan that a sync has stored, or plan its snapshot again if that no longer fits."""
         self._origin = plan
-        facts = self._gather(snapshot)
+        facts = self._gather(snapshot, self._read_news())
         if plan.state == PlanState.READY and plan.made_against == digest_of(self.baseline, facts):
             self._begin(Stored(plan, self._job.files.read_frame(str(plan.path))), facts)
             return
         if plan.state == PlanState.READY:
             self._job.stores.listings.supersede_plan(plan, self._job.clock.now(), "It was made again, for newer facts.")
             self._keep_the_audit_of(plan)
-        self._follow_orders()
-        self._plan_everything(self._gather(self._newest(snapshot)), even_if_empty=True)
+        news = self._news_with_holds()
+        self._plan_everything(self._gather(self._newest(snapshot, news), news), even_if_empty=True)
 
     def go_on(self, origin: Plan | None = None, skus: Collection[str] = ()) -> None:
         """Begin where the last run stopped: with its unsent plans, whatever it left in doubt, and these SKUs."""
         self._origin = origin
-        self._to_plan_again.update(listing_names(self._job, skus).values())
+        self._rematched_skus = skus
         now = self._job.clock.now()
         rejected = self._job.stores.limits.with_cause(Cause.REJECTED)
         self._to_plan_again.update(limit.listing for limit in rejected if not limit.is_in_force(now))
@@ -165,21 +168,24 @@ class Converge:
         self._looked_at = now
         if self.baseline.record is None:
             return
-        self._follow_orders()
-        facts = self._gather(self._newest(None))
+        news = self._news_with_holds()
+        if news == self.result.news and not self._to_plan_again:
+            return
+        self.result.news = news
+        facts = self._gather(self._newest(None, news), news)
 
-        under_other_limits = self._under_other_limits(facts)
-        self.result.limits_have_changed |= bool(under_other_limits)
-        names = self._to_plan_again | under_other_limits
+        names = self._to_plan_again | self._under_other_limits(facts)
         self._to_plan_again = set()
         is_unknown = self.baseline.is_lost or self.baseline.ledger_is_behind
         changed = None if is_unknown or EVERY_LISTING in names else self._changed_rows(facts)
-        has_sales = self._job.stores.stock.revision() != self.baseline.revision
+        has_sales = news.stock_revision != self.baseline.revision
+        has_other_stock = facts.follows != self._position.snapshot_id
 
         if changed is None:
             self._plan_everything(facts)
-        elif names or has_sales or facts.follows != self._position.snapshot_id:
-            self._correct(facts, changed, names)
+        elif names or has_sales or has_other_stock or self._rematched_skus:
+            self._correct(facts, {*changed, *self._rematched_skus}, names)
+        self._rematched_skus = ()
 
     def _under_other_limits(self, facts: Facts) -> set[str]:
         """The listings whose limits have come or gone since they were planned."""
@@ -203,6 +209,7 @@ class Converge:
     def _step(self, push: Push) -> None:
         moved_before = push.moved
         push.step()
+        self._has_had_a_turn |= push.ready_at <= self._job.clock.now()
         self._must_read_orders |= push.wrote_quantities
         push.wrote_quantities = False
         if push.misnamed:
@@ -238,40 +245,50 @@ class Converge:
         # A write can land just after a sale, and put the card back.
         if push is None:
             return self._must_read_orders
-        is_fresh = self._orders_read_at and self._job.clock.now() - self._orders_read_at < _ORDERS_STAY_FRESH
-        return not (push.is_removing or is_fresh)
+        if push.is_removing:
+            return False
+        if self._orders_read_at is None:
+            return True
+        # The orders share the vendor's pace. Read again during a wait, they could take each turn that comes free.
+        is_stale = has_passed(_ORDERS_STAY_FRESH, self._orders_read_at, self._job.clock.now())
+        return is_stale and self._has_had_a_turn
 
     def _read_orders(self) -> None:
         read_inventory_orders(self._job)
         self._orders_read_at = self._job.clock.now()
         self._must_read_orders = False
+        self._has_had_a_turn = False
         self._looked_at = None
-
-    def _follow_orders(self) -> None:
-        job = self._job
-        revisions = job.stores.orders.revisions(job.inventory.accounts)
-        if revisions != self._order_revisions:
-            update_holds(job)
-            self._order_revisions = revisions
 
     # Facts
 
-    def _gather(self, snapshot: Snapshot | None) -> Facts:
+    def _read_news(self) -> News:
         job = self._job
         self._orders_are_watched = self._options.watched or is_watched(job)
-        facts = gather_facts(
-            job, self.baseline, snapshot, orders_are_watched=self._orders_are_watched, earlier=self._facts
-        )
+        return read_news(job.stores, job.inventory, job.clock.now(), is_watched=self._orders_are_watched)
+
+    def _news_with_holds(self) -> News:
+        """The news, once every order that the ledger has is held."""
+        news = self._read_news()
+        if news.order_revisions == self._order_revisions:
+            return news
+        update_holds(self._job)
+        self._order_revisions = news.order_revisions
+        # An order that has come since then is still news to the next look.
+        return replace(self._read_news(), order_revisions=news.order_revisions)
+
+    def _gather(self, snapshot: Snapshot | None, news: News) -> Facts:
+        facts = gather_facts(self._job, self.baseline, snapshot, news, self._rules, self._facts)
         self._facts = facts.plus(self._limits)
         return self._facts
 
-    def _newest(self, given: Snapshot | None) -> Snapshot | None:
+    def _newest(self, given: Snapshot | None, news: News) -> Snapshot | None:
         """The snapshot to go by. An export must pass this account's guard first, but a live source is believed."""
         job = self._job
         if self._only_sales:
             return None
         if job.inventory.is_live:
-            return job.stores.snapshots.latest(job.inventory.accounts) or given
+            return job.stores.snapshots.get(news.snapshot_id) if news.snapshot_id else given
         followed = self._position.snapshot_id
         return given or (job.stores.snapshots.get(followed) if followed else None)
 
@@ -284,22 +301,12 @@ class Converge:
             return None
         old = job.stores.snapshots.get(self._position.snapshot_id)
         try:
-            found = self._differences(old, new)
+            found = between_snapshots(job, old, new)
         except FileLost:
             return None
         # A corrected price may end the guard's stop.
         may_end_a_stop = found.repriced > 0 and bool(facts.with_cause(*STOPS))
         return None if may_end_a_stop or len(found.skus) > _MOST_CORRECTED else found.skus
-
-    def _differences(self, old: Snapshot, new: Snapshot) -> Differences:
-        job = self._job
-        if old.path == new.path:
-            return Differences(set(), repriced=0)
-        found = differences(job.snapshot_rows(old.path), job.snapshot_rows(new.path))
-        if old.rejected or new.rejected:
-            before, after = (rejected_rows(job, each)[["sku", "quantity"]].dropna(subset="sku") for each in (old, new))
-            found.skus.update(pd.concat([before, after]).drop_duplicates(keep=False)["sku"].tolist())
-        return found
 
     # Planning
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -14,7 +14,9 @@ from cardsync.ledger.stores.limits import EVERY_LISTING, Cause, Limit
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.baseline import Baseline, Position
 from cardsync.listings.names import listing_names
-from cardsync.listings.offer import OfferRules, bare_rules, rules_of
+from cardsync.listings.news import News
+from cardsync.listings.offer import OfferRules, bare_rules
+from cardsync.listings.rule_reader import RuleReader
 from cardsync.settings.account import Account
 from cardsync.stock.snapshots import require_fresh
 from cardsync.vendors.client import Client
@@ -37,8 +39,6 @@ class Facts:
     rules: OfferRules | None
     limits: Sequence[Limit]
     """Those in force, by the names of this account's listings."""
-    rejected: Sequence[Limit]
-    """Every write that the marketplace has rejected, also one that may be tried again."""
 
     @property
     def binding(self) -> list[Limit]:
@@ -89,19 +89,15 @@ def gather_facts(
     job: Job[Client],
     baseline: Baseline,
     snapshot: Snapshot | None,
-    *,
-    orders_are_watched: bool = False,
+    news: News,
+    reader: RuleReader,
     earlier: Facts | None = None,
 ) -> Facts:
-    """The facts as the ledger has them now. It calls no vendor, and takes the rules from `earlier` if that has them."""
-    now = job.clock.now()
-    stored = job.stores.limits.of_accounts({job.name, *job.inventory.accounts})
-    own = [limit for limit in stored[job.name] if limit.cause not in _ABOUT_ORDERS]
-    limits = [limit for limit in own if limit.is_in_force(now)]
-    limits += _limits_from_orders(job, stored, orders_are_watched=orders_are_watched)
-    rejected = [limit for limit in own if limit.cause == Cause.REJECTED]
+    """The facts as that look at the ledger shows them. It calls no vendor, and keeps the rules that `earlier` has."""
+    limits = [limit for limit in news.limits[job.name] if limit.cause not in _ABOUT_ORDERS]
+    limits += _limits_from_orders(job, news)
     followed = baseline.record.snapshot_id if baseline.record else None
-    facts = Facts(None, followed, None, limits, rejected)
+    facts = Facts(None, followed, None, limits)
 
     # The shop goes on selling at the counter while it is closed online, so its last export is no use afterwards.
     if facts.with_cause(Cause.CLOSED) and baseline.record:
@@ -115,7 +111,7 @@ def gather_facts(
     if earlier and earlier.rules:
         return replace(facts, rules=earlier.rules).plus(earlier.with_cause(Cause.NO_RULES))
     try:
-        rules = rules_of(job.name, job.inventory, snapshot.origin, snapshot.currency, job.connections)
+        rules = reader.rules(job, snapshot)
     except LedgerUnavailable:
         raise
     except CardsyncError as error:
@@ -143,14 +139,11 @@ def _why_unusable(job: Job[Client], baseline: Baseline, snapshot: Snapshot) -> s
     return None
 
 
-def _limits_from_orders(
-    job: Job[Client], stored: Mapping[str, Sequence[Limit]], *, orders_are_watched: bool
-) -> Iterator[Limit]:
+def _limits_from_orders(job: Job[Client], news: News) -> Iterator[Limit]:
     """What it means for this account's listings that some account's orders are not all known."""
-    problems = {account: [each for each in its if each.cause in _ABOUT_ORDERS] for account, its in stored.items()}
-    if orders_are_watched:
-        for account in job.stores.accounts.with_overdue_orders(job.inventory.accounts, job.clock.now()):
-            problems[account] = [*problems[account], Limit(Cause.ORDERS_UNREAD, "Its vendor has not answered lately.")]
+    problems = {account: [each for each in its if each.cause in _ABOUT_ORDERS] for account, its in news.limits.items()}
+    for account in news.overdue:
+        problems[account].append(Limit(Cause.ORDERS_UNREAD, "Its vendor has not answered lately."))
     for account, settings in job.inventory.accounts.items():
         if not isinstance(settings, Account):
             problems[account] = [Limit(Cause.ORDERS_UNREAD, settings.message), *problems[account]]

@@ -74,6 +74,12 @@ class Evidence:
     repeats_an_old_export: bool
 
 
+def kinds_of_reduction(changes: pd.DataFrame, lacks_a_row: Flags) -> dict[Risk, Flags]:
+    """The risk that each change would count towards, if it were a steep fall."""
+    is_removal = changes["quantity"].to_numpy() == 0
+    return {Risk.REMOVED: lacks_a_row, Risk.SOLD_OUT: is_removal & ~lacks_a_row, Risk.FEWER: ~is_removal}
+
+
 def quantity_risks(changes: pd.DataFrame, explained: Explained, lacks_a_row: Flags) -> dict[Risk, Flags]:
     """Which changes count towards each risk. An order explains a change up to its own units, in its own direction."""
     listed = changes["old_quantity"].to_numpy()
@@ -82,12 +88,9 @@ def quantity_risks(changes: pd.DataFrame, explained: Explained, lacks_a_row: Fla
     at_most = quantity + looked_up(changes["sku"], explained.fall, 0)
     at_least = quantity - looked_up(changes["sku"], explained.rise, 0)
     has_halved = (unsold > 0) & (at_most * 2 <= unsold)
-    return {
-        Risk.REMOVED: has_halved & lacks_a_row,
-        Risk.SOLD_OUT: has_halved & (quantity == 0) & ~lacks_a_row,
-        Risk.FEWER: has_halved & (quantity > 0),
-        Risk.MORE: (listed > 0) & (at_least >= listed * 2),
-    }
+    has_doubled = (listed > 0) & (at_least >= listed * 2)
+    risks = {risk: flags & has_halved for risk, flags in kinds_of_reduction(changes, lacks_a_row).items()}
+    return risks | {Risk.MORE: has_doubled}
 
 
 def is_deep_cut(changes: pd.DataFrame) -> Flags:
@@ -145,6 +148,16 @@ def weigh_export(
             f"UTC, and would undo {len(changes):,} changes that were made since."
         )
         yield Violation(message, EVERYTHING)
+
+
+def weigh_reopening(guard: Guard, before: pd.DataFrame, stock: pd.DataFrame) -> Iterator[Violation]:
+    """A shop that was closed has no listings to compare with, so its counts are weighed against its last export's."""
+    counts = stock[["sku", "quantity"]].merge(before[["sku", "quantity"]], on="sku", suffixes=("", "_before"))
+    counts = counts[counts["quantity_before"] > 0]
+    doubled = int((counts["quantity"] >= counts["quantity_before"] * 2).sum())
+    if doubled > _most(guard, len(counts)):
+        message = f"{doubled:,} of the {len(counts):,} cards of the last export that was sent {_WORDS[Risk.MORE]}."
+        yield Violation(message, frozenset([Risk.MORE]))
 
 
 def weigh_emptiness(snapshot: Snapshot) -> Iterator[Violation]:

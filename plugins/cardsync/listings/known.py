@@ -28,6 +28,11 @@ class Sales:
     """Less what was cancelled. Every listing whose orders changed is in it."""
     here: Mapping[str, int]
     """Cancelled units count too, since the marketplace need not put them back on sale."""
+    skus: Collection[str]
+    """The rows that the orders name."""
+
+
+NO_SALES = Sales({}, {}, ())
 
 
 def as_known(listings: pd.DataFrame, *, managed: bool | Flags) -> pd.DataFrame:

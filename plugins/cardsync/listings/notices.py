@@ -78,8 +78,9 @@ def _lift_used_approvals(job: Job[Client], draft: Draft) -> list[Limit]:
 def _lift_unwanted_rejections(job: Job[Client], draft: Draft) -> None:
     assert draft.wanted is not None
     names = draft.wanted["sku"]
-    still_wanted = set(names[among(names, [limit.listing for limit in draft.facts.rejected])].tolist())
-    unwanted = [limit for limit in draft.facts.rejected if limit.listing not in still_wanted]
+    rejected = job.stores.limits.with_cause(Cause.REJECTED)
+    still_wanted = set(names[among(names, [limit.listing for limit in rejected])].tolist())
+    unwanted = [limit for limit in rejected if limit.listing not in still_wanted]
     update_rejections(job, lifted=unwanted)
 
 

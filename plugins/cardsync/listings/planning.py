@@ -20,9 +20,8 @@ from cardsync.listings.claims import claim
 from cardsync.listings.drafts import Draft, Options
 from cardsync.listings.facts import STOPS, Facts
 from cardsync.listings.guard import is_deep_cut
-from cardsync.listings.known import is_live
+from cardsync.listings.known import Sales, is_live
 from cardsync.listings.limits import clamp
-from cardsync.listings.names import listing_names
 from cardsync.listings.notices import already_open_notes, give_notice
 from cardsync.listings.outcome import repeated_rejections
 from cardsync.listings.planner import plan_changes
@@ -122,30 +121,24 @@ class Planning:
         """Plan the listings of these SKUs, these listings, and those whose holds have changed."""
         job = self.job
         target, sold = self._target()
-        skus = {*skus, *sold}
+        names = {*names, *sold.anywhere}
         if target:
-            skus = target.available.with_related({*skus, *target.available.with_other_holds()})
-        names = {*names, *listing_names(job, skus).values()}
-        if target and (catalog := job.marketplace.catalog):
-            # A row may be new, or have become another product. Then both its old listing and its new one change.
-            rows = target.available.rows
-            catalog.learn(rows[among(rows["sku"], skus)], accepted=True)
-            names.update(listing_names(job, skus).values())
+            names |= target.listings_with_news({*skus, *sold.skus})
 
         known = self.baseline.listings(names)
         if target:
             known = claim(job, known, target.rows_of(names)["sku"])
         target, match = self._match(target, known, names)
         # A sale must not take off a listing whose removal waits, so this needs every listing of the game.
-        lacks_a_row = target is not None and not among(known["sku"], match.listings["sku"]).all()
-        missing_games = self._missing_games(target, self.baseline.listings()) if lacks_a_row else {}
+        would_remove_one = target is not None and not among(known["sku"], match.listings["sku"]).all()
+        missing_games = self._missing_games(target, self.baseline.listings()) if would_remove_one else {}
         limits = self._limits(target, known, match, missing_games, in_full=False)
         changes = plan_changes(known, match.listings, limits)
         draft = Draft(self.facts, target, changes, None, match, names=names)
         return self._with_waiting_writes(draft, is_weighed=False)
 
-    def _target(self) -> tuple[Target | None, set[str]]:
-        """The stock to plan from, if any, and the SKUs that have been ordered since the baseline last looked."""
+    def _target(self) -> tuple[Target | None, Sales]:
+        """The stock to plan from, if any, and what has been ordered since the baseline last looked."""
         job, snapshot = self.job, self.facts.snapshot
         rows = None
         try:

@@ -63,6 +63,7 @@ class Push(AttemptObserver):
         rows = as_table(begun.rows[[*LISTING, "old_quantity", "sold_here"]])
         self._rows = rows.append_column("place", pa.array(np.arange(len(rows))))
         self._is_removal = begun.rows["quantity"].to_numpy() == 0
+        self._was_ever_listed = begun.rows["old_price_cents"].to_numpy() > 0
         self._urgencies = urgencies_of(begun.rows)
         self._turns = self._send_all()
 
@@ -179,25 +180,29 @@ class Push(AttemptObserver):
         marketplace = self._job.marketplace
         as_of = self.begun.plan.as_of
         is_removal = self._is_removal[rows["place"][0].as_py()]
-        needs_a_read = not (is_removal or self._capabilities.has_as_of)
 
         live = None
         while live is None:
-            names = self._still_due(rows)["sku"].to_pylist()
-            if not names:
+            due = self._still_due(rows)
+            if not len(due):
                 return []
-            reads = marketplace.reads_needed(names) if needs_a_read else 0
+            to_read = [] if is_removal else self._may_have_sold(due)["sku"].to_pylist()
+            reads = marketplace.reads_needed(to_read) if to_read else 0
             transport = yield from self._claim(rows, reads + 1, earlier_attempts)
-            live = (yield from self._read(names, reads, transport)) if needs_a_read else LIVE.empty_table()
+            live = (yield from self._read(to_read, reads, transport)) if to_read else LIVE.empty_table()
 
         due = self._still_due(rows)
-        moved = self._read_back.moved(due, live) if needs_a_read else {}
+        moved = self._read_back.moved(self._may_have_sold(due), live) if to_read else {}
         if moved:
             self._acknowledge(self.begun.acknowledged, list(moved.values()))
             due = self._still_due(rows)
         if not len(due):
             return []
+        names = due["sku"].to_pylist()
         self.wrote_quantities |= not is_removal
+        self.begun.attempted = max(self.begun.attempted, rows["place"][-1].as_py() + 1)
+        if not (is_removal or self._capabilities.has_as_of):
+            self._read_back.note_write(names)
         failed = (marketplace.remove if is_removal else marketplace.write)(due, as_of, transport, self)
         self._any_accepted = True
         self._read_back.forget(names)
@@ -205,6 +210,13 @@ class Push(AttemptObserver):
         if marketplace.catalog and not is_removal:
             self.misnamed |= marketplace.catalog.misnamed(names)
         return failed
+
+    def _may_have_sold(self, rows: pa.Table) -> pa.Table:
+        """The rows whose write could undo a sale. That takes a write with no asOf, to a listing that was once sent."""
+        if self._capabilities.has_as_of:
+            return rows[:0]
+        places = rows["place"].to_numpy()
+        return rows.filter(self._was_ever_listed[places] | (places < self.begun.attempted))
 
     def _claim(self, rows: pa.Table, requests: int, earlier_attempts: int) -> Generator[float, None, Transport]:
         """Wait until the pace allows all these requests, so that no wait comes between a read and its write."""

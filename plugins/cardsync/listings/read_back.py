@@ -43,6 +43,11 @@ class ReadBack:
                 moved[name] = Unapplied(name, WriteStatus.POSTPONED, _MOVED, live_quantity=listing["quantity"])
         return moved
 
+    def note_write(self, names: Collection[str]) -> None:
+        """A listing that is written without a read is a new one, so it had no time of change before."""
+        for name in names:
+            self._before_the_write.setdefault(name, None)
+
     def forget(self, names: Collection[str]) -> None:
         """The marketplace has answered for these listings."""
         for name in names:

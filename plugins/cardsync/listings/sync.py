@@ -1,6 +1,7 @@
 """The steps of a sync, as its tasks call them. Each is safe to run again at any time."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 
 from cardsync.accounts.identity import verify_identity
@@ -15,7 +16,9 @@ from cardsync.listings.baseline import Baseline
 from cardsync.listings.converge import Converge, Result
 from cardsync.listings.drafts import Options, new_plan, store
 from cardsync.listings.facts import gather_facts, require_usable
+from cardsync.listings.news import read_news
 from cardsync.listings.planning import Planning
+from cardsync.listings.rule_reader import RuleReader
 from cardsync.listings.thinning import thin_files
 from cardsync.listings.trial import check_trial
 from cardsync.orders.ingest import read_for_sync
@@ -64,7 +67,8 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
             return _outdated(job, baseline, snapshot, options, backfill=backfill)
         require_usable(job, snapshot)
 
-    facts = gather_facts(job, baseline, snapshot, orders_are_watched=orders_are_watched)
+    news = read_news(job.stores, job.inventory, job.clock.now(), is_watched=orders_are_watched)
+    facts = gather_facts(job, baseline, snapshot, news, RuleReader())
     draft = Planning(job, baseline, facts, options).everything(unhurried=True)
     return store(job, baseline, draft, options, origin=None).plan
 
@@ -119,7 +123,7 @@ def remove_sold(job: Job[Client]) -> int:
     if not is_watched(job):
         read_inventory_orders(job)
     with job.lease("listings") as lease:
-        loop = Converge(job, lease, Options(), only_sales=True)
+        loop = Converge(job, lease, Options(), RuleReader(), only_sales=True)
         loop.go_on()
         result = loop.run()
     raise_if_red(result, but=(Cause.CLOSED, Cause.NO_STOCK, Cause.STOPPED, Cause.CUTS_STOPPED))
@@ -158,10 +162,16 @@ def guard_tripped(job: Job[Client], plan: Plan, what: str) -> GuardTripped:
 
 def _send(job: Job[Client], plan_id: str) -> Result | None:
     """Run the loop for a stored plan, or return None if a newer snapshot has been sent."""
+    snapshot = job.stores.snapshots.get(job.stores.listings.plan(plan_id).snapshot_id)
+    # While a slow source of rules is read, the watcher must still be able to take the lease for a sold card.
+    rules = RuleReader()
+    with suppress(CardsyncError):
+        rules.rules(job, snapshot)
+
     with job.lease("listings") as lease:
         plan = job.stores.listings.plan(plan_id)
-        snapshot = job.stores.snapshots.get(plan.snapshot_id)
-        loop = Converge(job, lease, Options(full_resync=plan.audit, allow_mass_change=plan.allow_mass_change))
+        options = Options(full_resync=plan.audit, allow_mass_change=plan.allow_mass_change)
+        loop = Converge(job, lease, options, rules)
         needs_its_snapshot = not (job.inventory.is_live or job.stores.limits.is_closed())
         if needs_its_snapshot and loop.baseline.is_outdated(snapshot):
             if plan.state == PlanState.READY:

@@ -16,7 +16,7 @@ from cardsync.listings import guard
 from cardsync.listings.cards import Cards
 from cardsync.listings.known import is_live
 from cardsync.listings.limits import limit_each
-from cardsync.listings.names import listing_names
+from cardsync.listings.names import listing_names, units_by_listing
 from cardsync.listings.offer import OfferRules, offered
 from cardsync.stock.available import Available
 from cardsync.stock.skus import among
@@ -43,11 +43,27 @@ class Target:
         catalog = self.job.marketplace.catalog
         return rows[among(rows["sku"], catalog.skus_under(names) if catalog else names)]
 
+    def listings_with_news(self, skus: Collection[str]) -> set[str]:
+        """The listings of these SKUs, of those whose holds end with this snapshot, and of rows that share a hold."""
+        skus = self.available.with_related({*skus, *self.available.with_other_holds()})
+        names = self._listings_of(skus)
+        # A row may be new, or have become another product. Then both its old listing and its new one change.
+        if catalog := self.job.marketplace.catalog:
+            rows = self.available.rows
+            catalog.learn(rows[among(rows["sku"], skus)], accepted=True)
+            names |= self._listings_of(skus)
+        return names
+
+    def explained_by_orders(self) -> guard.Explained:
+        fall = units_by_listing(self.job, self.available.withheld())
+        rise = units_by_listing(self.job, self.available.freed())
+        return guard.Explained(fall, rise)
+
     def lacks_a_row(self, changes: pd.DataFrame) -> Flags:
         """Which changes remove a listing that has no row at all, as against one that says 0."""
         is_removal = changes["quantity"].to_numpy() == 0
         rows = self.rows_of(changes["sku"][is_removal].tolist())
-        with_a_row = set(listing_names(self.job, rows["sku"].tolist()).values())
+        with_a_row = self._listings_of(rows["sku"].tolist())
         return np.asarray(is_removal & ~among(changes["sku"], with_a_row))
 
     def match(self, rows: pd.DataFrame, names: Collection[str] | None = None) -> Match:
@@ -74,6 +90,9 @@ class Target:
         """By game, the live listings of each large game of which the export has no row at all."""
         return guard.missing_games(self.job.account.guard, live, self.available.rows)
 
+    def _listings_of(self, skus: Collection[str]) -> set[str]:
+        return set(listing_names(self.job, skus).values())
+
     def _known_quantities(self, rejected: pd.DataFrame, known: pd.DataFrame, listings: pd.DataFrame) -> dict[str, int]:
         """The most that each of these listings could offer, where its rows tell that."""
         most = Counter[str]()
@@ -88,7 +107,7 @@ class Target:
 
         # Other rows are the same product, and their copies are there whatever the unreadable one says.
         readable = self.rows_of(rejected["listing"].tolist())
-        for name in listing_names(self.job, readable["sku"].tolist()).values():
+        for name in self._listings_of(readable["sku"].tolist()):
             most[name] += 0
         offers = listings[among(listings["sku"], rejected["listing"])]
         most.update(dict(zip(offers["sku"].tolist(), offers["quantity"].tolist(), strict=True)))

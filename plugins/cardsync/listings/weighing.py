@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from cardsync.accounts.job import Job
+from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listings import guard
 from cardsync.listings.guard import Risk, Violation
 from cardsync.listings.known import is_live
 from cardsync.listings.limits import limit_each
-from cardsync.listings.names import units_by_listing
 from cardsync.listings.outcome import DAY
 from cardsync.listings.price_cuts import is_near
 from cardsync.listings.target import Target
@@ -47,7 +48,7 @@ class Verdict:
         """A limit for each reduction of a kind that is in doubt."""
         is_removal = changes["quantity"].to_numpy() == 0
         lacks_a_row = target.lacks_a_row(changes) if target else is_removal
-        kinds = {Risk.REMOVED: lacks_a_row, Risk.SOLD_OUT: is_removal & ~lacks_a_row, Risk.FEWER: ~is_removal}
+        kinds = guard.kinds_of_reduction(changes, lacks_a_row)
         doubted = [changes["sku"][flags] for risk, flags in kinds.items() if risk in self.doubts]
         return [limit for listings in doubted for limit in limit_each(listings, Cause.DOUBTED_ROW, self.reason)]
 
@@ -64,13 +65,11 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
     if job.inventory.is_live:
         return Verdict(about_prices)
 
-    available = target.available
-    explained = guard.Explained(units_by_listing(job, available.withheld()), units_by_listing(job, available.freed()))
     # What a limit has taken off is none of the export's doing.
     capped = [limit.listing for limit in limits if limit.most is not None and limit.cause != Cause.UNREADABLE_ROW]
     capped += [limit.listing for limit in limits if limit.cause == Cause.OWN_ORDERS_UNREAD]
     is_the_exports = ~among(changes["sku"], capped)
-    risks = guard.quantity_risks(changes, explained, target.lacks_a_row(changes))
+    risks = guard.quantity_risks(changes, target.explained_by_orders(), target.lacks_a_row(changes))
     risks = {risk: flags & is_the_exports for risk, flags in risks.items()}
 
     unreadable = [limit.listing for limit in limits if limit.cause == Cause.UNREADABLE_ROW]
@@ -83,6 +82,10 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
         repeats_an_old_export=last is not None and snapshot.first_seen_at < min(last.first_seen_at, snapshot.taken_at),
     )
     about_the_export = list(guard.weigh_export(job.account.guard, changes, risks, evidence))
+    if live.empty and last:
+        with suppress(FileLost):
+            before = job.snapshot_rows(last.path)
+            about_the_export += guard.weigh_reopening(job.account.guard, before, target.available.rows)
 
     # A write that is sent again was counted the first time.
     is_first_try = ~changes["dirty"].to_numpy()

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cardsync.accounts.job import Job
 from cardsync.inventory.columns import MARKET_PRICES
 from cardsync.inventory.keys import places_in, unequal
+from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.stock.snapshots import rejected_rows
 from cardsync.tabular.text import Flags, Numbers, from_frame
+from cardsync.vendors.client import Client
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,18 @@ class Differences:
     repriced: int
 
 
-def differences(old: pd.DataFrame, new: pd.DataFrame) -> Differences:
+def between_snapshots(job: Job[Client], old: Snapshot, new: Snapshot) -> Differences:
+    """An unreadable row has changed too if its count has. It raises FileLost if a snapshot's file is gone."""
+    if old.path == new.path:
+        return Differences(set(), repriced=0)
+    found = _between_rows(job.snapshot_rows(old.path), job.snapshot_rows(new.path))
+    if old.rejected or new.rejected:
+        counts = [rejected_rows(job, each)[["sku", "quantity"]].dropna(subset="sku") for each in (old, new)]
+        found.skus.update(pd.concat(counts).drop_duplicates(keep=False)["sku"].tolist())
+    return found
+
+
+def _between_rows(old: pd.DataFrame, new: pd.DataFrame) -> Differences:
     if old.empty or list(old.columns) != list(new.columns):
         return Differences({*old["sku"].tolist(), *new["sku"].tolist()}, repriced=len(new))
     places = places_in(from_frame(new["sku"]), from_frame(old["sku"]))

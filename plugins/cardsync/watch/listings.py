@@ -1,7 +1,7 @@
 """Runs the sync's loop for one account whenever the ledger has news for it."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from queue import SimpleQueue
 
@@ -12,6 +12,8 @@ from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listings.converge import Converge
 from cardsync.listings.drafts import Options
 from cardsync.listings.facts import STOPS
+from cardsync.listings.news import News
+from cardsync.listings.rule_reader import RuleReader
 from cardsync.listings.sync import guard_tripped, raise_if_red
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.pulse import Pulse
@@ -24,6 +26,14 @@ _TOLD_ELSEWHERE = (Cause.CLOSED, *_UNREAD, *STOPS)
 _STOCK_UNREAD = Limit(Cause.STOCK_UNREAD, "Shopify can't be read, so the counter may have sold more than is known.")
 # Each look-up downloads the marketplace's catalog, so the new cards of a few minutes share one.
 _LOOK_UP_EVERY = timedelta(minutes=5)
+_WAIT_FOR_RULES_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class _Outlook:
+    news: News
+    limits: list[Limit]
+    """Those that only the watcher knows of."""
 
 
 class ListingLoop(Loop):
@@ -33,45 +43,36 @@ class ListingLoop(Loop):
         super().__init__(open_job, clock)
         self._name = name
         self._live_stock = live_stock
-        self._changes_of_limits = 0
         self._pulse = pulse
-        self._own_plan: str | None = None
-        self._other_runs_plan: str | None = None
+        self._rules = RuleReader(_WAIT_FOR_RULES_SECONDS)
+        self._dealt_with: _Outlook | None = None
+        """What the listings are known to be right for."""
         self.matched_skus = SimpleQueue[str]()
         """Another loop puts here the SKUs that it has found a product for."""
         self.lag: timedelta | None = None
         """How long the last change took, from being noticed to being sent."""
 
     def look(self) -> object:
-        reading = self._pulse.read()
-        # Another run may have left its plan half sent.
-        last_plan = reading.last_plans.get(self._name)
-        if last_plan != self._own_plan:
-            self._other_runs_plan = last_plan
-        limits = (self._limits(), self._changes_of_limits)
-        return replace(reading, last_plans={}), limits, self._other_runs_plan, self.matched_skus.empty()
+        return self._outlook(), self._dealt_with, self.matched_skus.empty()
 
     def work(self) -> None:
         """Send the account's changes, but nothing before its first sync, since going live is a person's decision."""
+        has_news = self._outlook() != self._dealt_with or not self.matched_skus.empty()
+        if not (has_news or self.problem):
+            return
         job = self.job
         if job.stores.listings.baseline() is None:
             return
         verify_identity(job)
+        limits = self._limits()
+        self._rules.expire()
         # A full sync that has the lease runs the same loop, and sees the same news.
         with job.lease("listings", patience=timedelta(0)) as lease:
-            loop = Converge(job, lease, Options(watched=True), limits=self._limits())
-            try:
-                loop.go_on(skus=[self.matched_skus.get() for _ in range(self.matched_skus.qsize())])
-                result = loop.run()
-            finally:
-                if loop.result.sent:
-                    self._own_plan = loop.result.sent[-1].plan_id
-                    self._pulse.expire()
+            loop = Converge(job, lease, Options(watched=True), self._rules, limits=limits)
+            loop.go_on(skus=[self.matched_skus.get() for _ in range(self.matched_skus.qsize())])
+            result = loop.run()
+        self._pulse.expire()
 
-        # A limit that came during a long push may be gone by the next look, which would then see no news.
-        if result.limits_have_changed:
-            self._changes_of_limits += 1
-            self._pulse.expire()
         if result.writes and self.behind_since:
             self.lag = self.clock.now() - self.behind_since
             metrics.timing("watch.lag", self.lag, account=job.name)
@@ -79,6 +80,11 @@ class ListingLoop(Loop):
         raise_if_red(result, but=_TOLD_ELSEWHERE)
         if result.stopped:
             raise guard_tripped(job, result.stopped, "The guard stopped a change that the watcher had planned.")
+        assert result.news
+        self._dealt_with = _Outlook(result.news.for_account(self._name), limits)
+
+    def _outlook(self) -> _Outlook:
+        return _Outlook(self._pulse.read().for_account(self._name), self._limits())
 
     def _limits(self) -> list[Limit]:
         return [_STOCK_UNREAD] if self._live_stock and self._live_stock.problem else []

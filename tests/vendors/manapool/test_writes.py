@@ -79,7 +79,7 @@ def test_the_pace_is_slow_and_never_comes_between_a_read_and_its_write(pool):
 
 
 def test_a_long_block_frees_the_worker_and_stops_every_other_request(pool):
-    pool.vendor.inject(Fault("status", path=READ, status=429, seconds=7200))
+    pool.vendor.inject(Fault("status", path="/tcgsku", status=429, seconds=7200))
     with pytest.raises(RetryLater):
         pool.night({"A": 1})
     pool.vendor.requests.clear()
@@ -148,16 +148,24 @@ def test_a_sale_elsewhere_neither_hides_one_here_nor_holds_up_a_trade_in(pool, s
 
 
 def test_a_new_listing_that_sells_while_its_reply_is_lost_is_not_sent_again(pool):
-    pool.vendor.inject(Fault("drop_after", path="/tcgsku", skip=1, then=lambda: sell_unseen(pool, {"101": 1})))
+    pool.vendor.inject(Fault("drop_after", path="/tcgsku", then=lambda: sell_unseen(pool, {"101": 1})))
     pool.night({"A": 1, "B": 1})
     assert sent(pool) == [{101: 1, 102: 1}, {102: 1}]
 
 
 @pytest.mark.parametrize("fault", [Fault("drop_before"), Fault("status", status=500), Fault("status", status=429)])
 def test_every_attempt_at_a_write_follows_a_read(pool, fault):
-    pool.vendor.inject(replace(fault, path="/tcgsku", skip=1))
     pool.night({"A": 1})
+    pool.vendor.requests.clear()
+    pool.vendor.inject(replace(fault, path="/tcgsku", skip=1))
+    pool.night({"A": 2})
     assert [each.path.rpartition("/")[2] for each in pool.posts()] == ["batch", "tcgsku", "batch", "tcgsku"]
+
+
+def test_a_listing_that_was_never_sent_is_read_only_before_a_second_attempt(pool):
+    pool.vendor.inject(Fault("drop_before", path="/tcgsku"))
+    pool.night({"A": 1})
+    assert [each.path.rpartition("/")[2] for each in pool.posts()] == ["tcgsku", "batch", "tcgsku"]
 
 
 def test_a_sale_between_the_read_and_the_write_is_taken_off_by_the_same_run(pool):
