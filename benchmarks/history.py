@@ -41,6 +41,7 @@ from cardsync.listings.drafts import Options
 from cardsync.listings.report import report
 from cardsync.listings.sync import plan_sync, push
 from cardsync.reconcile.run import read_orders, review
+from cardsync.settings.config import parse_config
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.stock.till_files import write_till_files
 
@@ -180,12 +181,14 @@ _WORKFLOWS: dict[Callable[..., str], str] = {_sync: "sync_listings", _reconcile:
 
 def _timed(shop: Shop, till: _Till, work: Callable[..., str], *arguments: int) -> float:
     """The CPU seconds of one run, with its record and its look for due alerts."""
+    account = {"vendor": "snapcaster", "connection": "vendor", **shop.settings}
+    config = parse_config({"accounts": {"shop": account}, "alerts": {"email": "a@example.com"}}, Path(shop.folder))
     start = time.process_time()
     with open_job(shop, till) as opened:
         job = replace(opened, run_id=f"scheduled__{till.now():%Y%m%dT%H%M%S}.000000+00:00")
         message = work(job, *arguments)
         record_run(job.ledger, job.name, _WORKFLOWS[work], job.run_id, RunStatus.GOOD, message, till.now())
-        send_due(job.ledger, job.name, job.account, till, lambda alert: None)
+        send_due(job.ledger, config, till, lambda recipients, alert: None)
     return time.process_time() - start
 
 

@@ -7,11 +7,11 @@ from cardsync.alerts.due import send_due
 from cardsync.alerts.outage import LedgerOutage
 from cardsync.alerts.runs import end_failures, last_good_run, record_run
 from cardsync.clock import SystemClock
+from cardsync.errors import TemporaryError
 from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.runs import RunStatus
-from cardsync_sandbox import Fault
 from tests.web.visit import Visit
 
 FAILED = "cardsync: shop_sync_listings failed"
@@ -20,13 +20,12 @@ NO_GOOD_RUN = "cardsync: no good run of shop_sync_listings for over 30 hours"
 
 
 def alerts(shop):
-    heard = []
-    send_due(shop.world.ledger, "shop", shop.account, shop.clock, heard.append)
-    return heard
+    return shop.world.alerts()
 
 
 def subjects(shop):
-    return [alert.subject for alert in alerts(shop)]
+    """Those of the alerts that are sent at once."""
+    return [alert.subject for alert in alerts(shop) if "for you" not in alert.subject]
 
 
 def record(shop, status, message="", run_id=None, **details):
@@ -53,15 +52,12 @@ def set_findings(shop, kind, *subjects, detail="It is waiting."):
 def test_each_cause_is_told_once_with_what_to_do(shop):
     shop.night({"A": 1})
     order = shop.vendor.sell({"A": 2}, force=True)
-    shop.vendor.inject(Fault("drop_after", path="/refunds", times=5))
-    shop.send({"id": "rma-1", "action": "refund", "order_id": order, "amount": "1"})
     shop.reconcile()
     record(shop, RunStatus.FAILED, "The export is missing.")
-    failed, unknown, oversold = alerts(shop)
+    failed, oversold = alerts(shop)
     assert "The export is missing" in failed.body
     assert "trigger shop_sync_listings again" in failed.body
-    assert "'rma-1'" in unknown.body
-    assert "Don't send it again under a new id" in unknown.body
+    assert "http://page/accounts/shop/findings?kind=oversold" in oversold.body
     assert f"Order {order}, 'A'" in oversold.body
     assert alerts(shop) == []
 
@@ -90,7 +86,7 @@ def test_an_hour_of_failures_is_one_alert_and_the_recovery_another(shop):
 
 
 def test_a_new_kind_of_failure_is_told_and_a_return_to_the_first_kind_is_not(shop):
-    heard = [run(shop, RunStatus.FAILED, cause=cause) for cause in ("outage", "key", "outage", "key")]
+    heard = [run(shop, RunStatus.FAILED, f"The {cause}.", cause=cause) for cause in ("outage", "key", "outage", "key")]
     assert heard == [[FAILED], [FAILED], [], []]
     assert run(shop, RunStatus.GOOD) == [WORKS_AGAIN]
 
@@ -152,13 +148,13 @@ def test_a_failure_under_a_fast_clock_masks_no_recovery(shop, clock):
     assert FAILED not in subjects(shop)
 
 
-def test_no_good_sync_is_told_once_a_day_and_a_dry_run_does_not_count(shop, clock):
+def test_no_good_sync_is_told_once_and_a_dry_run_does_not_count(shop, clock):
     record(shop, RunStatus.GOOD)
     heard = []
     for hours in (29, 2, 3, 24):
         clock.advance(hours=hours)
         heard.append(run(shop, RunStatus.IDLE))
-    assert heard == [[], [NO_GOOD_RUN], [], [NO_GOOD_RUN]]
+    assert heard == [[], [NO_GOOD_RUN], [], []]
 
 
 def test_a_week_of_failed_nights_is_one_alert(shop, clock):
@@ -171,26 +167,26 @@ def test_a_week_of_failed_nights_is_one_alert(shop, clock):
 
 
 def test_an_alert_that_could_not_be_delivered_comes_up_again(shop):
-    def down(_):
-        raise ConnectionError
+    def down(recipients, alert):
+        raise TemporaryError("It reached nobody.")
 
     record(shop, RunStatus.BLOCKED, "Too many removals.")
-    with pytest.raises(ConnectionError):
-        send_due(shop.world.ledger, "shop", shop.account, shop.clock, down)
+    with pytest.raises(TemporaryError):
+        send_due(shop.world.ledger, shop.world.config, shop.clock, down)
     assert subjects(shop) == ["cardsync: the guard stopped shop_sync_listings"]
 
 
 def test_two_tasks_that_finish_at_once_send_one_alert(shop):
     heard, overlapped = [], Event()
 
-    def slow_mail_server(alert):
+    def slow_mail_server(recipients, alert):
         heard.append(alert.subject)
         if len(heard) > 1:
             overlapped.set()
         overlapped.wait(0.4)
 
     def finish(_):
-        send_due(shop.world.ledger, "shop", None, SystemClock(), slow_mail_server)
+        send_due(shop.world.ledger, shop.world.config, SystemClock(), slow_mail_server)
 
     record(shop, RunStatus.FAILED)
     with ThreadPoolExecutor(2) as tasks:
@@ -198,57 +194,25 @@ def test_two_tasks_that_finish_at_once_send_one_alert(shop):
     assert heard == [FAILED]
 
 
-def test_a_stale_export_is_told_once_while_it_stays_open(shop):
-    set_findings(shop, Kind.STALE_EXPORT, "shop.csv", detail="It is a day old.")
-    [alert] = alerts(shop)
-    assert "shop.csv: It is a day old." in alert.body
-    set_findings(shop, Kind.STALE_EXPORT, "shop.csv", detail="It is two days old.")
-    assert alerts(shop) == []
-    set_findings(shop, Kind.STALE_EXPORT)
-    assert alerts(shop) == []
-    set_findings(shop, Kind.STALE_EXPORT, "shop.csv")
-    assert len(alerts(shop)) == 1
-
-
-def test_unbooked_sales_are_one_alert_that_names_both_remedies(shop):
-    set_findings(shop, Kind.NOT_IMPORTED, "monday.csv", "tuesday.csv")
-    [alert] = alerts(shop)
-    assert "mark them as imported on the cardsync page" in alert.body
-    assert "`imported` parameter of shop_reconcile_orders" in alert.body
-    assert "set `listings.stock_drops`" in alert.body
-
-
-def test_unbooked_sales_are_told_again_only_after_none_was_left(shop):
-    set_findings(shop, Kind.NOT_IMPORTED, "monday.csv")
-    alerts(shop)
-    set_findings(shop, Kind.NOT_BOOKED, "o-1")
-    set_findings(shop, Kind.NOT_IMPORTED)
-    assert alerts(shop) == []
-    set_findings(shop, Kind.NOT_BOOKED)
-    assert alerts(shop) == []
-    set_findings(shop, Kind.NOT_BOOKED, "o-2")
-    assert len(alerts(shop)) == 1
-
-
-def test_workers_that_share_only_the_storage_report_a_ledger_outage_once(shop, world, tmp_path):
+def test_workers_that_share_only_the_storage_report_a_ledger_outage_and_its_end_once(shop, world, tmp_path):
     heard = []
-    workers = [LedgerOutage([world.files, Files(tmp_path / name)], "shop", "shop_sync_listings") for name in "abc"]
+    places = [[world.files, Files(tmp_path / name)] for name in "abc"]
+    workers = [LedgerOutage(its, world.config, lambda _, alert: heard.append(alert.subject)) for its in places]
     for outage in workers[:2]:
-        outage.report("run", "The ledger is down.", heard.append)
-    assert [alert.subject for alert in heard] == [FAILED]
-    workers[2].end(world.ledger, shop.clock.now())
-    assert run(shop, RunStatus.GOOD) == [WORKS_AGAIN]
-    workers[0].end(world.ledger, shop.clock.now())
-    assert run(shop, RunStatus.GOOD) == []
+        outage.report("The ledger is down.")
+    assert heard == ["cardsync: the ledger can't be used"]
+    workers[2].end()
+    workers[0].end()
+    assert heard[1:] == ["cardsync: the ledger works again"]
 
 
-def test_a_ledger_outage_is_reported_once_though_the_storage_is_down_too(tmp_path):
+def test_a_ledger_outage_is_reported_once_though_the_storage_is_down_too(shop, world, tmp_path):
     class Unreachable:
         def __truediv__(self, name):
             raise RuntimeError("The object store has no credentials.")
 
     heard = []
-    outage = LedgerOutage([Files(Unreachable()), Files(tmp_path)], "shop", "shop_sync_listings")
-    for run_id in ("first", "second"):
-        outage.report(run_id, "The ledger is down.", heard.append)
-    assert [alert.subject for alert in heard] == [FAILED]
+    outage = LedgerOutage([Files(Unreachable()), Files(tmp_path)], world.config, lambda _, alert: heard.append(alert))
+    for _run in range(2):
+        outage.report("The ledger is down.")
+    assert len(heard) == 1

@@ -36,10 +36,12 @@ class Cli:
         self.connections = {"shop": Connection("snapcaster", box.snapcaster.url, box.snapcaster.api_key)}
         self.export, self.settings = folder / "shop.csv", {}
         self.config = {}
+        self.stray_text = ""
 
     @property
     def environment(self):
-        (self.folder / "cardsync.yaml").write_text(yaml.safe_dump({"accounts": self.accounts, **self.config}))
+        text = yaml.safe_dump({"accounts": self.accounts, **self.config})
+        (self.folder / "cardsync.yaml").write_text(text + self.stray_text)
         connections = {
             f"AIRFLOW_CONN_{name.upper()}": json.dumps(asdict(each)) for name, each in self.connections.items()
         }

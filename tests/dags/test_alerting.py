@@ -68,7 +68,8 @@ def heard(cli):
     def take():
         subjects = file.read_text().splitlines()
         file.write_text("")
-        return subjects
+        # Whether a digest comes depends on the time of day.
+        return [subject for subject in subjects if not subject.endswith("for you")]
 
     yield take
     (cli.home.folder / "dags" / "steps.py").unlink()
@@ -125,11 +126,11 @@ def test_a_ledger_outage_alerts_once_and_once_when_it_ends(cli, heard):
     cli.connections["cardsync_ledger"] = Connection("sqlite", str(ledger))
     ledger.write_text("This is not a database, and is long enough to be told from an empty one.")
     own(cli, "shop_nightly")
-    own(cli, "shop_nightly")
-    assert heard() == ["shop_nightly failed"]
+    cli.test("shop_reconcile_orders")
+    assert heard() == ["the ledger can't be used"]
     ledger.unlink()
     own(cli, "shop_nightly")
-    assert heard() == ["shop_nightly works again"]
+    assert heard() == ["the ledger works again"]
 
 
 def test_a_dag_of_ones_own_recovers_only_when_its_failed_task_does(cli, heard):
@@ -146,15 +147,46 @@ def test_a_mapped_task_that_no_longer_exists_is_not_waited_for(cli, heard):
     assert heard() == ["refunds (shop) failed", "refunds (shop) works again"]
 
 
-def test_a_run_sends_the_alerts_of_the_accounts_that_share_its_inventory_and_no_others(cli, heard):
+def test_a_run_sends_the_alerts_of_the_accounts_that_share_its_inventory(cli, heard):
     own(cli, "shop_nightly")
     cli.accounts["twin"] = cli.accounts["shop"]
-    cli.accounts["other"] = cli.accounts["shop"] | {"inventory": {"path": "other.csv"}}
     with closing(sqlite3.connect(cli.home.ledger)) as db, db:
         db.executemany(
             "INSERT INTO cardsync_findings (account, kind, subject, sku, detail, opened_at) "
             "VALUES (?, 'oversold', 'o-1', 'A', 'One too many.', '2026-10-20 02:00:00.000000')",
-            [("twin",), ("other",)],
+            [("twin",)],
         )
     own(cli, "shop_nightly")
     assert heard() == ["twin sold more than was in stock"]
+
+
+def test_when_the_yaml_does_not_parse_the_dags_stay_a_sold_card_comes_off_and_nothing_is_raised_or_paid(cli, heard):
+    vendor = cli.box.snapcaster
+    cli.accounts["shop"]["inventory"]["watch"] = True
+    cli.config["alerts"] = cli.accounts["shop"].pop("alerts")
+    write_export(cli.export, {"A": 1, "B": 1, "C": 1})
+    assert cli.test("shop_sync_listings").ok
+
+    cli.stray_text = "\tstorage: {\n"
+    order = vendor.sell({"C": 1})
+    write_export(cli.export, {"A": 0, "B": 5, "C": 1})
+    assert cli.test("shop_watch_stock", minutes=0).tries["watch"][0] == "success"
+    assert not cli.test("shop_sync_listings").ok
+    assert {sku: listing["quantity"] for sku, listing in vendor.listings.items()} == {"B": 1}
+    refund = {"id": "rma-1", "action": "refund", "order_id": order, "amount": "1.00"}
+    assert not cli.test("shop_send_commands", commands=[refund]).ok
+    assert vendor.refunds == []
+    assert heard() == ["the configuration has a mistake"]
+
+    cli.stray_text = ""
+    assert cli.test("shop_sync_listings").ok
+    assert vendor.listings["B"]["quantity"] == 5
+    assert heard() == ["the configuration works again"]
+
+
+def test_a_machine_with_no_copy_of_the_settings_still_tells_the_recipients_in_the_ledgers(cli, heard):
+    own(cli, "shop_nightly")
+    (cli.home.folder / "cardsync" / "last-good-settings.yaml").unlink()
+    cli.stray_text = "alert: {}\n"
+    assert cli.test("cardsync_maintenance").ok
+    assert heard() == ["the configuration has a mistake"]

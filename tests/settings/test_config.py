@@ -187,3 +187,40 @@ def test_the_settings_that_the_first_release_documented_still_load():
     config = load_config(Path(__file__).with_name("release-0.1.0.yaml"))
     assert config.errors == {}
     assert list(config.accounts) == ["shop", "by_query", "packs", "mats"]
+
+
+def test_alerts_at_the_top_are_the_default_for_each_key_of_every_account(load):
+    own = "    alerts: {stale_hours: 5}\n  typo: {vendr: ps}\n"
+    config = load(f"alerts: {{email: a@example.com, stale_hours: 9}}\n{GOOD}{own}")
+    assert config.alerts("shop").email == ("a@example.com",)
+    assert config.alerts("shop").stale_hours == 5
+    assert config.alerts("typo").email == ("a@example.com",)
+
+
+def bomb(first, next_level):
+    levels = [f"a0: &a0 {first}", *(f"a{n + 1}: &a{n + 1} {next_level.replace('X', f'*a{n}')}" for n in range(30))]
+    return GOOD + f"    alerts:\n      notifiers:\n        - use: x.Y\n          arguments: {{{', '.join(levels)}}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (bomb("[x, x]", "[X, X, X]"), "more than 50,000 values by line 10"),
+        (bomb("{x: 1}", "{<<: [X, X, X]}"), "more than 50,000 values"),
+        (GOOD + "    alerts: &self {notifiers: [{use: x.Y, arguments: *self}]}", "more than 50,000 values"),
+        ("accounts: " + "[" * 500, "nested more than 40 levels"),
+        ("#" * 3_000_000, "larger than the limit of 2 MiB"),
+        (GOOD + "    orders: {history_from: 2026-13-01}", "not valid YAML: month must be"),
+        (GOOD.replace("    pricing", "  pricing"), "`accounts.pricing` is a setting that stands where a name should"),
+        (GOOD + "inventories:\n  main: {path: a.csv}\n  watch: true", "`inventories.watch` is a setting"),
+    ],
+    ids=["aliases", "merges", "cycle", "depth", "size", "date", "outdented in an account", "outdented in an inventory"],
+)
+def test_a_file_that_would_hang_crash_or_mislead_is_refused(load, text, cause):
+    with pytest.raises(CardsyncError, match=cause):
+        load(text)
+
+
+def test_an_alias_may_share_settings_between_accounts(load):
+    config = load(GOOD.replace("  shop:", "  shop: &shop") + "  twin: {<<: *shop, connection: twin}")
+    assert config.account("twin").pricing == config.account("shop").pricing

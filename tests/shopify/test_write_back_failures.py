@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import pytest
 
-from cardsync.alerts.due import send_due
 from cardsync.errors import CardsyncError
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ADJUST, add_seller
@@ -74,9 +73,7 @@ def test_after_25_hours_an_unanswered_sale_alerts_and_waits_for_a_person(world, 
     shop.sync()
     assert [request for request in shopify.requests if ADJUST in request.path] == []
     assert shop.listed == {"A": 1 if happened else 2}
-    alerts = []
-    send_due(world.ledger, "shop", shop.account, shop.clock, alerts.append)
-    assert "cardsync: shop has a command whose outcome is unknown" in [alert.subject for alert in alerts]
+    assert any("Don't send it under a new id" in alert.body for alert in world.alerts())
     with pytest.raises(CardsyncError, match="Settle it under Commands"):
         shop.clerk.release(order)
 

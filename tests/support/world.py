@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from cardsync.accounts.job import Job
+from cardsync.alerts.due import send_due
 from cardsync.commands.outcome import outcome
 from cardsync.commands.record import record
 from cardsync.commands.rows import read_rows
@@ -26,6 +27,7 @@ from cardsync.listings.report import report
 from cardsync.listings.sync import correct_late_orders, extract, plan_sync, push, remove_sold
 from cardsync.reconcile.run import read_orders, review
 from cardsync.settings.config import parse_config
+from cardsync.settings.last_good import fall_back
 from cardsync.stock.decisions import StockDecider
 from cardsync.stock.till_files import write_till_files
 from cardsync.transport.http import Endpoint
@@ -72,6 +74,9 @@ class World:
         convert_files(self.ledger, self.files)
         self.sellers, self.watching = {}, None
         self.run_numbers = itertools.count(1)
+        self.top_settings = {"alerts": {"email": "on-call@example.com"}}
+        self.last_good = None
+        """Settings to fall back on. Without them, an account with a mistake has never been good."""
 
     def __enter__(self):
         return self
@@ -100,13 +105,22 @@ class World:
         return self.sellers[name]
 
     @property
-    def config(self):
+    def written(self):
         accounts = {
             name: {"vendor": each.kind, "connection": "unused", **each.settings} for name, each in self.sellers.items()
         }
-        return parse_config(
-            {"accounts": accounts, "storage": {"path": str(self.files.root)}}, self.folder / "cardsync.yaml"
-        )
+        return {"accounts": accounts, "storage": {"path": str(self.files.root)}, **self.top_settings}
+
+    @property
+    def config(self):
+        found = parse_config(self.written, self.folder / "cardsync.yaml")
+        return fall_back(found, self.last_good) if self.last_good else found
+
+    def alerts(self):
+        """Send the alerts that are due, and return them."""
+        heard = []
+        send_due(self.ledger, self.config, self.clock, lambda _, alert: heard.append(alert), "http://page/")
+        return heard
 
     def backup(self):
         with self.ledger.read() as db:

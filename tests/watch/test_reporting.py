@@ -2,7 +2,7 @@
 
 import pytest
 
-from cardsync.alerts.due import send_due
+from cardsync.watch.follow_ups import WriteBackLoop
 from cardsync_sandbox import Fault
 from tests.web.visit import Visit
 
@@ -12,10 +12,8 @@ def shop(stores):
     return stores[0]
 
 
-def subjects(shop, watched="other"):
-    heard = []
-    send_due(shop.world.ledger, "shop", shop.account, shop.clock, heard.append, watched)
-    return [alert.subject for alert in heard]
+def subjects(shop):
+    return [alert.subject for alert in shop.world.alerts()]
 
 
 def test_silence_alerts_once_and_so_does_its_end(watch, shop):
@@ -23,11 +21,10 @@ def test_silence_alerts_once_and_so_does_its_end(watch, shop):
     shop.clock.advance(minutes=4)
     assert subjects(shop) == []
     shop.clock.advance(minutes=2)
-    assert subjects(shop, watched=None) == []
-    assert subjects(shop) == ["cardsync: the watcher of shop has stopped"]
+    assert subjects(shop) == ["cardsync: the watcher of other has stopped"]
     assert subjects(shop) == []
     watching.step()
-    assert subjects(shop) == ["cardsync: the watcher of shop works again"]
+    assert subjects(shop) == ["cardsync: the watcher of other works again"]
 
 
 def test_a_problem_alerts_once_it_has_lasted_and_not_again_in_the_next_run(watch, shop):
@@ -36,7 +33,7 @@ def test_a_problem_alerts_once_it_has_lasted_and_not_again_in_the_next_run(watch
     watching.step()
     assert subjects(shop) == []
     watching.step(400)
-    assert subjects(shop) == ["cardsync: the watcher of shop has a problem"]
+    assert subjects(shop) == ["cardsync: the watcher of other has a problem"]
     watch(shop)
     assert subjects(shop) == []
 
@@ -58,3 +55,64 @@ def test_the_page_shows_the_beat_the_lag_what_was_sent_and_silence(world, watch,
 
     shop.clock.advance(minutes=6)
     assert "The watcher has stopped" in visit.get("/").text
+
+
+def heard_over(watching, minutes):
+    heard = []
+    for _ in range(minutes):
+        watching.step(60)
+        heard += [alert.subject for alert in watching.world.alerts()]
+    return heard
+
+
+@pytest.mark.services
+def test_a_deleted_product_that_sells_comes_off_at_once_with_an_alert(world, watch, shopify, stores):
+    shop, other = stores
+    watching = watch(shop)
+    del shopify.variants[next(each.number for each in shopify.variants.values() if each.sku == "A")]
+    order = shop.vendor.sell({"A": 1})
+    watching.step(2)
+    watching.step(1)
+    watching.step(1)
+    assert "A" not in shop.listed
+    assert "A" not in other.listed
+    [alert] = [alert for alert in world.alerts() if "not written back" in alert.subject]
+    assert f"Order {order}, 'A'" in alert.body
+    assert heard_over(watching, minutes=8) == []
+
+
+@pytest.mark.services
+def test_a_write_back_that_is_late_though_nothing_has_failed_is_told(world, watch, shop):
+    watching = watch(shop)
+    shop.vendor.sell({"A": 1})
+    # The loop that writes back is stuck, and the watcher's heart goes on beating.
+    watching.watcher.loops = [loop for loop in watching.watcher.loops if not isinstance(loop, WriteBackLoop)]
+    assert heard_over(watching, minutes=5) == []
+    assert heard_over(watching, minutes=5) == ["cardsync: a sale from other was not written back to Shopify"]
+
+
+@pytest.mark.services
+def test_shopifys_outage_is_one_alert_for_both_accounts_and_their_write_backs(watch, shopify, stores):
+    watching = watch(stores[0])
+    shopify.inject(Fault("status", status=503, times=None))
+    for seller in stores:
+        seller.vendor.sell({"A": 1})
+    assert heard_over(watching, minutes=10) == ["cardsync: the watcher of other has a problem"]
+    shopify.faults.clear()
+    assert heard_over(watching, minutes=4) == ["cardsync: the watcher of other works again"]
+
+
+@pytest.mark.services
+def test_under_the_last_good_settings_a_sale_comes_off_and_is_written_back(world, watch, shopify, stores):
+    shop, other = stores
+    world.last_good = world.config
+    shop.settings["inventory"] = {**shop.settings["inventory"], "wacth": True}
+    watching = watch(shop)
+    shop.vendor.sell({"A": 1})
+    shopify.move("B", 4)
+    watching.settle()
+    assert shopify.available["A"] == 2
+    assert other.listed["A"] == 2
+    assert other.listed["B"] == 5
+    assert shop.listed["B"] == 1
+    assert heard_over(watching, minutes=7) == ["cardsync: the configuration has a mistake"]

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
-from cardsync.alerts.due import send_due
 from cardsync.commands.write_back import write_back
 from cardsync.errors import RetryLater
 from cardsync.ledger import tables
@@ -95,10 +94,7 @@ class Shop:
         self.seller.write_back()
 
     def alerts(self):
-        sent = []
-        for name, seller in self.world.sellers.items():
-            send_due(self.world.ledger, name, seller.account, self.clock, sent.append)
-        return [alert.subject for alert in sent if "changed at once" in alert.subject]
+        return [alert.subject for alert in self.world.alerts() if "changed at once" in alert.subject]
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import sqlalchemy as sa
 
 from cardsync.clock import Clock
+from cardsync.errors import CardsyncError
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.leases import PATIENCE, Lease
@@ -54,6 +55,17 @@ class Job(Generic[C]):
     def snapshot_rows(self) -> Callable[[str], "pd.DataFrame"]:
         """Reads a snapshot's file, which never changes. The last two stay in memory, to compare and to plan from."""
         return lru_cache(maxsize=2)(self.files.read_frame)
+
+    @property
+    def mistake(self) -> str | None:
+        """What is wrong in the configuration file, if `account` is therefore the last good settings."""
+        mistake = self.inventory.mistakes.get(self.name)
+        return mistake and f"{mistake} Until that is corrected, sold cards come off, but nothing is raised or paid."
+
+    def require_current_settings(self) -> None:
+        """Call this before what can't be taken back. The edit that went wrong may have been meant to prevent it."""
+        if self.mistake:
+            raise CardsyncError(self.mistake)
 
     def write(self, *, durable: bool = True) -> AbstractContextManager[sa.Connection]:
         return self.ledger.write(self.name, durable=durable)

@@ -1,250 +1,207 @@
-"""Works out which alerts are due, and sends each once."""
+"""Compares how the accounts stand with what their recipients have been told, and sends the difference."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
-from cardsync.alerts.runs import main_workflow, workflow_of
-from cardsync.alerts.stale import is_overdue, overdue
-from cardsync.alerts.watcher import watcher_trouble
+from cardsync.alerts.digest import digest, is_time_for_a_digest, waiting_on
+from cardsync.alerts.message import Alert, shortened
+from cardsync.alerts.troubles import Recovery, Standing, Trouble
 from cardsync.clock import Clock
+from cardsync.errors import TemporaryError
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.commands import State
-from cardsync.ledger.stores.findings import Kind
-from cardsync.ledger.stores.runs import RunStatus
-from cardsync.settings.account import Account
-from cardsync.vendors.action import Effect
-from cardsync.vendors.vendor import Vendor
+from cardsync.settings.account import Alerts
+from cardsync.settings.config import Config
+
+Notify = Callable[[Alerts, Alert], None]
+
+# The ledger has a trouble's key once it has had an alert. Until then, it may have the key behind one of these.
+_NOTICED = "noticed "
+_COVERED = "covered "
+"""Another trouble's alert was about the same cause."""
+_DIGEST = "digest"
 
 _MOST_LINES = 20
-_FAILING = "failing "
-_STALE_EXPORT = "stale_export "
-_MASS_CHANGE = "mass_change "
-_UNBOOKED = "unbooked sales"
-_WATCHER = "watcher "
+# A run that failed longer ago says nothing about whether its cause has lasted, so it covers no new failure.
+_SAME_OCCASION = timedelta(hours=1)
+_CLOCK_TOLERANCE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
-class Alert:
-    subject: str
-    """Holds no text from files or vendors, so it is safe in a header."""
-    body: str
+class _Note:
+    account: str
+    key: str
 
 
 @dataclass(frozen=True)
 class _Change:
-    """An alert that is due, with the keys to mark as reported (`begun`) and to forget (`ended`) once it is sent."""
+    """An alert that is due, with the notes to store and to forget once it is sent."""
 
     alert: Alert | None
-    begun: Collection[str] = ()
-    ended: Collection[str] = ()
+    stored: Collection[_Note] = ()
+    forgotten: Collection[_Note] = ()
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Accounts that have the same recipients, and so share their alerts."""
+
+    recipients: Alerts
+    accounts: list[str]
+
+
+def audiences(config: Config) -> list[Audience]:
+    found: dict[str, Audience] = {}
+    for name in [*config.accounts, *config.errors]:
+        alerts = config.alerts(name)
+        if alerts.has_recipients:
+            channels = repr([sorted(alerts.email), alerts.smtp_connection, alerts.notifiers])
+            found.setdefault(channels, Audience(alerts, [])).accounts.append(name)
+    return list(found.values())
 
 
 def send_due(
-    ledger: Ledger,
-    name: str,
-    account: Account | None,
-    clock: Clock,
-    notify: Callable[[Alert], None],
-    watched: str | None = None,
+    ledger: Ledger, config: Config, clock: Clock, notify: Notify, page: str = "", only: Collection[str] | None = None
 ) -> None:
-    """Send the account's due alerts. For one whose settings can't be read, pass None: only its runs are reported.
+    """Send the due alerts. Afterwards, raise if one could not be delivered. That one comes up again.
 
-    `watched` is the name of its inventory, if that is watched.
-
-    An alert is marked as sent only afterwards, so one that couldn't be delivered comes up again. The lease keeps a
-    second task from sending it meanwhile.
+    :param page: The address of the cardsync page, ending in a slash.
+    :param only: Look no further unless one of these accounts has news, so that a run's cost doesn't grow with the rest.
     """
-    if not any(_Due(ledger, name, clock.now()).changes(account, watched)):
-        return
-    with Lease(ledger, name, "alerts", clock) as lease:
-        due = _Due(ledger, name, clock.now())
-        for change in list(due.changes(account, watched)):
-            if change.alert:
-                notify(change.alert)
-            with lease.write():
-                due.stores.alerts.mark_reported(change.begun, clock.now())
-                due.stores.alerts.forget(change.ended)
+    undelivered = []
+    for audience in audiences(config):
+        concerned = [name for name in audience.accounts if only is None or name in only]
+        if not concerned or not _Due(ledger, config, audience, clock.now(), page, concerned).changes():
+            continue
+        # The lease keeps a second task from sending the same.
+        with Lease(ledger, "(alerts)", "alerts", clock) as lease:
+            for change in _Due(ledger, config, audience, clock.now(), page, audience.accounts).changes():
+                lease.confirm()
+                try:
+                    if change.alert:
+                        notify(audience.recipients, change.alert)
+                except TemporaryError as error:
+                    undelivered.append(str(error))
+                else:
+                    _record(ledger, change, clock.now())
+    if undelivered:
+        raise TemporaryError(" ".join(undelivered))
 
 
-def failure_key(dag_id: str, cause: str) -> str:
-    return f"{_FAILING}{dag_id} {cause}"
-
-
-def failure_alert(name: str, dag_id: str, run_id: str, message: str, *, blocked: bool = False) -> Alert:
-    dag = _with_account(dag_id, name)
-    quiet = "The next alert comes when it works again, or fails in another way."
-    if blocked:
-        return Alert(f"cardsync: the guard stopped {dag}", f"{message}\n\nThe run is {run_id}. {quiet}")
-    advice = (
-        f"Fix the cause and trigger {dag_id} again. That is always safe: whatever this run had already sent stays "
-        "sent, and the next goes on from there."
-    )
-    return Alert(f"cardsync: {dag} failed", f"The run {run_id} failed. {message}\n\n{advice} {quiet}")
-
-
-def oversold_advice(vendor: Vendor) -> str:
-    """What to do about an oversold order, with the actions that this vendor has."""
-    effects = {action.EFFECT for action in vendor.actions.values()}
-    verbs = [verb for effect, verb in ((Effect.CANCELLED, "cancel"), (Effect.REFUNDED, "refund")) if effect in effects]
-    if verbs:
-        remedy = f"open the order on the cardsync page and {' or '.join(verbs)} it"
-    else:
-        remedy = f"cancel or refund the order on {vendor.title}'s own site, since cardsync can do neither there"
-    return f"Look for the card on the shelf. If it isn't there, {remedy}."
+def _record(ledger: Ledger, change: _Change, now: datetime) -> None:
+    for account in {note.account for note in (*change.stored, *change.forgotten)}:
+        alerts = Stores(ledger, account).alerts
+        with ledger.write(account):
+            alerts.forget([note.key for note in change.forgotten if note.account == account])
+            alerts.mark_reported({note.key for note in change.stored if note.account == account}, now)
 
 
 class _Due:
-    """Compares how an account stands with what has been reported of it."""
+    def __init__(
+        self, ledger: Ledger, config: Config, audience: Audience, now: datetime, page: str, accounts: Sequence[str]
+    ) -> None:
+        self._ledger = ledger
+        self._now = now
+        self._page = page
+        first = config.accounts.get(audience.accounts[0])
+        self._zone = first.timezone if first else UTC
+        self._standings = {name: Standing(ledger, config, name, now) for name in accounts}
+        self._notes: dict[_Note, datetime] = {}
+        self._troubles: list[Trouble] = []
 
-    def __init__(self, ledger: Ledger, name: str, now: datetime) -> None:
-        self.ledger, self.name, self.now = ledger, name, now
-        self.stores = Stores(ledger, name)
-        self.reported = self.stores.alerts.reported()
+    def changes(self) -> list[_Change]:
+        with self._ledger.read_together():
+            for name, standing in self._standings.items():
+                self._notes |= {_Note(name, key): at for key, at in standing.stores.alerts.reported().items()}
+                self._troubles += standing.troubles
+            return [*self._misdated(), *self._news(), *self._endings(), *self._digest()]
 
-    def changes(self, account: Account | None, watched: str | None) -> Iterator[_Change]:
-        yield from self._failures()
-        yield from self._recoveries()
-        if account:
-            yield from self._unknown_commands()
-            yield from self._oversold(account.descriptor)
-            yield from self._unmatched_sales()
-            yield from self._stale_exports()
-            yield from self._mass_changes()
-            yield from self._unbooked_sales()
-            yield from self._no_good_run(account)
-            yield from self._watcher(watched)
+    def _misdated(self) -> Iterator[_Change]:
+        """A note from a clock that was ahead would keep a digest or a late write-back waiting for that long."""
+        timed = [note for note in self._notes if note.key == _DIGEST or note.key.startswith(_NOTICED)]
+        if ahead := [note for note in timed if self._notes[note] > self._now + _CLOCK_TOLERANCE]:
+            yield _Change(None, forgotten=ahead)
 
-    def _failures(self) -> Iterator[_Change]:
-        tasks = {failure_key(task.dag_id, task.cause): task for task in self.stores.alerts.failing()}
-        for key, task in tasks.items():
-            if key not in self.reported and (run := self.stores.runs.find(task.workflow, task.run_id)):
-                blocked = run.state == RunStatus.BLOCKED
-                yield _Change(failure_alert(self.name, task.dag_id, run.run_id, run.message, blocked=blocked), [key])
+    def _news(self) -> Iterator[_Change]:
+        told = [each for each in self._troubles if _note(each) in self._notes]
+        told_causes = {each.cause for each in told if self._now - each.seen_at < _SAME_OCCASION}
+        by_cause: dict[str, list[Trouble]] = defaultdict(list)
+        for trouble in self._troubles:
+            if self._told_at(trouble):
+                continue
+            noticed_at = self._notes.get(_note(trouble, _NOTICED))
+            if trouble.patience and noticed_at is None:
+                yield _Change(None, [_note(trouble, _NOTICED)])
+            elif noticed_at and self._now - noticed_at < trouble.patience:
+                continue
+            elif trouble.cause in told_causes and not trouble.is_always_news:
+                yield _Change(None, [_note(trouble, _COVERED)])
+            else:
+                by_cause[trouble.cause].append(trouble)
+        for troubles in by_cause.values():
+            # Only what the subject names gets an alert for its recovery.
+            notes = [_note(each, "" if each.subject == troubles[0].subject else _COVERED) for each in troubles]
+            yield _Change(self._alert_for(troubles), notes)
 
-    def _recoveries(self) -> Iterator[_Change]:
-        for dag_id in sorted({key.split()[1] for key in self._reported(_FAILING)}):
-            workflow = workflow_of(self.name, dag_id)
-            run = self.stores.runs.latest(workflow, self.now)
-            if run and run.state == RunStatus.GOOD and not self.stores.alerts.failing(workflow):
-                body = f"The run {run.run_id} succeeded. {run.message}\n\nThere is nothing more to do."
-                alert = Alert(f"cardsync: {_with_account(dag_id, self.name)} works again", body)
-                yield _Change(alert, ended=self._reported(failure_key(dag_id, "")))
+    def _alert_for(self, troubles: Sequence[Trouble]) -> Alert:
+        texts = list(dict.fromkeys(each.text for each in troubles))
+        advice = list(dict.fromkeys(line for each in troubles for line in each.advice.splitlines()))
+        links = list(dict.fromkeys(f"{self._page}{each.view}" for each in troubles))
+        paragraphs = ["\n".join(shortened(lines, _MOST_LINES)) for lines in (texts, advice, links)]
+        return Alert(f"cardsync: {troubles[0].subject}", "\n\n".join(paragraphs).strip())
 
-    def _unknown_commands(self) -> Iterator[_Change]:
-        unknown = self.stores.commands.with_state(State.UNKNOWN)
-        yield from self._new_lines(
-            f"cardsync: {self.name} has a command whose outcome is unknown",
-            {f"unknown {c.key}": f"{c.action} {c.command_id!r}, key {c.key}: {c.detail}" for c in unknown},
-            "It was sent, and may have taken effect. Don't send it again under a new id. Each run tries to settle it. "
-            "If one says that a person must, look the order up at the vendor, and settle the command on the cardsync "
-            "page in Airflow.",
-        )
+    def _endings(self) -> Iterator[_Change]:
+        recoveries: dict[_Note, Recovery] = {}
+        quietly_over = []
+        for note in self._notes:
+            key = note.key.removeprefix(_NOTICED).removeprefix(_COVERED)
+            ending = key != _DIGEST and self._standings[note.account].ending_of(key)
+            if isinstance(ending, Recovery) and key == note.key:
+                recoveries[note] = ending
+            elif ending:
+                quietly_over.append(note)
+        if quietly_over:
+            yield _Change(None, forgotten=quietly_over)
+        if recoveries:
+            yield _Change(self._recovery_alert(list(recoveries.values())), forgotten=recoveries)
 
-    def _oversold(self, vendor: Vendor) -> Iterator[_Change]:
-        found = self.stores.findings.waiting(Kind.OVERSOLD)
-        yield from self._new_lines(
-            f"cardsync: {self.name} sold more than was in stock",
-            {f"oversold {f.subject} {f.sku}": f"Order {f.subject}, {f.sku!r}: {f.detail}" for f in found},
-            f"Nothing has been cancelled or refunded for this. {oversold_advice(vendor)}",
-        )
+    def _recovery_alert(self, recoveries: Sequence[Recovery]) -> Alert:
+        first, *others = dict.fromkeys(each.what for each in recoveries)
+        lines = list(dict.fromkeys(each.text for each in recoveries if each.text))
+        lines += [f"So does {what}." for what in others]
+        # These had no alert of their own, so the reader would take them for mended too.
+        left = [each for each in self._troubles if _note(each, _COVERED) in self._notes]
+        if left:
+            lines.append("These went wrong meanwhile, and have not recovered yet. Trigger any DAG among them again:")
+            named = dict.fromkeys(f"- {each.subject}: {self._page}{each.view}" for each in left)
+            lines += shortened(list(named), _MOST_LINES)
+        else:
+            lines.append("There is nothing more to do.")
+        return Alert(f"cardsync: {first} works again", "\n".join(lines))
 
-    def _unmatched_sales(self) -> Iterator[_Change]:
-        found = self.stores.findings.waiting(Kind.UNMATCHED_SALE)
-        yield from self._new_lines(
-            f"cardsync: {self.name} sold a card that matches no row of the inventory",
-            {f"unmatched {f.subject} {f.sku}": f"Order {f.subject}: {f.detail}" for f in found},
-            "The `left_alone` finding on the cardsync page names the listings that this can happen to.",
-        )
-
-    def _stale_exports(self) -> Iterator[_Change]:
-        yield from self._once_while_open(
-            Kind.STALE_EXPORT,
-            _STALE_EXPORT,
-            f"cardsync: the inventory export of {self.name} is not being updated",
-            "Cards sold at the counter since that export may still be listed. Check the job that writes the export, "
-            "and export the inventory again.",
-        )
-
-    def _mass_changes(self) -> Iterator[_Change]:
-        yield from self._once_while_open(
-            Kind.MASS_CHANGE,
-            _MASS_CHANGE,
-            f"cardsync: much of the stock of {self.name} changed at once",
-            "If that is right, there is nothing to do. If it isn't, correct the stock in Shopify, and the listings "
-            "follow.",
-        )
-
-    def _once_while_open(self, kind: Kind, prefix: str, subject: str, advice: str) -> Iterator[_Change]:
-        """One alert for each finding of a kind, and another only if it closes and opens again."""
-        findings = self.stores.findings
-        lines = {prefix + each.subject: f"{each.subject}: {each.detail}" for each in findings.waiting(kind)}
-        yield from self._new_lines(subject, lines, advice)
-        still_open = {prefix + finding.subject for finding in findings.current(kind)}
-        if closed := self._reported(prefix) - still_open:
-            yield _Change(None, ended=closed)
-
-    def _unbooked_sales(self) -> Iterator[_Change]:
-        found = [each for kind in (Kind.NOT_IMPORTED, Kind.NOT_BOOKED) for each in self.stores.findings.waiting(kind)]
-        if found and _UNBOOKED not in self.reported:
-            advice = (
-                "cardsync keeps a sold card off the marketplaces until it knows that the till has booked the sale. "
-                "Do one of these:\n"
-                "- Import the till's files, and mark them as imported on the cardsync page in Airflow, or with the "
-                f"`imported` parameter of {self.name}_reconcile_orders.\n"
-                "- If the till books marketplace sales by itself, set `listings.stock_drops`.\n\n"
-                "This alert is not repeated while any sale is waiting. The page lists them all."
-            )
-            lines = [f"{' '.join(filter(None, (each.subject, each.sku)))}: {each.detail}" for each in found]
-            subject = f"cardsync: {self.name} has sales that the till may not have booked"
-            yield _Change(Alert(subject, _listed(lines, advice)), [_UNBOOKED])
-        elif not found and _UNBOOKED in self.reported:
-            yield _Change(None, ended=[_UNBOOKED])
-
-    def _no_good_run(self, account: Account) -> Iterator[_Change]:
-        workflow, late = main_workflow(account), overdue(self.ledger, self.name, account, self.now)
-        if late is None:
+    def _digest(self) -> Iterator[_Change]:
+        notes = [_Note(name, _DIGEST) for name in self._standings]
+        last_sent_at = max((self._notes[note] for note in notes if note in self._notes), default=None)
+        if not is_time_for_a_digest(last_sent_at, self._now, self._zone):
             return
-        last = self.stores.runs.latest(workflow, self.now)
-        if last and not is_overdue(account, last.finished_at, self.now):
-            # The DAG still runs, and its failure has an alert of its own.
-            return
-        key = f"stale {late.since.isoformat()} day {(self.now - late.since - timedelta(hours=late.hours)).days}"
-        if key not in self.reported:
-            alert = Alert(
-                f"cardsync: no good run of {self.name}_{workflow} for over {late.limit}",
-                f"There has been none since {late.since:%Y-%m-%d %H:%M} UTC.\n\nCheck that the DAG isn't paused, read "
-                "how its last run ended on the cardsync page in Airflow, and trigger it. One good run catches up.",
-            )
-            yield _Change(alert, [key], ended=self._reported("stale "))
+        waiting = []
+        for standing in self._standings.values():
+            waiting += waiting_on(standing, [each for each in standing.troubles if self._needs_a_reminder(each)])
+        if waiting:
+            yield _Change(digest(waiting, self._page), notes)
 
-    def _watcher(self, inventory: str | None) -> Iterator[_Change]:
-        reported = self._reported(_WATCHER)
-        trouble = watcher_trouble(inventory, self.stores.runs.last_beat(), self.now) if inventory else None
-        if trouble and trouble.has_lasted:
-            if (key := _WATCHER + trouble.state) not in reported:
-                body = f"{trouble.message}\n\nThe next alert comes when it works again."
-                yield _Change(Alert(f"cardsync: the watcher of {self.name} {trouble.state}", body), [key])
-        elif reported and not trouble:
-            alert = Alert(f"cardsync: the watcher of {self.name} works again", "There is nothing more to do.")
-            yield _Change(alert if inventory else None, ended=reported)
+    def _needs_a_reminder(self, trouble: Trouble) -> bool:
+        told_at = self._told_at(trouble)
+        if told_at is None or not trouble.needs_a_person:
+            return False
+        return told_at.astimezone(self._zone).date() < self._now.astimezone(self._zone).date()
 
-    def _new_lines(self, subject: str, lines: Mapping[str, str], advice: str) -> Iterator[_Change]:
-        """One alert for those of the lines whose keys haven't been reported."""
-        if new := {key: line for key, line in lines.items() if key not in self.reported}:
-            yield _Change(Alert(subject, _listed(list(new.values()), advice)), list(new))
-
-    def _reported(self, prefix: str) -> set[str]:
-        return {key for key in self.reported if key.startswith(prefix)}
+    def _told_at(self, trouble: Trouble) -> datetime | None:
+        return self._notes.get(_note(trouble)) or self._notes.get(_note(trouble, _COVERED))
 
 
-def _with_account(dag_id: str, account: str) -> str:
-    """The DAG's id, followed by the account if the id doesn't name it. A team's own DAG may serve several."""
-    return dag_id if dag_id.startswith(f"{account}_") else f"{dag_id} ({account})"
-
-
-def _listed(lines: list[str], advice: str) -> str:
-    more = [f"And {len(lines) - _MOST_LINES:,} more."] if len(lines) > _MOST_LINES else []
-    return "\n".join([*lines[:_MOST_LINES], *more, "", advice])
+def _note(trouble: Trouble, prefix: str = "") -> _Note:
+    return _Note(trouble.account, prefix + trouble.key)

@@ -3,18 +3,27 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from cardsync.ledger.stores.runs import Beat
+from cardsync.ledger.stores.runs import BETWEEN_PROBLEMS, Beat
 
 _GRACE = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
 class WatcherTrouble:
-    state: str
-    """Either "has stopped" or "has a problem", to end a title with."""
+    has_stopped: bool
     has_lasted: bool
     """Whether it has gone on long enough for an alert."""
     message: str
+
+    @property
+    def state(self) -> str:
+        """The words to end a title with."""
+        return "has stopped" if self.has_stopped else "has a problem"
+
+    @property
+    def problems(self) -> list[str]:
+        """Each of the watcher's loops may have its own."""
+        return self.message.split(BETWEEN_PROBLEMS)
 
 
 def watcher_trouble(inventory: str, beat: Beat | None, now: datetime) -> WatcherTrouble | None:
@@ -25,7 +34,8 @@ def watcher_trouble(inventory: str, beat: Beat | None, now: datetime) -> Watcher
             f"until the next sync. Check that {inventory}_watch_stock is unpaused and has a free worker slot, and read "
             "the log of its last run. It catches up by itself once it runs."
         )
-        return WatcherTrouble("has stopped", True, message)
+        return WatcherTrouble(has_stopped=True, has_lasted=True, message=message)
     if beat and beat.problem:
-        return WatcherTrouble("has a problem", now - (beat.behind_since or beat.beat_at) > _GRACE, beat.problem)
+        has_lasted = now - (beat.behind_since or beat.beat_at) > _GRACE
+        return WatcherTrouble(has_stopped=False, has_lasted=has_lasted, message=beat.problem)
     return None

@@ -11,7 +11,7 @@ from cardsync import dry_run
 from cardsync.cli.check import prepare_airflow
 from cardsync.errors import CardsyncError
 from cardsync.ledger.stores.import_files import ImportFile, LeftOut
-from cardsync.settings.config import load_config
+from cardsync.settings.last_good import settings_in_force
 from cardsync.stock.import_files import ImportFiles
 
 
@@ -21,7 +21,7 @@ def import_files_of(inventory: str) -> Iterator[ImportFiles]:
         raise CardsyncError(
             f"{dry_run.VARIABLE} is set, so no file was made or confirmed. Its sales would be booked twice."
         )
-    config = load_config()
+    config = settings_in_force()
     known = {each.name: each for each in config.inventories}
     if inventory not in known:
         raise CardsyncError(

@@ -30,6 +30,7 @@ def record(job: Job[Client], rows: ParsedCommands, *, dry_run: bool = False) -> 
     recorded = Recorded({}, dict(rows.refused), [], [])
     if not rows.actions:
         return recorded
+    job.require_current_settings()
     # A known account records even while its vendor is down. The sender checks the connection again.
     if not job.stores.accounts.find():
         verify_identity(job)

@@ -27,6 +27,7 @@ def send_commands(job: Job[Client], only: Collection[str] | None = None) -> None
     """Send the open commands or, with `only`, those with these ids and any that must go before them."""
     if not job.stores.commands.any_open():
         return
+    job.require_current_settings()
     with sending(job) as lease:
         verify_identity(job)
         dispatches = _open_dispatches(job, lease, only)

@@ -68,6 +68,8 @@ watchers = _table(
 
 alerts = _table("alerts", *_keys("account", "subject"), *_required(Time, "sent_at"))
 
+settings = _table("settings", *_keys("account"), *_required(Text, "text"), *_required(Time, "kept_at"))
+
 decisions = _table(
     "decisions",
     sa.Column("number", Serial, primary_key=True),

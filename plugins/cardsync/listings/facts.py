@@ -96,6 +96,10 @@ def gather_facts(
     """The facts as that look at the ledger shows them. It calls no vendor, and keeps the rules that `earlier` has."""
     limits = [limit for limit in news.limits[job.name] if limit.cause not in _ABOUT_ORDERS]
     limits += _limits_from_orders(job, news)
+    if baseline.record is None:
+        job.require_current_settings()
+    if job.mistake:
+        limits.append(Limit(Cause.OLD_SETTINGS, job.mistake))
     followed = baseline.record.snapshot_id if baseline.record else None
     facts = Facts(None, followed, None, limits)
 

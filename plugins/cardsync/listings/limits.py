@@ -51,6 +51,7 @@ EFFECTS: dict[str, Effect] = {
     Cause.STOCK_UNREAD: Effect(Quantity.NEVER_RISES),
     Cause.OWN_ORDERS_UNREAD: Effect(Quantity.STAYS_OR_GOES, Price.STAYS),
     Cause.NO_RULES: Effect(Quantity.NEVER_RISES, Price.STAYS),
+    Cause.OLD_SETTINGS: Effect(Quantity.NEVER_RISES, Price.STAYS),
     Cause.STOPPED: Effect(Quantity.NEVER_RISES, Price.STAYS),
     Cause.CUTS_STOPPED: Effect(Quantity.NEVER_RISES, Price.NEVER_FALLS),
     Cause.NO_STOCK: Effect(Quantity.FOLLOWS_SALES, Price.STAYS),

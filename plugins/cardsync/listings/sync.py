@@ -126,7 +126,7 @@ def remove_sold(job: Job[Client]) -> int:
         loop = Converge(job, lease, Options(), RuleReader(), only_sales=True)
         loop.go_on()
         result = loop.run()
-    raise_if_red(result, but=(Cause.CLOSED, Cause.NO_STOCK, Cause.STOPPED, Cause.CUTS_STOPPED))
+    raise_if_red(result, but=(Cause.CLOSED, Cause.OLD_SETTINGS, Cause.NO_STOCK, Cause.STOPPED, Cause.CUTS_STOPPED))
     return result.writes
 
 

@@ -92,9 +92,10 @@ class VendorHook(BaseHook):
 
     def _accounts(self, *, any_connection: bool = False) -> dict[str, "Account"]:
         """The Test button gives the connection a made-up id, so it can only go by the vendor."""
-        from cardsync.settings.config import config_path, load_config
+        from cardsync.provider.runtime import current_settings
+        from cardsync.settings.config import config_path
 
-        accounts = load_config().accounts if config_path().exists() else {}
+        accounts = current_settings().accounts if config_path().exists() else {}
         return {
             name: account
             for name, account in accounts.items()
@@ -112,6 +113,7 @@ class SnapcasterHook(VendorHook):
         from cardsync.vendors.snapcaster.wire import Listing
 
         with self.job() as job:
+            job.require_current_settings()
             return str(job.client.put_listing(Listing(sku, price_cents, quantity, as_of=as_of, **card)))
 
     def delete_listing(self, sku: str, *, as_of: datetime) -> str:

@@ -14,6 +14,13 @@ def page_address(rest: str) -> str:
     return f"{base_url().path.rstrip('/')}/cardsync/{rest}"
 
 
+def page_url() -> str:
+    """The page's whole address, for alerts. Without `[api] base_url`, Airflow takes itself to be on this machine."""
+    base = base_url()
+    host = base.netloc or f"localhost:{conf.get('api', 'port', fallback='8080')}"
+    return f"{base.scheme or 'http'}://{host}{page_address('')}"
+
+
 class RunLink(BaseOperatorLink):
     name = "cardsync"
 

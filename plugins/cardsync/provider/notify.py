@@ -1,7 +1,8 @@
 """Records how a task ended, and delivers alerts through Airflow's notifiers."""
 
 import logging
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -12,20 +13,22 @@ from airflow.sdk import BaseNotifier, BaseOperator, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTimeout
 
 from cardsync.accounts.job import Job
-from cardsync.alerts.due import Alert, send_due
+from cardsync.alerts.due import audiences, send_due
 from cardsync.alerts.levels import report_levels
+from cardsync.alerts.message import Alert
 from cardsync.alerts.outage import LedgerOutage
 from cardsync.alerts.runs import end_failures, record_dry_run, record_run
 from cardsync.errors import CardsyncError, GuardTripped, TemporaryError
-from cardsync.ledger.database import Ledger
+from cardsync.ledger.database import Ledger, LedgerUnavailable
 from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.alerts import FailingTask
 from cardsync.ledger.stores.runs import RunStatus
 from cardsync.provider.connections import while_notifying
-from cardsync.provider.runtime import open_files, open_ledger
+from cardsync.provider.links import page_url
+from cardsync.provider.runtime import current_settings, open_files, open_ledger
 from cardsync.settings.account import Alerts, Notifier
-from cardsync.settings.config import Config, load_config, local_folder
+from cardsync.settings.config import Config, local_folder
 from cardsync.stopping import Stopped
 
 log = logging.getLogger(__name__)
@@ -45,8 +48,6 @@ class TaskReporter:
         """Record the run as good or idle, and send the alerts that are due."""
         status = RunStatus.IDLE if idle or self.is_dry_run else RunStatus.GOOD
         self._record(job.ledger, status, message, job.clock.now())
-        if status == RunStatus.GOOD:
-            self._outage(load_config()).end(job.ledger, job.clock.now())
         self._send_alerts(job.ledger)
 
     def succeed(self, job: Job[Any]) -> None:
@@ -56,9 +57,10 @@ class TaskReporter:
         was_last = end_failures(job.ledger, self.account, self.workflow, self._is_over)
         # A user's own DAG may have no task that calls `finish`, so there the task's success is the recovery.
         if self.workflow not in job.account.descriptor.workflows:
-            was_last |= self._outage(load_config()).end(job.ledger, job.clock.now())
             if was_last:
                 self.finish(job, f"The task {self.task.task_id} no longer fails.")
+            else:
+                self._send_alerts(job.ledger)
         elif was_last:
             self._send_alerts(job.ledger)
 
@@ -86,22 +88,19 @@ class TaskReporter:
     def report_failure(self) -> None:
         error = _unwrapped(self.context.get("exception"))
         status = RunStatus.BLOCKED if isinstance(error, GuardTripped) else RunStatus.FAILED
-        message, run_id, config = self._describe(error), self.context["run_id"], load_config()
+        message = self._describe(error)
         if self.is_dry_run:
             message = f"The dry run failed. {message}"
         try:
             with closing(open_ledger()) as ledger:
                 now = ledger.clock().now()
                 self._record(ledger, status, message, now, self._cause(error))
-                if not self.is_dry_run:
-                    self._outage(config).end(ledger, now)
                 self._send_alerts(ledger)
         except Exception as outage:
             log.exception("The failure could not be recorded in the ledger.")
-            settings = config.alerts(self.account)
-            if _has_recipients(settings) and not self.is_dry_run:
+            if not self.is_dry_run:
                 both = " ".join(dict.fromkeys([message, str(outage)]))
-                self._outage(config).report(run_id, both, partial(_deliver, settings, self.context))
+                _outage(current_settings(), self.context).report(f"{self.task.dag_id} failed. {both}")
 
     def _record(self, ledger: Ledger, status: RunStatus, message: str, now: datetime, cause: str = "") -> None:
         run = (ledger, self.account, self.workflow, self.context["run_id"], status, message, now)
@@ -147,37 +146,51 @@ class TaskReporter:
         """Send the due alerts of every account of the inventory, since a sync opens findings for all of them."""
         if self.is_dry_run:
             return
-        config = load_config()
-        for name in config.inventory_of(self.account).accounts:
-            send_alerts(ledger, config, name, self.context)
-
-    def _outage(self, config: Config) -> LedgerOutage:
-        """This DAG's outage note. It goes in the shared storage or, if that is down too, on this machine."""
-        places = [Files(local_folder())]
-        if config.storage.path:
-            with suppress(Exception):
-                places.insert(0, open_files(config))
-        return LedgerOutage(places, self.account, self.task.dag_id)
+        config = current_settings()
+        send_alerts(ledger, config, self.context, only=config.inventory_of(self.account).accounts)
 
 
-def send_alerts(ledger: Ledger, config: Config, name: str, context: Context) -> bool:
-    """Send the account's gauges and due alerts, and return whether all alerts went out.
+def send_alerts(ledger: Ledger, config: Config, context: Context, only: Collection[str] | None = None) -> bool:
+    """Send the gauges and the due alerts of these accounts, or of all, and return whether all alerts went out.
 
     One that didn't comes up again, and doesn't fail the work that it is about.
     """
+    for name in config.accounts if only is None else only:
+        try:
+            report_levels(ledger, partial(open_files, config), config, name)
+        except Exception:
+            log.exception("The metrics of %s could not be read.", name)
     try:
-        report_levels(ledger, lambda: open_files(config), config, name)
-    except Exception:
-        log.exception("The metrics of %s could not be read.", name)
-    try:
-        settings = config.alerts(name)
-        if _has_recipients(settings):
-            notify = partial(_deliver, settings, context)
-            send_due(ledger, name, config.accounts.get(name), ledger.clock(), notify, config.watched_as(name))
-    except Exception:
-        log.exception("An alert for %s could not be delivered. The next run tries again.", name)
+        send_due(ledger, config, ledger.clock(), partial(_deliver, context), page_url(), only)
+    except Exception as error:
+        log.exception("An alert could not be delivered. The next run tries again.")
+        if isinstance(error, LedgerUnavailable):
+            _outage(config, context).report(str(error))
         return False
+    if audiences(config):
+        _outage(config, context).end()
     return True
+
+
+@contextmanager
+def ledger_or_an_alert(context: Context) -> Iterator[Ledger]:
+    """Open the ledger for a task that belongs to no account, and so has no callback to tell of its failure."""
+    try:
+        ledger = open_ledger()
+    except CardsyncError as error:
+        _outage(current_settings(), context).report(str(error))
+        raise
+    with closing(ledger):
+        yield ledger
+
+
+def _outage(config: Config, context: Context) -> LedgerOutage:
+    """Its note goes in the shared storage or, if that is down too, on this machine."""
+    places = [Files(local_folder())]
+    if config.storage.path:
+        with suppress(Exception):
+            places.insert(0, open_files(config))
+    return LedgerOutage(places, config, partial(_deliver, context))
 
 
 def _unwrapped(error: object) -> object:
@@ -186,11 +199,7 @@ def _unwrapped(error: object) -> object:
     return getattr(error, "__context__", None) if is_wrapped else error
 
 
-def _has_recipients(settings: Alerts) -> bool:
-    return bool(settings.email or settings.notifiers)
-
-
-def _deliver(settings: Alerts, context: Context, alert: Alert) -> None:
+def _deliver(context: Context, settings: Alerts, alert: Alert) -> None:
     """Send the alert by every channel. Raise only if all fail, since a retry would repeat it on the others."""
     channels = [*settings.notifiers, *([_email(settings)] if settings.email else [])]
     # The text goes in as values, so that nothing in it is ever taken for a template.
@@ -206,7 +215,7 @@ def _deliver(settings: Alerts, context: Context, alert: Alert) -> None:
         except Exception:
             log.exception("%s could not deliver the alert %r.", channel.use, alert.subject)
     if not delivered:
-        raise TemporaryError(f"The alert {alert.subject!r} reached nobody. Check the account's `alerts` settings.")
+        raise TemporaryError(f"The alert {alert.subject!r} reached nobody. Check the `alerts` settings.")
 
 
 def _email(settings: Alerts) -> Notifier:

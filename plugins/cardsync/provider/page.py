@@ -20,9 +20,8 @@ from fastapi import HTTPException, Request
 from starlette.applications import Starlette
 
 from cardsync.provider.links import base_url
-from cardsync.provider.runtime import open_files, open_job
+from cardsync.provider.runtime import current_settings, open_files, open_job
 from cardsync.provider.web import shared_ledger
-from cardsync.settings.config import load_config
 from cardsync.web.app import build_app
 from cardsync.web.site import ScheduledRun, Site, Visitor
 
@@ -32,7 +31,13 @@ _RUNS = sa.select(DagRun.dag_id, DagRun.run_id, DagRun.state, DagRun.run_after)
 
 def page() -> Starlette:
     site = Site(
-        _identify, load_config, shared_ledger, open_files, open_job, AirflowScheduler(), public_host=base_url().netloc
+        _identify,
+        current_settings,
+        shared_ledger,
+        open_files,
+        open_job,
+        AirflowScheduler(),
+        public_host=base_url().netloc,
     )
     return build_app(site)
 

@@ -17,10 +17,12 @@ from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.rate_limits import SharedRateLimiter
+from cardsync.ledger.stores.settings import SettingsStore
 from cardsync.provider.connections import AirflowConnections, database_url, endpoint, find_connection, find_variable
 from cardsync.provider.places import Place
 from cardsync.provider.stats import start_metrics
-from cardsync.settings.config import Config, load_config, local_folder
+from cardsync.settings.config import Config, local_folder
+from cardsync.settings.last_good import Copy, keep_locally, settings_in_force
 from cardsync.webhooks.keyring import Keyring
 
 LEDGER_CONNECTION = "cardsync_ledger"
@@ -57,6 +59,24 @@ def ledger_as_it_is() -> Iterator[Ledger | None]:
         yield ledger if is_usable else None
 
 
+def current_settings() -> Config:
+    """The file's settings, or the last good ones of this machine or of the ledger."""
+    return settings_in_force(shared_copy=_ledgers_copy)
+
+
+def keep_settings(config: Config, ledger: Ledger) -> None:
+    keep_locally(config)
+    SettingsStore(ledger).keep(config.usable_yaml, ledger.clock().now())
+
+
+def _ledgers_copy() -> Copy | None:
+    try:
+        with closing(open_ledger()) as ledger:
+            return SettingsStore(ledger).last_good()
+    except CardsyncError:
+        return None
+
+
 def open_files(config: Config) -> Files:
     remedy = "With several machines, or containers that keep no disk, set `storage.path` to a place that all share."
     place = Place("storage", None if config.storage.path else local_folder(), remedy)
@@ -67,12 +87,13 @@ def open_files(config: Config) -> Files:
 
 @contextmanager
 def open_job(name: str, run_id: str) -> Iterator[Job[Any]]:
-    config = load_config()
+    config = current_settings()
     account = config.account(name)
     vendor = endpoint(account.connection, account.vendor)
     with closing(open_ledger()) as ledger:
         files, clock = open_files(config), ledger.clock()
         convert_files(ledger, files)
+        keep_settings(config, ledger)
         with closing(
             account.descriptor.client(vendor, account.api, clock, SharedRateLimiter(ledger, name, clock))
         ) as client:

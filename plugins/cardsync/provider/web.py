@@ -5,9 +5,8 @@ from functools import lru_cache
 from starlette.applications import Starlette
 
 from cardsync.ledger.database import Ledger
-from cardsync.provider.runtime import VariableVault, ledger_url
+from cardsync.provider.runtime import VariableVault, current_settings, ledger_url
 from cardsync.settings.account import Account
-from cardsync.settings.config import load_config
 from cardsync.webhooks.receiver import Receiver
 
 _open_once = lru_cache(maxsize=1)(Ledger.open)
@@ -25,5 +24,5 @@ def shared_ledger() -> Ledger:
 
 def _account(name: str) -> Account | None:
     """An account with a mistake raises, which has the vendor try again later. After a 404 it would give up."""
-    config = load_config()
+    config = current_settings()
     return config.account(name) if name in config.accounts or name in config.errors else None

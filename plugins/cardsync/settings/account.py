@@ -106,6 +106,14 @@ class Alerts(Section):
     def _one_or_many(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
 
+    @property
+    def has_recipients(self) -> bool:
+        return bool(self.email or self.notifiers)
+
+    def over(self, defaults: Self) -> Self:
+        """These settings, with the defaults for those that were not written."""
+        return defaults.model_copy(update={name: getattr(self, name) for name in self.model_fields_set})
+
 
 class Account(Section):
     vendor: str = Field(description=f"One of {_VENDOR_NAMES}.")

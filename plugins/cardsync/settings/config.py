@@ -2,22 +2,21 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import Field, ValidationError
 
 from cardsync.errors import CardsyncError
 from cardsync.settings.account import Account, Alerts
 from cardsync.settings.airflow import AirflowSettings
+from cardsync.settings.document import as_yaml, parse_yaml, read_file
 from cardsync.settings.inventory import InventorySource
-from cardsync.settings.schedule import EVERY_THREE_HOURS, Cron
+from cardsync.settings.schedule import HOURLY, Cron
 from cardsync.settings.section import Location, Section
 from cardsync.settings.sharing import Shelf, share
 from cardsync.settings.uploads import located
@@ -38,7 +37,7 @@ class Storage(Section):
 
 class Maintenance(Section):
     schedule: Cron = Field(
-        EVERY_THREE_HOURS,
+        HOURLY,
         description="The cron line of `cardsync_maintenance`, in UTC. If it isn't set and an inventory is watched, "
         "the DAG runs every ten minutes.",
     )
@@ -49,12 +48,13 @@ class File(Section):
     inventories: dict[str, Any] = Field({}, description="The sources of stock, by name.")
     storage: Storage = Field(default_factory=Storage, description="Where files pass between tasks.")
     airflow: AirflowSettings = Field(default_factory=AirflowSettings, description="The defaults of every DAG.")
+    alerts: Alerts = Field(default_factory=Alerts, description="The defaults of every account's alerts.")
     maintenance: Maintenance = Field(default_factory=Maintenance, description="The DAG that serves all accounts.")
 
 
 @dataclass(frozen=True)
 class ConfigError:
-    """Why an account could not be read."""
+    """Why an account could not be read. With last good settings it has one of the `mistakes` instead."""
 
     message: str
     written: dict[str, Any]
@@ -78,6 +78,8 @@ class InventoryConfig:
     watch: bool = False
     airflow: AirflowSettings = field(default_factory=AirflowSettings)
     """The settings of the DAG that watches it."""
+    mistakes: Mapping[str, str] = field(default_factory=dict)
+    """Those of `Config.mistakes` that touch its accounts."""
 
     @property
     def is_live(self) -> bool:
@@ -102,6 +104,23 @@ class Config:
     inventories: list[InventoryConfig]
     airflow: AirflowSettings
     maintenance: Maintenance
+    file: File
+    written: dict[str, Any]
+    """The file's values, before any of them was checked."""
+    mistakes: Mapping[str, str] = field(default_factory=dict)
+    """What is wrong in the file, for each account that runs on its last good settings meanwhile."""
+
+    @cached_property
+    def usable_yaml(self) -> str:
+        """The settings without what can't be read, which may be a secret under a key that doesn't exist."""
+        accounts = {name: self.file.accounts[name] for name in self.accounts}
+        in_use = [each.get("inventory") for each in accounts.values()]
+        inventories = {name: each for name, each in self.file.inventories.items() if name in in_use}
+        return as_yaml(self.written | {"accounts": accounts, "inventories": inventories})
+
+    def mistake_of(self, name: str) -> str | None:
+        """What is wrong with the account's settings in the file, whether or not it has good ones to fall back on."""
+        return self.errors[name].message if name in self.errors else self.mistakes.get(name)
 
     @property
     def watched(self) -> list[InventoryConfig]:
@@ -122,15 +141,18 @@ class Config:
     def inventory_of(self, account: str) -> InventoryConfig:
         """The account's inventory. One that has none gets one of its own, since its sales still go to the till."""
         shared = (inventory for inventory in self.inventories if account in inventory.accounts)
-        return next(shared, None) or InventoryConfig(
-            account, {account: self.errors.get(account) or self.account(account)}
-        )
+        if inventory := next(shared, None):
+            return inventory
+        mistakes = {name: mistake for name, mistake in self.mistakes.items() if name == account}
+        return InventoryConfig(account, {account: self.errors.get(account) or self.account(account)}, mistakes=mistakes)
 
     def alerts(self, name: str) -> Alerts:
-        """The account's alert settings, which can often be read even if it has a mistake elsewhere."""
-        if name in self.errors:
-            return _validate(Alerts, self.errors[name].written.get("alerts", {}), self.path, name, "alerts")
-        return self.account(name).alerts
+        """The account's alert settings. One that has never been good gets as much of them as can be read."""
+        if name not in self.errors:
+            return self.account(name).alerts
+        with suppress(CardsyncError):
+            return _validate(Alerts, self.errors[name].written.get("alerts", {}), self.path).over(self.file.alerts)
+        return self.file.alerts
 
     def airflow_of(self, name: str) -> AirflowSettings:
         """The account's Airflow settings. One with a mistake keeps its queue, so that a worker can report it."""
@@ -161,24 +183,22 @@ def config_path() -> Path:
 
 
 def load_config(path: Path | None = None) -> Config:
+    """The file as it is now. Whatever protects the shelf asks last_good.py instead."""
     path = path or config_path()
-    try:
-        return _as_config(path.read_bytes(), path)
-    except OSError as error:
-        raise CardsyncError(
-            f"The configuration file {path} can't be read ({error.strerror}). CARDSYNC_CONFIG names another."
-        ) from None
+    return _as_config(read_file(path), path)
 
 
 # The page and the webhook receiver ask at every request.
 @lru_cache(1)
 def _as_config(content: bytes, path: Path) -> Config:
-    return parse_config(_parse(content, path), path)
+    return parse_config(parse_yaml(content, path), path)
 
 
 def parse_config(written: object, path: Path) -> Config:
     """The configuration in a file's parsed YAML."""
     file = _validate(File, written, path)
+    assert isinstance(written, dict)
+    _refuse_stray_keys(file, path)
     accounts: dict[str, Account | ConfigError] = {}
     for name, settings in file.accounts.items():
         try:
@@ -197,7 +217,26 @@ def parse_config(written: object, path: Path) -> Config:
         inventories=[_inventory(group, shelves, accounts, file) for group in sharing.groups],
         airflow=file.airflow,
         maintenance=file.maintenance,
+        file=file,
+        written=written,
     )
+
+
+def _refuse_stray_keys(file: File, path: Path) -> None:
+    """A key that is indented too little looks like a name, and what it belongs to would run without it."""
+    strays = [
+        f"accounts.{name}"
+        for name, written in file.accounts.items()
+        if name in Account.model_fields and not (isinstance(written, dict) and "vendor" in written)
+    ]
+    in_use = [written.get("inventory") for written in file.accounts.values() if isinstance(written, dict)]
+    strays += [
+        f"inventories.{name}"
+        for name in file.inventories
+        if name in InventorySource.model_fields and name not in in_use
+    ]
+    if strays:
+        raise CardsyncError(f"{path}: `{strays[0]}` is a setting that stands where a name should. Indent it further.")
 
 
 def _account(name: str, written: object, file: File, path: Path) -> Account:
@@ -208,7 +247,8 @@ def _account(name: str, written: object, file: File, path: Path) -> Account:
     account = _validate(Account, written, path, "accounts", name)
     if account.inventory:
         account = account.model_copy(update={"inventory": _located(account.inventory, inventory, file)})
-    account = account.model_copy(update={"airflow": account.airflow.over(file.airflow)})
+    with_defaults = {"airflow": account.airflow.over(file.airflow), "alerts": account.alerts.over(file.alerts)}
+    account = account.model_copy(update=with_defaults)
     if not (account.inventory and account.inventory.write_back):
         return account
     # Only Shopify's acknowledgement books a sale then, as only an import does under `on_import`.
@@ -280,24 +320,3 @@ def _validate(model: type[S], written: object, path: Path, *parents: str) -> S:
         return model.model_validate(written, context={"folder": path.absolute().parent})
     except ValidationError as error:
         raise CardsyncError(f"{path}: {explain(error, *parents)}.") from None
-
-
-class _Loader(yaml.CSafeLoader):
-    """Refuses a repeated key, which YAML would settle by silently dropping the first."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
-        if repeated := [key for key, count in keys.items() if count > 1]:
-            raise yaml.MarkedYAMLError(problem=f"`{repeated[0]}` appears twice", problem_mark=node.start_mark)
-        return super().construct_mapping(node, deep)
-
-
-def _parse(content: bytes, path: Path) -> object:
-    from bs4 import UnicodeDammit
-
-    try:
-        text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
-        # Text pasted from a web page or a chat has no-break spaces, which YAML takes for part of a word.
-        return yaml.load((text or "").replace("\N{NO-BREAK SPACE}", " "), _Loader) or {}
-    except yaml.YAMLError as error:
-        raise CardsyncError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from cardsync.settings.section import Section
 
 NIGHTLY = "0 2 * * *"
-EVERY_THREE_HOURS = "30 */3 * * *"
+HOURLY = "0 * * * *"
 
 ScheduledWorkflow = Literal["sync_listings", "reconcile_orders", "send_commands", "sync_catalog", "recover_webhooks"]
 

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # Whoever reads the orders or the stock reports these.
 _UNREAD = (Cause.NO_STOCK, Cause.STOCK_UNREAD, Cause.ORDERS_UNREAD, Cause.OWN_ORDERS_UNREAD)
-_TOLD_ELSEWHERE = (Cause.CLOSED, *_UNREAD, *STOPS)
+_TOLD_ELSEWHERE = (Cause.CLOSED, Cause.OLD_SETTINGS, *_UNREAD, *STOPS)
 _STOCK_UNREAD = Limit(Cause.STOCK_UNREAD, "Shopify can't be read, so the counter may have sold more than is known.")
 # Each look-up downloads the marketplace's catalog, so the new cards of a few minutes share one.
 _LOOK_UP_EVERY = timedelta(minutes=5)

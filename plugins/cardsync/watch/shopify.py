@@ -42,12 +42,17 @@ class PatchLoop(Loop):
         self._lost: Snapshot | None = None
         self._asked_at: datetime | None = None
         self._stored_at: datetime | None = None
+        self._has_failed_write_backs = False
 
     @property
     def skipped_to(self) -> datetime | None:
         """The time on Shopify's clock up to which it has left changes to a bulk read."""
         finder = self._finder
         return finder.skipped_to if finder else None
+
+    def read_write_backs_again(self) -> None:
+        """A write-back has failed, perhaps as its product was deleted. Each patch reads the cards that await one."""
+        self._has_failed_write_backs = True
 
     def look(self) -> object:
         needs_a_patch = self._ask_the_ledger()
@@ -58,7 +63,8 @@ class PatchLoop(Loop):
             self._finder = ChangeFinder(reader.client.shop_time, self._newest.checked_to)
         finder = self._finder
         sales = finder.poll(reader.client, reader.locations)
-        if sales or needs_a_patch:
+        if sales or needs_a_patch or self._has_failed_write_backs:
+            self._has_failed_write_backs = False
             self._patch(finder, sales)
         self._use_spare_points(finder)
         return None

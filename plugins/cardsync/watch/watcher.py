@@ -16,7 +16,7 @@ from cardsync.clock import Clock, has_passed
 from cardsync.errors import TemporaryError
 from cardsync.ledger.database import Ledger, LedgerUnavailable
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.runs import Beat
+from cardsync.ledger.stores.runs import BETWEEN_PROBLEMS, Beat
 from cardsync.settings.account import Account
 from cardsync.settings.config import InventoryConfig
 from cardsync.stopping import Stopped
@@ -27,7 +27,7 @@ from cardsync.watch.listings import CatalogLoop, ListingLoop
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.orders import order_loops
 from cardsync.watch.pulse import Pulse
-from cardsync.watch.shopify import shopify_loops
+from cardsync.watch.shopify import PatchLoop, shopify_loops
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,8 @@ class Watcher:
         for name, account in accounts.items():
             self._add(self._sending_loops(name, account, partial(open_job, name)), [name])
         if inventory.writes_back:
-            self._add([WriteBackLoop(open_any, clock, self._pulse)], list(accounts))
+            assert isinstance(self._live_stock, PatchLoop)
+            self._add([WriteBackLoop(open_any, clock, self._pulse, self._live_stock)], list(accounts))
         self.loops = list(self._accounts_of)
 
     def run(self, until: datetime, check_in: Callable[[], bool]) -> None:
@@ -158,9 +159,11 @@ class Watcher:
         behind = [loop.behind_since for loop in loops if loop.problem or isinstance(loop, ListingLoop | ExportLoop)]
         for other, settings in self._inventory.accounts.items():
             if not isinstance(settings, Account):
-                problems.append(f"The orders of {other} can't be read, so nothing is raised. {settings.message}")
+                problems.append(
+                    f"The orders of {other} could not be read. {settings.message} Nothing is raised meanwhile."
+                )
                 behind.append(self._started_at)
-        problem = " ".join(dict.fromkeys(problems))
+        problem = BETWEEN_PROBLEMS.join(dict.fromkeys(problems))
 
         # A problem outlives the run that met it, until this one has tried for itself.
         if last.problem and (problem or not all(loop.has_tried for loop in loops)):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 
-from cardsync.alerts.due import oversold_advice
 from cardsync.alerts.runs import last_good_run, main_workflow
 from cardsync.alerts.stale import overdue
+from cardsync.alerts.troubles import oversold_advice
 from cardsync.alerts.watcher import watcher_trouble
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.commands import State

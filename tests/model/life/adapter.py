@@ -1,5 +1,7 @@
 """Every call into cardsync. The rest of the simulation knows only this module and the sandbox."""
 
+import json
+import os
 import random
 import sys
 import threading
@@ -28,6 +30,7 @@ from cardsync.listings.report import report
 from cardsync.listings.sync import correct_late_orders, plan_sync, push, remove_sold
 from cardsync.maintenance.prune import prune
 from cardsync.reconcile.run import read_orders, review
+from cardsync.settings.last_good import settings_in_force
 from cardsync.stock.import_files import ImportFiles
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.stock.till_files import write_till_files
@@ -44,13 +47,13 @@ IDLE_PACKAGE = "cardsync.watch"
 # What an alert is about, by the first of these that its subject has. Any other is "other".
 _TOPICS = {
     "works again": "recovery",
+    "for you": "digest",
+    "has a mistake": "settings",
     "guard stopped": "stop",
     "sold more than": "oversold",
-    "may not have booked": "unbooked",
-    "not being updated": "stale",
+    "not written back": "write-back",
     "the watcher": "watcher",
     "no good run": "failure",
-    "outcome is unknown": "failure",
     "failed": "failure",
 }
 
@@ -63,9 +66,8 @@ class Finding:
 
 
 class _World(World):
-    @cached_property
-    def config(self):
-        return super().config
+    config = None
+    """The settings in force. They are read when the file is saved, and not for each job."""
 
 
 class Cardsync:
@@ -125,6 +127,7 @@ class Cardsync:
                 mock.patch.object(Ledger, "write", write_if_alive),
                 mock.patch.object(random.Random, "seed", seeded),
                 mock.patch.object(uuid, "uuid4", new_uuid),
+                mock.patch.dict(os.environ, AIRFLOW_HOME=str(self.world.folder)),
             ):
                 patches.enter_context(patch)
             patches.enter_context(self.world)
@@ -176,10 +179,12 @@ class Cardsync:
             raise CardsyncError(" ".join(problems))
 
     def watch(self, run_id, check_in):
-        """Watch until `check_in` returns False."""
+        """Watch until `check_in` returns False, or the settings change."""
         [inventory] = self.world.config.watched
         watcher = Watcher(inventory, partial(self._job, run_id=run_id), self.ledger, self.clock, run_id)
-        watcher.run(self.clock.now() + timedelta(days=30), check_in)
+        watcher.run(
+            self.clock.now() + timedelta(days=30), lambda: check_in() and inventory in self.world.config.watched
+        )
 
     def prune(self):
         keep = timedelta(days=self.world.config.storage.keep_days)
@@ -205,16 +210,25 @@ class Cardsync:
         record_run(self.ledger, *about, task_id=task, cause=cause)
 
     def send_alerts(self, deliver):
-        """Call `deliver(account, topic, subject, body)` for each alert that is due."""
-        config = self.world.config
+        """Call `deliver(topic, subject, body)` for each alert that is due."""
 
-        def notify(name, alert):
+        def notify(recipients, alert):
             topic = next((topic for words, topic in _TOPICS.items() if words in alert.subject), "other")
-            deliver(name, topic, alert.subject, alert.body)
+            deliver(topic, alert.subject, alert.body)
 
-        for name, account in config.accounts.items():
-            with suppress(RetryLater):
-                send_due(self.ledger, name, account, self.clock, partial(notify, name), config.watched_as(name))
+        with suppress(RetryLater):
+            send_due(self.ledger, self.world.config, self.clock, notify, "http://page/")
+
+    # The configuration file
+
+    def settings_as_meant(self):
+        """A copy, in which no two accounts share a part."""
+        return json.loads(json.dumps(self.world.written))
+
+    def save_settings(self, text):
+        path = self.world.folder / "cardsync.yaml"
+        path.write_text(text)
+        self.world.config = settings_in_force(path)
 
     # The page
 

@@ -8,7 +8,7 @@ from tests.model.life.timeline import DAY, HOUR, MINUTE
 _NIGHTLY = 2 * HOUR
 # These tend to begin a stretch, so that others fall while they last.
 _LASTING = (
-    *("outage", "late_orders", "wrong_clock", "broken_rules", "sync_by_hand"),
+    *("outage", "late_orders", "wrong_clock", "broken_rules", "broken_settings", "sync_by_hand"),
     *("stock_count", "intake", "repricing", "shipping", "new_location"),
 )
 

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import yaml
+
 from cardsync_sandbox import Sandbox
 from tests.model.life.adapter import Cardsync
 from tests.model.life.books import ACCOUNTS, Books, Card, in_money
@@ -76,6 +78,7 @@ class Life:
         return random.Random(f"{self.shop.name} {self.seed} {purpose}")
 
     def go_live(self):
+        self.write_settings()
         for card in self._unstocked:
             for market in self.markets.values():
                 market.add_to_catalog(card)
@@ -108,6 +111,13 @@ class Life:
         """As at two in the morning, when each account's sync and reconciliation start together."""
         scheduler = self.scheduler
         scheduler.wait_for([start(name) for name in ACCOUNTS for start in (scheduler.sync, scheduler.reconcile)])
+
+    def write_settings(self):
+        self.cardsync.save_settings(yaml.safe_dump(self.cardsync.settings_as_meant()))
+        if self.troubles.current(Kind.BROKEN_SETTINGS):
+            self.troubles.end(Kind.BROKEN_SETTINGS)
+            self.announce("the settings are mended")
+            self.vigil.stir()
 
     def write_rules(self, is_broken=False):
         card = self.books.cards[POPULAR]

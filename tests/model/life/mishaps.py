@@ -1,5 +1,7 @@
 """What goes wrong around cardsync: vendors, workers, clocks, files and the ledger."""
 
+import yaml
+
 from tests.model.life.books import ACCOUNTS
 from tests.model.life.export_till import FLAWS
 from tests.model.life.timeline import HOUR, MINUTE
@@ -46,6 +48,26 @@ class Mishaps:
 
     def broken_rules(self):
         self._life.write_rules(is_broken=True)
+
+    def broken_settings(self, where=None):
+        life = self._life
+        if life.troubles.current(Kind.BROKEN_SETTINGS):
+            return
+        where = where or self._dice.choice(["account", "inventory", "top", "syntax"])
+        account = self._dice.choice(ACCOUNTS) if where in ("account", "inventory") else None
+        written = life.cardsync.settings_as_meant()
+        if where == "account":
+            written["accounts"][account]["gaurd"] = {"percent": 20}
+        elif where == "inventory":
+            inventory = written["accounts"][account]["inventory"]
+            inventory["wacth"] = inventory.pop("watch")
+        elif where == "top":
+            written["alert"] = written.pop("alerts")
+        text = yaml.safe_dump(written)
+        life.cardsync.save_settings(text.replace("  vendor", "\tvendor") if where == "syntax" else text)
+        life.troubles.begin(Kind.BROKEN_SETTINGS, account, detail=where)
+        life.announce(f"the settings are saved with a mistake: {where} {account or ''}")
+        life.vigil.stir()
 
     def broken_export(self):
         self._life.till.export(self._dice.choice(FLAWS))

@@ -8,6 +8,14 @@ from tests.model.life.days import export
 from tests.model.life.timeline import HOUR, MINUTE
 from tests.model.life.troubles import Kind
 
+_IN_A_DIGEST = {
+    "not_imported": "unbooked",
+    "not_booked": "unbooked",
+    "stale_export": "stale",
+    "still open": "failure",
+    "has a mistake": "settings",
+}
+
 
 class Person:
     def __init__(self, life, dice):
@@ -23,9 +31,13 @@ class Person:
         if not self._unread:
             self._life.timeline.spawn(self._read_alerts, after=self._dice.uniform(2, 6) * HOUR)
         self._unread.add(alert.topic)
+        if alert.topic == "digest":
+            self._unread |= {topic for words, topic in _IN_A_DIGEST.items() if words in alert.body}
 
     def look_at_the_page(self):
-        """The daily look. The till's files are a chore, which is often put off."""
+        """The daily look, which a busy day pushes out. The till's files are a chore, which is often put off."""
+        if self._dice.random() < 0.3:
+            return
         self._answer_findings()
         if self._dice.random() < 0.6:
             self._import_till_files()
@@ -38,7 +50,10 @@ class Person:
         self._answer_findings()
         if "unbooked" in topics:
             self._import_till_files()
-        if topics & {"stop", "failure", "watcher", "stale", "other"}:
+        if "settings" in topics:
+            self._life.prepare_for_an_event()
+            self._life.write_settings()
+        if topics & {"settings", "write-back", "stop", "failure", "watcher", "stale", "other"}:
             self._mend_and_sync()
 
     def _answer_findings(self):

@@ -1,6 +1,7 @@
 """Plays Airflow: runs the DAGs task by task, with retries, deferrals and callbacks, and keeps the watcher going."""
 
 import itertools
+import re
 import traceback
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -33,10 +34,14 @@ class Run:
 @dataclass(frozen=True)
 class Alert:
     at: float
-    account: str
     topic: str
     subject: str
     body: str
+
+    @property
+    def account(self):
+        """The first that it links to."""
+        return next(iter(re.findall(r"/accounts/(\w+)", self.body)), None)
 
 
 class Scheduler:
@@ -92,10 +97,17 @@ class Scheduler:
     def maintain(self):
         """`cardsync_maintenance`. While a watcher is alive, its own check-ins send the same alerts."""
         while True:
-            period = 10 * MINUTE if self._life.shop.is_watched else 3 * HOUR
+            period = 10 * MINUTE if self._life.shop.is_watched else HOUR
             self._timeline.sleep(period - self._timeline.seconds % period + 1)
+            is_on_the_hour = self._timeline.seconds % HOUR < MINUTE
             if None not in self.workers.values():
                 self._cardsync.send_alerts(self._deliver)
+            elif is_on_the_hour and self._life.judges.hidden.has_questions():
+                # A watcher that dozes makes no check-ins, and a digest may be due.
+                self.send_alerts()
+            if is_on_the_hour:
+                self._life.judges.hidden.check_who_was_told()
+                self._life.judges.silence.check_the_settings()
 
     def send_alerts(self):
         # A watcher that was dozing must first beat, as it would have all along.
@@ -113,8 +125,8 @@ class Scheduler:
 
         self._cardsync.watch(run_id, check_in)
 
-    def _deliver(self, account, topic, subject, body):
-        alert = Alert(self._timeline.seconds, account, topic, subject, body)
+    def _deliver(self, topic, subject, body):
+        alert = Alert(self._timeline.seconds, topic, subject, body)
         self.alerts.append(alert)
         self._life.announce(f"alert: {subject}")
         self._life.judges.noise.hear(alert)

@@ -22,6 +22,7 @@ _ANY_SHOP = {
     "kill": 0.4,
     "wrong_clock": 0.1,
     "broken_rules": 0.12,
+    "broken_settings": 0.2,
     "sync_by_hand": 0.2,
     "restore": 0.05,
 }

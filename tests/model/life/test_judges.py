@@ -138,5 +138,49 @@ def test_a_red_run_with_a_true_cause_is_no_noise(unwatched):
     assert found(unwatched) == set()
 
 
+@pytest.mark.parametrize("where", ["inventory", "syntax"])
+def test_a_mistake_in_the_settings_is_told_and_mended_while_a_sale_comes_off(watched, where):
+    watched.mishaps.broken_settings(where)
+    watched.timeline.sleep(5 * MINUTE)
+    watched.prepare_for_an_event()
+    watched.trade.sell("snapcaster", {watched.books.cards[0]: 1})
+    watched.timeline.sleep(7 * HOUR)
+    assert [alert.topic for alert in watched.scheduler.alerts] == ["settings", "recovery"]
+    assert len(watched.judges.exposure.seconds) == 1
+    assert found(watched) == set()
+
+
+def test_a_mistake_in_the_settings_that_nobody_hears_of_fails_silence(unwatched):
+    unwatched.cardsync.send_alerts = lambda deliver: None
+    unwatched.mishaps.broken_settings("top")
+    unwatched.timeline.sleep(3 * HOUR)
+    assert found(unwatched) == {("Silence", "a mistake in the settings")}
+
+
+@pytest.mark.parametrize("is_heard", [True, False])
+def test_a_late_write_back_must_be_told(watched, is_heard):
+    if not is_heard:
+        watched.cardsync.send_alerts = lambda deliver: None
+    watched.box.shopify.inject(Fault("status", path="inventoryAdjust", status=503, times=None))
+    watched.trade.sell("snapcaster", {watched.books.cards[0]: 1})
+    watched.timeline.sleep(20 * MINUTE)
+    assert (("Silence", "a sale wasn't written back") not in found(watched)) == is_heard
+
+
+@pytest.mark.parametrize("is_heard", [True, False])
+def test_a_question_that_waits_for_a_day_must_be_told(unwatched, is_heard):
+    unwatched.person.hear = lambda alert: None
+    if not is_heard:
+        unwatched.cardsync.send_alerts = lambda deliver: None
+    order = unwatched.trade.sell("manapool", {unwatched.books.cards[0]: 1})
+    unwatched.timeline.sleep(HOUR)
+    unwatched.run_the_dags()
+    unwatched.trade.cancel(order)
+    unwatched.timeline.sleep(HOUR)
+    unwatched.run_the_dags()
+    unwatched.timeline.sleep(27 * HOUR)
+    assert found(unwatched) == (set() if is_heard else {("Hidden", "waits for a person who wasn't told")})
+
+
 def test_stops_that_overlap_are_subtracted_once():
     assert seconds_outside([(2, 5), (4, 7), (9, 20), (-5, 1)], 0, 10) == 3

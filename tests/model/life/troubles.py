@@ -14,6 +14,7 @@ class Kind(StrEnum):
     WRONG_CLOCK = "wrong clock"
     RESTORE = "restored ledger"
     BROKEN_RULES = "broken rule file"
+    BROKEN_SETTINGS = "mistake in the settings"
     BROKEN_EXPORT = "broken export"
     STALE_EXPORT = "stale export"
     DOUBT = "a change that the guard may doubt"

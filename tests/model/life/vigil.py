@@ -16,7 +16,7 @@ _AFTER_WORK = 2
 _NUDGE_EVERY = 15
 # A watcher that never stops working must still let the day go by.
 _LONGEST_WORK = 25 * MINUTE
-_MAY_NEED_AN_ALERT = (Kind.OUTAGE, Kind.WRONG_CLOCK, Kind.BROKEN_RULES, Kind.BROKEN_EXPORT)
+_MAY_NEED_AN_ALERT = (Kind.OUTAGE, Kind.WRONG_CLOCK, Kind.BROKEN_RULES, Kind.BROKEN_SETTINGS, Kind.BROKEN_EXPORT)
 
 
 class Vigil:

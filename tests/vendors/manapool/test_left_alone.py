@@ -2,7 +2,6 @@
 
 import pytest
 
-from cardsync.alerts.due import send_due
 from cardsync.ledger.stores.findings import NEEDS_A_PERSON
 
 
@@ -66,9 +65,7 @@ def test_its_sale_raises_an_alert_whose_remedy_takes_the_card_off_everywhere(poo
     snap.sync()
     order_id = pool.vendor.sell({"555": 1})
     pool.reconcile()
-    alerts = []
-    send_due(pool.world.ledger, "pool", pool.account, pool.clock, alerts.append)
-    [alert] = alerts
+    [alert] = [alert for alert in pool.world.alerts() if "matches no row" in alert.subject]
     assert f"Order {order_id}" in alert.body
     assert "DFT-152-EN-NF-NM (TCGplayer SKU 555)" in alert.body
 

@@ -29,9 +29,9 @@ class FailingTask:
 
 
 class AlertStore(Store):
-    def reported(self) -> set[str]:
-        """The keys of what has been reported."""
-        return set(self._values(self._select(alerts, "subject").where(~_IS_TASK)))
+    def reported(self) -> dict[str, datetime]:
+        """When each key was reported."""
+        return dict(self._rows(self._select(alerts, "subject", "sent_at").where(~_IS_TASK).order_by(alerts.c.subject)))
 
     def mark_reported(self, keys: Iterable[str], now: datetime) -> None:
         with self._write() as db:

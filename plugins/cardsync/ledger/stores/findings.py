@@ -73,9 +73,9 @@ class FindingStore(Store):
             rows = db.execute(_OPEN_OF_KINDS, {"account": self.account, "kinds": list(map(str, kinds))})
             return [Finding(kind, subject, detail, sku) for kind, subject, sku, detail in rows]
 
-    def waiting(self, kind: Kind) -> list[Finding]:
-        """The open findings of a kind that nobody has dismissed."""
-        return self._where(NEEDS_A_PERSON, findings.c.kind == kind)
+    def waiting(self, *kinds: Kind) -> list[Finding]:
+        """The open findings of these kinds that nobody has dismissed."""
+        return self._where(NEEDS_A_PERSON, findings.c.kind.in_(kinds))
 
     def dismissed(self, kind: Kind) -> list[Finding]:
         return self._where(OPEN, ~NEEDS_A_PERSON, findings.c.kind == kind)

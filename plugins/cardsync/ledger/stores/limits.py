@@ -31,6 +31,7 @@ class Cause(StrEnum):
     NO_STOCK = "no_stock"
     STOCK_UNREAD = "stock_unread"
     NO_RULES = "no_rules"
+    OLD_SETTINGS = "old_settings"
     OWN_ORDERS_UNREAD = "own_orders_unread"
     UNREADABLE_ROW = "unreadable_row"
     DOUBTED_ROW = "doubted_row"

@@ -11,6 +11,9 @@ from cardsync.ledger.statements import upsert
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import commands, runs, watchers
 
+BETWEEN_PROBLEMS = "\n\n"
+"""In a heartbeat's `problem`."""
+
 # Two workers' clocks never agree exactly. A run that is further ahead than this was recorded under a wrong clock.
 _CLOCK_TOLERANCE = timedelta(minutes=1)
 

@@ -1,6 +1,7 @@
 """Looks after every account: alerts when one has gone quiet, and prunes old files. Keep it unpaused.
 
-- `watch` sends the alert for no good run, and any alert that could not be delivered before.
+- `watch` sends the daily digest, the alerts for a stopped watcher, a mistake in the settings and no good run, and any
+  alert that could not be delivered before.
 - `prune` removes snapshots, plans and attempt logs older than `storage.keep_days`. It never removes a key, a
   command, an order or the current baseline.
 - `close` closes or reopens the account in **Close** or **Reopen**, and starts its sync, which must be unpaused.
@@ -15,10 +16,11 @@ from airflow.sdk import DAG, Param
 
 from cardsync.provider.dags.workflow import new_dag
 from cardsync.provider.operators.maintenance import CloseOperator, PruneOperator, RebindOperator, WatchOperator
+from cardsync.settings.airflow import AirflowSettings
 from cardsync.settings.config import Config
 
 # A watcher that has fallen silent must be noticed soon.
-_WHILE_WATCHING = "*/10 * * * *"
+_OFTEN = "*/10 * * * *"
 
 PARAMS = {
     name: Param(None, type=["null", "string"], title=name.capitalize(), description=description)
@@ -33,10 +35,19 @@ PARAMS = {
 
 def dags(config: Config) -> Iterator[DAG]:
     is_default = "schedule" not in config.maintenance.model_fields_set
-    schedule = _WHILE_WATCHING if is_default and config.watched else config.maintenance.schedule
-    with new_dag("cardsync_maintenance", __doc__, schedule, params=PARAMS, airflow=config.airflow) as dag:
+    # An account that can't be read may be one that is watched.
+    is_urgent = config.watched or config.errors
+    yield _dag(_OFTEN if is_default and is_urgent else config.maintenance.schedule, config.airflow)
+
+
+def without_settings() -> DAG:
+    return _dag(_OFTEN, AirflowSettings())
+
+
+def _dag(schedule: str, airflow: AirflowSettings) -> DAG:
+    with new_dag("cardsync_maintenance", __doc__, schedule, params=PARAMS, airflow=airflow) as dag:
         CloseOperator(task_id="close")
         RebindOperator(task_id="rebind")
         WatchOperator(task_id="watch")
         PruneOperator(task_id="prune")
-    yield dag
+    return dag

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import pendulum
 from airflow.sdk import DAG, Asset, AssetAny, AssetOrTimeSchedule, CronDataIntervalTimetable, Param
@@ -17,6 +17,9 @@ from cardsync.settings.airflow import AirflowSettings
 from cardsync.settings.config import Config
 from cardsync.settings.schedule import NIGHTLY, Schedule, ScheduledWorkflow
 from cardsync.vendors.vendor import Vendor
+
+if TYPE_CHECKING:
+    from cardsync.accounts.job import Job
 
 OUTAGE_RUNBOOK = Path(__file__).with_name("outage.md").read_text(encoding="utf-8")
 
@@ -89,7 +92,7 @@ class Workflow:
                 with self._dag(name, runbook, schedule, account.timezone.key, account.airflow) as dag:
                     self.wire(name, account)
                 yield self._with_params(dag, account.descriptor)
-        # An account with a mistake keeps its DAGs, and their one task fails with the message.
+        # An account that has no last good settings on this machine keeps its DAGs too, whose one task fails.
         for name, error in config.errors.items():
             if self.name in error.descriptor.workflows:
                 schedule = Schedule(cron=NIGHTLY if self.name in get_args(ScheduledWorkflow) else None)
@@ -111,9 +114,10 @@ class Workflow:
 
 
 class SettingsOperator(AccountOperator):
-    """Opening the job is what fails. If the mistake was fixed since the DAG was parsed, this says so."""
+    """Fails with the mistake. If that was fixed since the DAG was parsed, this says so."""
 
-    def work(self, job: object, context: object) -> None:
+    def work(self, job: "Job[Any]", context: object) -> None:
+        job.require_current_settings()
         raise CardsyncError(
             "The settings have been fixed, but Airflow hasn't read them yet, so nothing was sent. Run the DAG again "
             "in a minute."

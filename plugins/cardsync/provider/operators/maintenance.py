@@ -9,7 +9,6 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.provider.operators.base import TimeLimitedOperator, in_airflows_terms, run_parameter, start_run
-from cardsync.settings.config import load_config
 
 
 class PruneOperator(TimeLimitedOperator):
@@ -17,29 +16,30 @@ class PruneOperator(TimeLimitedOperator):
 
     def execute(self, context: Context) -> dict[str, int]:
         from cardsync.maintenance.prune import prune
-        from cardsync.provider.runtime import open_files, open_ledger
+        from cardsync.provider.runtime import current_settings, open_files, open_ledger
 
         self.skip_in_a_dry_run(context)
         with in_airflows_terms(), closing(open_ledger()) as ledger:
-            config = load_config()
+            config = current_settings()
             files, keep, now = open_files(config), timedelta(days=config.storage.keep_days), ledger.clock().now()
-            return dict(sum((prune(ledger, files, name, keep, now) for name in config.accounts), Counter[str]()))
+            # The edit that went wrong may have been meant to keep more.
+            names = [name for name in config.accounts if name not in config.mistakes]
+            return dict(sum((prune(ledger, files, name, keep, now) for name in names), Counter[str]()))
 
 
 class WatchOperator(TimeLimitedOperator):
-    """Alerts about accounts that have gone quiet, and sends any alert that couldn't be delivered before."""
+    """Sends the alerts that no run is there to send, the digest, and any alert that couldn't be delivered before."""
 
     def execute(self, context: Context) -> None:
-        from cardsync.provider.notify import send_alerts
-        from cardsync.provider.runtime import open_ledger
+        from cardsync.provider.notify import ledger_or_an_alert, send_alerts
+        from cardsync.provider.runtime import current_settings, keep_settings
 
         self.skip_in_a_dry_run(context)
-        with in_airflows_terms(), closing(open_ledger()) as ledger:
-            config = load_config()
-            if unsent := [name for name in config.accounts if not send_alerts(ledger, config, name, context)]:
-                raise TemporaryError(
-                    f"Alerts for {', '.join(unsent)} could not be delivered, and will be tried again. The log says why."
-                )
+        with in_airflows_terms(), ledger_or_an_alert(context) as ledger:
+            config = current_settings()
+            if not send_alerts(ledger, config, context):
+                raise TemporaryError("An alert could not be delivered, and will be tried again. The log says why.")
+            keep_settings(config, ledger)
 
 
 class CloseOperator(TimeLimitedOperator):
@@ -73,12 +73,12 @@ class RebindOperator(TimeLimitedOperator):
         if not (adopted or afresh):
             raise AirflowSkipException("No account is to be adopted or reset.")
         from cardsync.accounts.identity import adopt, reset
-        from cardsync.provider.runtime import open_job
+        from cardsync.provider.runtime import current_settings, open_job
 
         self.skip_in_a_dry_run(context)
         with in_airflows_terms():
             if adopted and afresh:
                 raise CardsyncError("Nothing was changed. Give `adopt` or `reset`, not both.")
             with open_job(str(adopted or afresh), context["run_id"]) as job:
-                config = load_config()
+                config = current_settings()
                 self.log.info("%s", adopt(job, {*config.accounts, *config.errors}) if adopted else reset(job))

@@ -1,7 +1,6 @@
 """The task that watches an inventory."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -28,24 +27,23 @@ class WatchStockOperator(TimeLimitedOperator):
         self.inventory = inventory
 
     def execute(self, context: Context) -> None:
-        from cardsync.provider.notify import send_alerts
-        from cardsync.provider.runtime import open_job, open_ledger
-        from cardsync.settings.config import load_config
+        from cardsync.provider.notify import ledger_or_an_alert, send_alerts
+        from cardsync.provider.runtime import current_settings, open_job
         from cardsync.watch.watcher import Watcher
 
         self.skip_in_a_dry_run(context)
-        config, run_id = load_config(), context["run_id"]
+        config, run_id = current_settings(), context["run_id"]
         inventory = next((each for each in config.watched if each.name == self.inventory), None)
         # Any error here gets Airflow's retries and their delay, since a failed run is followed by the next at once.
         if inventory is None:
             raise CardsyncError(f"The inventory {self.inventory} isn't watched, or none of its accounts can be used.")
 
         def check_in() -> bool:
-            for name in inventory.accounts:
-                send_alerts(ledger, config, name, context)
-            return inventory in load_config().watched
+            in_force = current_settings()
+            send_alerts(ledger, in_force, context, only=inventory.accounts)
+            return inventory in in_force.watched
 
-        with closing(open_ledger()) as ledger:
+        with ledger_or_an_alert(context) as ledger:
             clock = ledger.clock()
             until = clock.now() + timedelta(minutes=min(run_parameter(context, "minutes", MINUTES), MINUTES))
             watcher = Watcher(inventory, partial(open_job, run_id=run_id), ledger, clock, run_id)

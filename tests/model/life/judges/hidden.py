@@ -11,7 +11,16 @@ _ALLOWANCE = 11.5 * MINUTE
 # While one of these lasts, no quantity need be raised.
 REASONS = tuple(kind for kind in Kind if kind != Kind.NEW_WATCHER)
 # These hold raises back, but give no reason to take off a card that is there.
-_NO_REASON_TO_LOWER = (Kind.BROKEN_EXPORT, Kind.STALE_EXPORT, Kind.DOUBT, Kind.BROKEN_RULES)
+_NO_REASON_TO_LOWER = (Kind.BROKEN_EXPORT, Kind.STALE_EXPORT, Kind.DOUBT, Kind.BROKEN_RULES, Kind.BROKEN_SETTINGS)
+# A mass change asks for nothing, and Silence holds an oversell to minutes.
+_NO_QUESTIONS = ("mass_change", "oversold")
+# A day, and the minutes that the task which sends the digest may take.
+_TOLD_WITHIN = DAY + 5 * MINUTE
+
+
+def touches(trouble, account):
+    """A mistake in one account's settings is no reason for anything on another."""
+    return trouble.kind != Kind.BROKEN_SETTINGS or trouble.vendor in (None, account)
 
 
 @dataclass
@@ -27,6 +36,8 @@ class Hidden(Judge):
         super().__init__(life)
         self._open = {}
         self._forgotten_orders = set()
+        self._asked_since = {}
+        self._untold = set()
 
     @property
     def is_waiting(self):
@@ -54,15 +65,33 @@ class Hidden(Judge):
         if run.workflow == "reconcile_orders" and run.colour == "green":
             self._find_unasked_questions(run)
 
+    def has_questions(self):
+        has_garbled_rows = any(card.garbled for card in self.life.books.cards)
+        return has_garbled_rows or any(self.life.cardsync.findings(account) for account in self.life.markets)
+
+    def check_who_was_told(self):
+        """Whatever the page has shown for a day must have been in an alert of that day."""
+        life = self.life
+        on_the_page = [(account, finding) for account in life.markets for finding in life.cardsync.findings(account)]
+        self._asked_since = {each: self._asked_since.get(each, self.now) for each in on_the_page}
+        bodies = [alert.body for alert in life.scheduler.alerts if alert.at > self.now - _TOLD_WITHIN]
+        for (account, finding), since in self._asked_since.items():
+            if self.now - since < DAY - MINUTE or finding.kind in _NO_QUESTIONS or finding in self._untold:
+                continue
+            if not any(f"/accounts/{account}/findings?kind={finding.kind}" in body for body in bodies):
+                self._untold.add(finding)
+                self.fault("waits for a person who wasn't told", f"{finding}.", account)
+
     def _judge(self, is_due, since, allowance):
         """Count each shortfall that has had no reason since that moment."""
-        reasons = {trouble.kind for trouble in self.troubles.since(since, *REASONS)}
+        troubles = self.troubles.since(since, *REASONS)
         for (account, card), shortfall in self._open.items():
             if shortfall.is_judged or not is_due(account) or card.touched_at > since:
                 continue
             was_lowered_by_this_sync = allowance is None and shortfall.was_lowered
             if shortfall.since > since and not was_lowered_by_this_sync:
                 continue
+            reasons = {trouble.kind for trouble in troubles if touches(trouble, account)}
             if reasons - set(_NO_REASON_TO_LOWER if shortfall.was_lowered else ()):
                 continue
             if self.life.judges.price.awaits_approval(account, card):

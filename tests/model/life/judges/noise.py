@@ -3,6 +3,7 @@
 import re
 from math import inf
 
+from tests.model.life.judges.hidden import touches
 from tests.model.life.judges.judge import Judge
 from tests.model.life.timeline import DAY, HOUR, MINUTE
 from tests.model.life.troubles import Kind
@@ -10,8 +11,9 @@ from tests.model.life.troubles import Kind
 _OF_A_STOP = (Kind.BROKEN_EXPORT, Kind.DOUBT)
 _OF_A_FAILURE = (
     *(Kind.OUTAGE, Kind.DEAD_WORKER, Kind.WRONG_CLOCK, Kind.RESTORE),
-    *(Kind.BROKEN_RULES, Kind.BROKEN_EXPORT, Kind.STALE_EXPORT),
+    *(Kind.BROKEN_RULES, Kind.BROKEN_SETTINGS, Kind.BROKEN_EXPORT, Kind.STALE_EXPORT),
 )
+_OF_A_BREAKDOWN = ("failure", "watcher", "settings", "write-back")
 # A problem is reported after five minutes, by a check that runs every ten.
 _LINGER = 15 * MINUTE
 
@@ -20,9 +22,12 @@ class Noise(Judge):
     def __init__(self, life):
         super().__init__(life)
         self._short_until = {}
+        self._garbled_at = -inf
 
     def see(self, sighting):
         card = sighting.card
+        if card.garbled:
+            self._garbled_at = self.now
         if card.orders and (card.free < 0 or self.life.till.may_seem_short(card)):
             self._short_until[card] = inf
         elif card in self._short_until:
@@ -35,12 +40,16 @@ class Noise(Judge):
         if run.colour == "green":
             return
         causes = _OF_A_STOP if run.colour == "stopped" else _OF_A_FAILURE
-        if not self.troubles.since(run.started_at - MINUTE, *causes):
+        if not any(touches(each, run.account) for each in self.troubles.since(run.started_at - MINUTE, *causes)):
             self.fault(f"a {run.colour} run", f"{run.workflow}: {run.message[:400]}", run.account)
 
     def hear(self, alert):
         if alert.topic == "oversold":
             self._check_oversold(alert)
+        elif alert.topic == "digest":
+            self._check_digest(alert)
+        elif self._repeats_a_cause(alert):
+            self.fault("a second alert for one cause", f"{alert.subject}. {alert.body[:400]}", alert.account)
         elif not self._has_a_cause(alert):
             self.fault(f"an alert: {alert.topic}", f"{alert.subject}. {alert.body[:400]}", alert.account)
 
@@ -51,15 +60,59 @@ class Noise(Judge):
                 return True
             case "stop":
                 return self.troubles.since(recently, *_OF_A_STOP)
-            case "failure":
+            case "settings":
+                return self.troubles.current(Kind.BROKEN_SETTINGS)
+            case "failure" | "write-back":
                 return self.troubles.since(recently, *_OF_A_FAILURE)
             case "watcher":
                 return self.troubles.since(recently, *_OF_A_FAILURE, *_OF_A_STOP)
-            case "stale":
-                return self.troubles.since(recently, Kind.STALE_EXPORT)
-            case "unbooked":
-                return self._till_is_behind()
         return self.troubles.since(recently, Kind.MASS_CHANGE, *_OF_A_FAILURE, *_OF_A_STOP)
+
+    def _repeats_a_cause(self, alert):
+        """Whether one outage or one mistake is all that has been wrong, and it has had its alert."""
+        troubles = self.troubles.since(self.now - _LINGER, *_OF_A_FAILURE, *_OF_A_STOP)
+        if alert.topic not in _OF_A_BREAKDOWN or len(troubles) != 1:
+            return False
+        [trouble] = troubles
+        earlier = [each for each in self.life.scheduler.alerts[:-1] if each.at > trouble.start]
+        was_told = any(each.topic in _OF_A_BREAKDOWN for each in earlier)
+        return trouble.kind in (Kind.OUTAGE, Kind.BROKEN_SETTINGS) and was_told
+
+    def _check_digest(self, alert):
+        earlier = [each for each in self.life.scheduler.alerts[:-1] if each.topic == "digest"]
+        today = [each for each in earlier if each.at // DAY == self.now // DAY]
+        # A restored ledger has forgotten it, and a wrong clock doesn't know the day.
+        if today and not self.troubles.since(today[-1].at, Kind.RESTORE, Kind.WRONG_CLOCK):
+            self.fault("a second digest in a day", alert.body[:400])
+        for paragraph in alert.body.split("\n\n")[:-1]:
+            account, _, title = paragraph.splitlines()[0].partition(": ")
+            if not self._waits_for_a_person(account, title):
+                self.fault(f"in the digest: {title}", paragraph[:600], account)
+
+    def _waits_for_a_person(self, account, title):
+        """A finding closes only with the next run or export, so its cause may have ended some time ago."""
+        books = self.life.books
+        lately = self.now - 2 * DAY
+        orders = [order for order in books.orders.values() if order.account == account]
+        match title.removesuffix(" findings"):
+            case "restock_undecided":
+                return any(order.awaits_answer for order in orders)
+            case "price_drop":
+                return self.life.judges.price.last_steep_cut_at > lately
+            case "not_imported" | "not_booked":
+                return self._till_is_behind()
+            case "stale_export":
+                return self.troubles.since(lately, Kind.STALE_EXPORT)
+            case "unshipped":
+                slow = [order for order in orders if order.placed_at < self.now - 3 * DAY]
+                return any(order.state == "open" or order.changed_at > lately for order in slow)
+            case "unreadable rows":
+                return self._garbled_at > lately - 2 * DAY or self.troubles.since(lately, Kind.BROKEN_EXPORT)
+            case "sku_changed":
+                return any(card.former_skus for card in books.cards)
+        if "sold more than" in title:
+            return any(until > lately for until in self._short_until.values())
+        return title.startswith("still open") and self.troubles.since(lately, *_OF_A_FAILURE, *_OF_A_STOP)
 
     def _till_is_behind(self):
         till = self.life.till

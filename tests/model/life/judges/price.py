@@ -1,9 +1,10 @@
 """Which copies are offered for less than the shop wants, or at a cut that nobody has approved?"""
 
 from dataclasses import dataclass
+from math import inf
 
 from tests.model.life.books import in_money
-from tests.model.life.judges.hidden import REASONS
+from tests.model.life.judges.hidden import REASONS, touches
 from tests.model.life.judges.judge import WRITE, Judge
 from tests.model.life.timeline import MINUTE
 from tests.model.life.troubles import Kind
@@ -35,6 +36,7 @@ class Price(Judge):
         self._wanted = {}
         self._wanted_since = {}
         self._wanted_before = {}
+        self._steep_cut_seen_at = -inf
 
     @property
     def is_waiting(self):
@@ -47,8 +49,16 @@ class Price(Judge):
         is_steep = needs_approval(self._standing.get((account, card), 0), card.cents)
         return is_steep and self._approved.get((account, card)) != card.cents
 
+    @property
+    def last_steep_cut_at(self):
+        """When a cut last waited for approval."""
+        is_waiting = any(self.awaits_approval(account, card) for account, card in self._standing)
+        return self.now if is_waiting else self._steep_cut_seen_at
+
     def see(self, sighting):
         card = sighting.card
+        if needs_approval(self._standing.get((sighting.account, card), 0), self._wanted.get(card) or inf):
+            self._steep_cut_seen_at = self.now
         if self._wanted.get(card) != sighting.wanted_cents:
             self._wanted_before[card] = self._wanted.get(card)
             self._wanted[card] = sighting.wanted_cents
@@ -112,11 +122,12 @@ class Price(Judge):
             self.fault("raised at the old price", detail, *key)
 
     def _judge(self, is_due, since):
-        if self.troubles.since(since - MINUTE, *REASONS):
-            return
+        troubles = self.troubles.since(since - MINUTE, *REASONS)
         if self.life.network.pace_used_up_until > since or self.troubles.since(since, Kind.NEW_WATCHER):
             return
         for (account, card), bargain in self._open.items():
+            if any(touches(trouble, account) for trouble in troubles):
+                continue
             if is_due(account) and bargain.since < since and not bargain.is_judged:
                 bargain.is_judged = True
                 cents = in_money(self.life.markets[account].offer(card).cents)

@@ -1,13 +1,18 @@
 """What has gone wrong without anyone being told?"""
 
+import re
+
 from tests.model.life.judges.exposure import SALES
 from tests.model.life.judges.judge import Judge
-from tests.model.life.timeline import MINUTE
+from tests.model.life.timeline import HOUR, MINUTE
 from tests.model.life.troubles import Kind
 
 # Fifteen minutes, and the seconds that the task which sends the alert takes.
 _PATIENCE = 15 * MINUTE + 10
 _ABOUT_THE_SYNC = ("watcher", "failure", "stop", "other")
+_WHAT_BREAKS = re.compile(r"the watcher|\w+_(?:sync_listings|reconcile_orders|send_commands)")
+# An alert about one of these tells of the write-backs that it holds up, too.
+_DELAYS_WRITE_BACKS = (Kind.OUTAGE, Kind.DEAD_WORKER)
 
 
 class Silence(Judge):
@@ -18,7 +23,8 @@ class Silence(Judge):
 
     @property
     def is_waiting(self):
-        return any((card, since) not in self._judged for card, since in self._oversold_since.items())
+        has_oversells = any((card, since) not in self._judged for card, since in self._oversold_since.items())
+        return has_oversells or any(order not in self._judged for order in self._not_written_back())
 
     def see(self, sighting):
         card = sighting.card
@@ -31,8 +37,16 @@ class Silence(Judge):
         before = self.now - _PATIENCE
         self._check_oversells(before)
         self._check_sold_cards(before, lambda account: True)
-        if self.life.till.is_live:
-            self._check_write_backs(before)
+        self._check_write_backs(before)
+        self.check_the_settings()
+
+    def check_the_settings(self):
+        patience = _PATIENCE if self.life.shop.is_watched else HOUR
+        for mistake in self.troubles.current(Kind.BROKEN_SETTINGS):
+            told = [alert for alert in self.life.scheduler.alerts if alert.at >= mistake.start]
+            is_untold = not any(alert.topic == "settings" for alert in told)
+            if is_untold and self.now - mistake.start > patience and self._is_new(mistake):
+                self.fault("a mistake in the settings", f"For {self.now - mistake.start:.0f} s.", mistake.vendor)
 
     def after_run(self, run):
         if self.life.shop.is_watched or run.workflow != "sync_listings":
@@ -58,14 +72,23 @@ class Silence(Judge):
                 if is_overdue and self._is_new(excess) and not self._was_told_of_trouble(excess.since):
                     self.fault("a sold card is on sale", f"For {self.now - excess.since:.0f} s.", account, card)
 
+    def _not_written_back(self):
+        orders = self.life.books.with_state("open") if self.life.till.is_live else ()
+        return [order for order in orders if order.units - order.sent_to_till]
+
     def _check_write_backs(self, before):
-        self.life.till.note_bookings()
-        for order in self.life.books.with_state("open"):
-            missing = order.units - order.sent_to_till
-            if not missing or order.changed_at >= before or not self._is_new(order):
+        if self.life.till.is_live:
+            self.life.till.note_bookings()
+        for order in self._not_written_back():
+            if order.changed_at >= before or not self._is_new(order):
                 continue
-            if not self._was_told_of_trouble(order.changed_at):
-                self.fault("a sale wasn't written back", f"Order {order.id}.", order.account, next(iter(missing)))
+            card = next(iter(order.units - order.sent_to_till))
+            texts = [each.subject + each.body for each in self.life.scheduler.alerts if each.at >= order.changed_at]
+            # An alert names only the first twenty.
+            was_named = any("written back to" in text and (card.skus[0] in text or " more." in text) for text in texts)
+            is_held_up = self.troubles.since(order.changed_at, *_DELAYS_WRITE_BACKS)
+            if not (was_named or (is_held_up and self._was_told_of_trouble(order.changed_at))):
+                self.fault("a sale wasn't written back", f"Order {order.id}.", order.account, card)
 
     def _is_new(self, matter):
         if matter in self._judged:
@@ -77,13 +100,14 @@ class Silence(Judge):
         """Whether an alert about the sync has come since then, or still stood then."""
         standing = set()
         for alert in self.life.scheduler.alerts:
-            about = (alert.account, "watcher" in alert.subject, "_sync_" in alert.subject)
             if alert.at >= since and alert.topic in _ABOUT_THE_SYNC:
                 return True
             if alert.topic in ("watcher", "failure", "stop"):
-                standing.add(about)
+                standing |= set(_WHAT_BREAKS.findall(alert.subject))
+                standing |= set(re.findall(r"^(\w+), run ", alert.body, re.MULTILINE))
             if alert.topic == "recovery" and alert.at < since:
-                standing.discard(about)
+                mended = [alert.subject, *re.findall("^So does .*", alert.body, re.MULTILINE)]
+                standing -= set(_WHAT_BREAKS.findall(" ".join(mended)))
         return bool(standing)
 
 

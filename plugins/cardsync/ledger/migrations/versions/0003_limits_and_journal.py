@@ -22,6 +22,7 @@ def upgrade() -> None:
     _date_reads_of_shopify()
     _date_each_source()
     _add_names_to_matches()
+    _add_last_good_settings()
     _add_limits()
     _add_import_files()
     _convert_baselines()
@@ -92,6 +93,15 @@ def _add_import_files() -> None:
         sa.Column("settled_at", TIME),
         sa.Column("row_count", sa.BigInteger(), nullable=False),
         sa.Column("file", sa.JSON(), nullable=False),
+    )
+
+
+def _add_last_good_settings() -> None:
+    op.create_table(
+        "cardsync_settings",
+        sa.Column("account", sa.Text(), primary_key=True),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("kept_at", TIME, nullable=False),
     )
 
 

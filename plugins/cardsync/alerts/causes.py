@@ -1,0 +1,36 @@
+"""Tells which failures have one cause. They reach us as text: in a run's message, a heartbeat or a command."""
+
+import re
+
+from cardsync.vendors.registry import VENDORS
+
+SHOPIFY_OUTAGE = "outage at Shopify"
+_WRITE_BACK = "Not every sale was written back"
+
+_VENDOR = "|".join(re.escape(title) for title in ["Shopify", *(vendor.title for vendor in VENDORS.values())])
+_OUTAGE = re.compile(rf"({_VENDOR}) (?:did not answer|could not be reached|isn't answering|can't take the request)")
+_REFUSED_KEY = re.compile(rf"({_VENDOR}) refused the API key")
+# One account's trouble is quoted like this in the runs of the others.
+_QUOTING = re.compile(r"^The orders of \S+ could not be read\. ")
+
+
+def cause_of(message: str, inventory: str) -> str:
+    """A text that is the same for two failures of one cause. Only an outage reaches beyond one inventory."""
+    if outage := _OUTAGE.search(message):
+        return f"outage at {outage[1]}"
+    if refusal := _REFUSED_KEY.search(message):
+        return f"{inventory}: key at {refusal[1]}"
+    if message.startswith("The guard "):
+        return f"{inventory}: guard"
+    if message.startswith(_WRITE_BACK):
+        return write_back_cause(inventory)
+    opening = re.split(r"[.:]\s", without_quoting(message), maxsplit=1)[0]
+    return f"{inventory}: {re.sub(r'[0-9][0-9,]*', 'N', opening)[:200]}"
+
+
+def without_quoting(message: str) -> str:
+    return _QUOTING.sub("", message)
+
+
+def write_back_cause(inventory: str) -> str:
+    return f"{inventory}: write-back"

@@ -1,0 +1,141 @@
+"""The settings in force: the file's, and the last good ones wherever the file has a mistake."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from cardsync.errors import CardsyncError
+from cardsync.settings.config import Config, config_path, load_config, local_folder, parse_config
+from cardsync.settings.document import parse_yaml
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Settings that were good, as YAML."""
+
+    text: str
+    kept_at: datetime
+
+
+def settings_in_force(path: Path | None = None, shared_copy: Callable[[], Copy | None] = lambda: None) -> Config:
+    """Raise only if the whole file is unusable and no copy survives.
+
+    :param shared_copy: Fetches the copy that all machines share. It is called only if the file has a mistake.
+    """
+    path = path or config_path()
+    try:
+        found: Config | str = load_config(path)
+    except CardsyncError as error:
+        found = str(error)
+    if isinstance(found, Config) and not found.errors:
+        keep_locally(found)
+        return found
+
+    copies = [copy for copy in (_local_copy(), shared_copy()) if copy]
+    candidates = []
+    for copy in sorted(copies, key=lambda copy: copy.kept_at, reverse=True):
+        # A copy may be damaged, or be from a release whose settings this one refuses.
+        with suppress(CardsyncError):
+            candidates.append(fall_back(found, _parsed(copy.text, path)))
+    if candidates:
+        return min(candidates, key=lambda config: len(config.errors))
+    if isinstance(found, str):
+        raise CardsyncError(found)
+    return found
+
+
+def fall_back(found: Config | str, good: Config) -> Config:
+    """Give the last good settings to the accounts that a mistake touches.
+
+    :param found: The file's settings or, if its mistake is outside any one account, what that is.
+    """
+    if isinstance(found, str):
+        return _with_mistakes(good, dict.fromkeys(good.accounts, found))
+    mistakes = {name: error.message for name, error in found.errors.items()}
+    if not mistakes:
+        return found
+    first_mistake = next(iter(mistakes.values()))
+    # An account that was indented too far is missing from the file, and still has its cards on sale.
+    for name in good.accounts:
+        if name not in found.accounts:
+            mistakes.setdefault(name, first_mistake)
+
+    touched = [name for name in mistakes if name in good.accounts]
+    mended = _with_old_accounts(found, good, touched)
+    if all(_stands_as_before(name, mended, good) for name in touched):
+        return _with_mistakes(mended, {name: mistakes[name] for name in mistakes if name in mended.accounts})
+    return fall_back(first_mistake, good)
+
+
+def keep_locally(config: Config) -> None:
+    """Keep a copy on this machine, since Airflow parses DAGs with no database or network."""
+    kept = _local_copy()
+    if kept and kept.text == config.usable_yaml:
+        return
+    path = _local_path()
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("wb", dir=path.parent, prefix=".settings-", delete=False) as file:
+            file.write(config.usable_yaml.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        # A group that shares the folder may read it too.
+        Path(file.name).chmod(path.parent.stat().st_mode & 0o640)
+        Path(file.name).replace(path)
+    except OSError as error:
+        log.debug("No copy of the settings could be kept in %s: %s", path, error)
+
+
+def _with_old_accounts(found: Config, good: Config, names: list[str]) -> Config:
+    """The file's settings, but with these accounts as they were, and the named inventories that only they use."""
+    accounts = found.file.accounts | {name: good.file.accounts[name] for name in names}
+    inventories = dict(found.file.inventories)
+    in_good_use = [found.file.accounts[name].get("inventory") for name in found.accounts]
+    for name in names:
+        inventory = accounts[name].get("inventory")
+        if isinstance(inventory, str) and inventory not in in_good_use:
+            inventories[inventory] = good.file.inventories[inventory]
+    return parse_config(found.written | {"accounts": accounts, "inventories": inventories}, found.path)
+
+
+def _stands_as_before(name: str, mended: Config, good: Config) -> bool:
+    """Whether the account's old settings still fit the rest of the file.
+
+    They don't if the edit also moved the stock of an account beside it. Each would then sell cards that the other has
+    sold.
+    """
+    beside_it_before = good.inventory_of(name).accounts.keys()
+    return beside_it_before <= mended.accounts.keys() and beside_it_before <= mended.inventory_of(name).accounts.keys()
+
+
+def _with_mistakes(config: Config, mistakes: Mapping[str, str]) -> Config:
+    inventories = [
+        replace(inventory, mistakes={name: mistakes[name] for name in inventory.accounts if name in mistakes})
+        for inventory in config.inventories
+    ]
+    return replace(config, mistakes=mistakes, inventories=inventories)
+
+
+@lru_cache(2)
+def _parsed(text: str, path: Path) -> Config:
+    return parse_config(parse_yaml(text.encode(), path), path)
+
+
+def _local_path() -> Path:
+    return local_folder() / "last-good-settings.yaml"
+
+
+def _local_copy() -> Copy | None:
+    path = _local_path()
+    try:
+        return Copy(path.read_text("utf-8"), datetime.fromtimestamp(path.stat().st_mtime, UTC))
+    except (OSError, UnicodeError):
+        return None

@@ -1,0 +1,77 @@
+"""What can wait is told once a day, for as long as it waits. The clock starts at 02:00 UTC."""
+
+from cardsync.alerts.runs import record_run
+from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.findings import Finding, Kind
+from cardsync.ledger.stores.runs import RunStatus
+from tests.web.trouble import failed_refund, unknown_refund
+
+
+def open_finding(seller, kind, *subjects):
+    found = [Finding(kind, subject, "It is waiting.") for subject in subjects]
+    Stores(seller.world.ledger, seller.name).findings.replace([kind], found, seller.clock.now())
+
+
+def over(world, hours, every=3):
+    """The alerts of those hours, each with its hour of the day in UTC."""
+    heard = []
+    for _ in range(hours // every):
+        world.clock.advance(hours=every)
+        heard += [(world.clock.now().hour, alert) for alert in world.alerts()]
+    return heard
+
+
+def test_all_that_waits_on_all_accounts_is_one_message_with_links(world, shop):
+    other = world.second_marketplace("other", shop)
+    shop.night({"A": 5, "B": (1, "soon")})
+    failed_refund(shop, "rma-1")
+    unknown_refund(shop, "rma-2")
+    open_finding(shop, Kind.RESTOCK_UNDECIDED, "o-1")
+    open_finding(other, Kind.PRICE_DROP, "4.50")
+    open_finding(other, Kind.UNSHIPPED, *(f"o-{number}" for number in range(10)))
+    assert world.alerts() == []
+    [(_, digest)] = over(world, hours=9)
+    assert digest.subject == "cardsync: 15 things wait for you"
+    assert "http://page/accounts/shop/findings?kind=restock_undecided" in digest.body
+    assert "http://page/accounts/other/findings?kind=price_drop" in digest.body
+    assert "http://page/accounts/shop/commands?state=failed" in digest.body
+    assert "Don't send it under a new id" in digest.body
+    assert "unreadable rows" in digest.body
+    assert "And 7 more." in digest.body
+
+
+def test_it_comes_each_morning_in_the_shops_zone_until_nothing_waits(world):
+    shop = world.account("shop", "snapcaster", timezone="America/Toronto")
+    world.clock.advance(hours=3)
+    open_finding(shop, Kind.RESTOCK_UNDECIDED, "o-1")
+    assert [hour for hour, _ in over(world, hours=72, every=1)] == [12, 12, 12]
+    shop.person.dismiss_finding(Kind.RESTOCK_UNDECIDED, "o-1", "")
+    assert over(world, hours=48) == []
+
+
+def test_what_was_told_at_once_is_in_the_digest_only_from_the_next_day(world):
+    shop = world.account("shop", "snapcaster", schedule=None)
+    open_finding(shop, Kind.OVERSOLD, "o-1")
+    open_finding(shop, Kind.MASS_CHANGE, "main")
+    record_run(world.ledger, "shop", "sync_listings", "night", RunStatus.FAILED, "No export.", world.clock.now())
+    assert len(world.alerts()) == 3
+    assert over(world, hours=18) == []
+    [(_, digest)] = over(world, hours=15)
+    assert digest.subject == "cardsync: 2 things wait for you"
+    assert "still open: shop_sync_listings failed" in digest.body
+
+
+def test_a_digest_under_a_fast_clock_holds_back_no_later_one(world, shop):
+    open_finding(shop, Kind.UNSHIPPED, "o-1")
+    world.clock.advance(hours=8)
+    world.alerts()
+    world.clock.advance(hours=-8)
+    assert len(over(world, hours=9)) == 1
+
+
+def test_other_recipients_hear_only_of_their_own_accounts(world, shop):
+    mats = world.account("mats", "ps", alerts={"email": "mats@example.com"})
+    open_finding(shop, Kind.UNSHIPPED, "of-shop")
+    open_finding(mats, Kind.UNSHIPPED, "of-mats")
+    bodies = [alert.body for _, alert in over(world, hours=9)]
+    assert [("of-shop" in body, "of-mats" in body) for body in bodies] == [(True, False), (False, True)]
