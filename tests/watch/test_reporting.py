@@ -57,6 +57,39 @@ def test_the_page_shows_the_beat_the_lag_what_was_sent_and_silence(world, watch,
     assert "The watcher has stopped" in visit.get("/").text
 
 
+@pytest.mark.services
+def test_the_page_says_at_once_that_the_watcher_is_paused_or_its_run_failed(world, watch, shop):
+    visit = Visit(world).of(shop)
+    scheduler = visit.scheduler
+    run_id = watch(shop).beat(shop).run_id
+    scheduler.put("other_watch_stock", run_id, "running")
+    assert visit.get("/").concerns == []
+    scheduler.paused.add("other_watch_stock")
+    assert visit.get("/").concerns == ["The watcher is paused"]
+    scheduler.put("other_watch_stock", run_id, "failed")
+    assert "The watcher has stopped other_watch_stock is paused" in visit.get("/").text
+    scheduler.paused.clear()
+    assert "The watcher has stopped Its last run failed" in visit.get("/").text
+    scheduler.put("other_watch_stock", "next", "running")
+    assert visit.get("/").concerns == []
+
+
+@pytest.mark.services
+def test_the_watchers_runs_and_writes_show_under_its_own_name(world, watch, shopify, shop):
+    visit = Visit(world).of(shop)
+    watching = watch(shop)
+    shopify.move("B", -1)
+    watching.step()
+    run_id = watching.beat(shop).run_id
+    visit.scheduler.put("other_watch_stock", run_id, "running")
+    assert [row[1:3] for row in visit.get("/accounts/shop/runs").rows] == [["watch_stock", "running"]]
+    run = visit.get(f"/run?dag_id=other_watch_stock&run_id={run_id}")
+    assert "Card B" in run.text
+    assert "/dags/other_watch_stock/runs/" in run.link("Tasks and logs")
+    newest_write = visit.get("/accounts/shop/sku?sku=B").soup.select_one("tbody a")
+    assert "workflow=watch_stock" in newest_write["href"]
+
+
 def heard_over(watching, minutes):
     heard = []
     for _ in range(minutes):

@@ -118,3 +118,32 @@ def test_a_history_too_long_for_one_view_goes_on_in_the_next(visit, shop, monkey
     older = visit.follow(newest, "Older")
     assert [row[3] for row in newest.rows + older.rows] == ["2 → 3", "1 → 2", "1"]
     assert "Older" not in older.text
+
+
+def test_a_sync_that_is_marked_failed_in_mid_push_needs_attention_until_the_next_good_one(visit, shop):
+    synced(shop, cards(3))
+    shop.clock.advance(minutes=1)
+    visit.scheduler.put("shop_sync_listings", "stopped", "failed")
+    overview = visit.of(shop).get("/")
+    assert overview.concerns == ["sync_listings failed"]
+    assert "Airflow has this run as failed" in visit.follow(overview, "sync_listings failed").text
+    assert visit.get("/accounts/shop").rows[0][:2] == ["shop_sync_listings", "failed"]
+    synced(shop, cards(3))
+    assert visit.get("/").concerns == []
+
+
+def test_a_paused_dag_is_marked_and_needs_attention_if_the_settings_count_on_it(visit, shop):
+    synced(shop, cards(3))
+    visit.scheduler.paused |= {"shop_sync_listings", "shop_send_commands", "cardsync_maintenance"}
+    summary = visit.of(shop).get("/accounts/shop")
+    assert summary.concerns == ["sync_listings is paused", "cardsync_maintenance is paused"]
+    assert "shop_send_commands paused" in [row[0] for row in summary.rows]
+
+
+def test_an_account_on_its_last_good_settings_says_what_waits(visit, world, shop):
+    synced(shop, cards(3))
+    world.last_good = world.config
+    shop.settings["gaurd"] = {}
+    overview = visit.of(shop).get("/")
+    assert overview.concerns == ["The settings have a mistake, so nothing is raised, added or paid"]
+    assert "`accounts.shop.gaurd` is not a known key" in overview.text

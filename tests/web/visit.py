@@ -76,6 +76,12 @@ class Scheduler:
     def is_paused(self, dag_id):
         return dag_id in self.paused
 
+    def last_ended(self, dag_id):
+        return next((run for run in reversed(self.recent([dag_id])) if not run.is_under_way), None)
+
+    def is_running(self, dag_id):
+        return any(run.state == "running" for run in self.recent([dag_id]))
+
     def find(self, dag_id, run_id):
         return self.runs.get((dag_id, run_id))
 

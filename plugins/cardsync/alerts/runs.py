@@ -10,6 +10,9 @@ from cardsync.ledger.stores.alerts import FailingTask
 from cardsync.ledger.stores.runs import Failure, Run, RunStatus
 from cardsync.settings.account import Account
 
+WATCH_STOCK = "watch_stock"
+"""The watcher's workflow. Its DAG is named after the inventory, and its runs are recorded for each account."""
+
 _LONGEST_MESSAGE = 4000
 _MOST_EARLIER_FAILURES = 10
 

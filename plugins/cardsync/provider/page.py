@@ -26,7 +26,7 @@ from cardsync.web.app import build_app
 from cardsync.web.site import ScheduledRun, Site, Visitor
 
 _RECENT = 25
-_RUNS = sa.select(DagRun.dag_id, DagRun.run_id, DagRun.state, DagRun.run_after)
+_RUNS = sa.select(DagRun.dag_id, DagRun.run_id, DagRun.state, DagRun.run_after, DagRun.end_date)
 
 
 def page() -> Starlette:
@@ -76,6 +76,14 @@ class AirflowScheduler:
 
     def is_paused(self, dag_id: str) -> bool:
         return any(paused for (paused,) in _rows(sa.select(DagModel.is_paused).filter_by(dag_id=dag_id)))
+
+    def last_ended(self, dag_id: str) -> ScheduledRun | None:
+        ended = _RUNS.filter_by(dag_id=dag_id).where(DagRun.state.in_(["success", "failed"]))
+        newest_first = sa.func.coalesce(DagRun.end_date, DagRun.run_after).desc()
+        return next((ScheduledRun(*row) for row in _rows(ended.order_by(newest_first).limit(1))), None)
+
+    def is_running(self, dag_id: str) -> bool:
+        return bool(_rows(_RUNS.filter_by(dag_id=dag_id, state="running").limit(1)))
 
     def find(self, dag_id: str, run_id: str) -> ScheduledRun | None:
         return next((ScheduledRun(*row) for row in _rows(_RUNS.filter_by(dag_id=dag_id, run_id=run_id))), None)

@@ -12,11 +12,12 @@ from threading import Thread
 
 from cardsync import metrics
 from cardsync.accounts.job import Job
+from cardsync.alerts.runs import WATCH_STOCK
 from cardsync.clock import Clock, has_passed
 from cardsync.errors import TemporaryError
 from cardsync.ledger.database import Ledger, LedgerUnavailable
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.runs import BETWEEN_PROBLEMS, Beat
+from cardsync.ledger.stores.runs import BETWEEN_PROBLEMS, Beat, Run, RunStatus
 from cardsync.settings.account import Account
 from cardsync.settings.config import InventoryConfig
 from cardsync.stopping import Stopped
@@ -80,6 +81,7 @@ class Watcher:
     def run(self, until: datetime, check_in: Callable[[], bool]) -> None:
         """Watch until that time, or until `check_in` returns False, and then stop when no loop is at work."""
         self.beat()
+        self._record_run("Began to watch.")
         threads = [Thread(target=self._repeat, args=(loop,), daemon=True) for loop in self.loops]
         for thread in threads:
             thread.start()
@@ -95,6 +97,7 @@ class Watcher:
                 with suppress(Stopped):
                     self._clock.sleep(0.05)
         self.beat()
+        self._record_run(f"Watched for {(self._clock.now() - self._started_at) / timedelta(minutes=1):.0f} min.")
 
     def require_that_it_worked(self) -> None:
         """Raise if the sales of an account, or of the counter, went unseen from the first moment to the last."""
@@ -118,6 +121,13 @@ class Watcher:
                     self._beat(name)
         except LedgerUnavailable as error:
             log.warning("%s", error)
+
+    def _record_run(self, message: str) -> None:
+        """The page tells the watcher's plans from a sync's by this. How things stand is the heartbeat's to say."""
+        run = Run(WATCH_STOCK, self._run_id, RunStatus.IDLE, message, self._clock.now())
+        with suppress(LedgerUnavailable):
+            for name in self._listings:
+                Stores(self._ledger, name).runs.save(run)
 
     def _sending_loops(self, name: str, account: Account, open_job: OpenJob) -> list[Loop]:
         source = account.inventory

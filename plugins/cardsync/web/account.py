@@ -10,12 +10,14 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from cardsync.alerts.runs import WATCH_STOCK
 from cardsync.decisions import Decider
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.listings import Plan
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.views import Views
 from cardsync.ledger.views.orders import SalesView
@@ -39,8 +41,9 @@ class AccountView:
     name: str
     vendor: Vendor
     settings: Account | None
-    config_error: str | None = None
-    """Why there are no settings. What the ledger holds can be read all the same."""
+    """None if they have never been good. What the ledger holds can be read all the same."""
+    mistake: str | None = None
+    """What is wrong with its settings in the file."""
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -75,12 +78,12 @@ class AccountView:
 
     @property
     def workflows(self) -> tuple[str, ...]:
-        return self.vendor.workflows
+        return (*self.vendor.workflows, WATCH_STOCK) if self.watched_as else self.vendor.workflows
 
     @property
     def real_workflows(self) -> list[str]:
-        """The workflows other than the preview. Only these count for access and for health."""
-        return [workflow for workflow in self.workflows if workflow != PREVIEW]
+        """The account's own workflows, other than the preview. Only these count for access."""
+        return [workflow for workflow in self.vendor.workflows if workflow != PREVIEW]
 
     @property
     def inventory_accounts(self) -> list[str]:
@@ -114,7 +117,13 @@ class AccountView:
         return self.vendor.is_marketplace
 
     def dag_id(self, workflow: str) -> str:
-        return f"{self.name}_{workflow}"
+        owner = self.watched_as if workflow == WATCH_STOCK else None
+        return f"{owner or self.name}_{workflow}"
+
+    def workflow_of(self, plan: Plan) -> str:
+        """The workflow under which a sent plan shows. A watcher also makes whole plans, for a new export."""
+        is_the_watchers = plan.watched or self.views.runs.find(WATCH_STOCK, plan.run_id)
+        return WATCH_STOCK if is_the_watchers else "sync_listings"
 
     def may_edit(self, workflow: str) -> bool:
         return self.visitor.may_edit(self.dag_id(workflow))
@@ -158,9 +167,13 @@ def _readable(request: Request) -> list[AccountView]:
         # The reason may name accounts, and without the file there is no telling whose they are.
         reason = f"\n\n{error}" if visitor.may_read("cardsync_maintenance") else ""
         raise CardsyncError(
-            f"The configuration file can't be read. Until it is fixed, no DAG runs and no alert is sent.{reason}"
+            f"The configuration file can't be read, and no good copy of it is left. "
+            f"Until it is fixed, no DAG runs and no alert is sent.{reason}"
         ) from None
-    every = [AccountView(site, config, visitor, name, each.descriptor, each) for name, each in config.accounts.items()]
+    every = [
+        AccountView(site, config, visitor, name, each.descriptor, each, config.mistake_of(name))
+        for name, each in config.accounts.items()
+    ]
     for name, config_error in config.errors.items():
         # These are the name and the vendor that its DAGs are built with.
         vendor = config_error.descriptor

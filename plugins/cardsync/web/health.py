@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 
-from cardsync.alerts.runs import last_good_run, main_workflow
+from cardsync.alerts.runs import WATCH_STOCK, last_good_run, main_workflow
 from cardsync.alerts.stale import overdue
 from cardsync.alerts.troubles import oversold_advice
 from cardsync.alerts.watcher import watcher_trouble
@@ -16,6 +16,7 @@ from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.listings import Plan, PlanState
 from cardsync.ledger.stores.runs import Beat, Run, RunStatus
 from cardsync.web.account import PREVIEW, AccountView
+from cardsync.web.site import ScheduledRun
 from cardsync.web.wording import counted
 from cardsync.web.writes import Writes
 
@@ -42,6 +43,8 @@ class Health:
     last_good_at: datetime | None
     last_runs: dict[str, Run | None]
     """Each workflow's last run, leaving out idle runs and previews, which say nothing about the account."""
+    failed_in_airflow: dict[str, ScheduledRun]
+    """The last runs that Airflow has as failed, and for which the ledger has no failure."""
     plan: Plan | None
     """The last plan that was sent."""
     concerns: list[Concern]
@@ -65,21 +68,26 @@ def health(account: AccountView) -> Health:
     good_at = last_good_run(account.ledger, account.name, account.settings, account.now) if account.settings else None
     runs, baseline = account.views.runs, account.stores.listings.baseline()
     workflows = dict.fromkeys([*account.workflows, *runs.count_by_workflow()])
-    last_runs = {each: runs.last(each, but_not=RunStatus.IDLE) for each in workflows if each != PREVIEW}
+    last_runs = {
+        each: runs.last(each, but_not=RunStatus.IDLE) for each in workflows if each not in (PREVIEW, WATCH_STOCK)
+    }
+    failed_in_airflow = _failed_in_airflow(account, last_runs)
     plan = runs.plan(baseline.plan_id) if baseline else None
     beat = account.stores.runs.last_beat() if account.watched_as else None
     is_closed = account.stores.limits.is_closed()
     concerns = [
         *(_of_closing(account, plan) if is_closed else ()),
+        *_of_settings(account),
         *_of_the_watcher(account, beat),
         *_of_commands(account),
-        *_of_runs(account, last_runs),
+        *_of_runs(account, last_runs, failed_in_airflow),
+        *(_of_paused_dags(account) if good_at else ()),
         *_of_findings(account),
         *_of_till_files(account),
         *_of_listings(account, runs.last_full_sync()),
     ]
     concerns.sort(key=lambda concern: concern.urgency)
-    return Health(account, good_at, last_runs, plan, concerns, beat, is_closed)
+    return Health(account, good_at, last_runs, failed_in_airflow, plan, concerns, beat, is_closed)
 
 
 def _of_closing(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
@@ -91,14 +99,39 @@ def _of_closing(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
         yield Concern(Urgency.info, "Closed", "Its listings stay off until it is reopened. Its orders are still read.")
 
 
+def _of_settings(account: AccountView) -> Iterator[Concern]:
+    if account.mistake:
+        consequence = "nothing is raised, added or paid" if account.settings else "nothing runs"
+        yield Concern(Urgency.bad, f"The settings have a mistake, so {consequence}", account.mistake)
+
+
 def _of_the_watcher(account: AccountView, beat: Beat | None) -> Iterator[Concern]:
     if not (inventory := account.watched_as):
         return
-    if beat is None:
-        yield Concern(Urgency.warn, "The watcher has not started", f"Unpause {inventory}_watch_stock.")
-    elif trouble := watcher_trouble(inventory, beat, account.now):
+    scheduler, dag_id = account.site.scheduler, account.dag_id(WATCH_STOCK)
+    is_paused = scheduler.is_paused(dag_id)
+    is_running = scheduler.is_running(dag_id)
+    last = None if is_running else scheduler.last_ended(dag_id)
+    exposed = "Sold cards stay listed until the next sync."
+    trouble = watcher_trouble(inventory, beat, account.now)
+
+    # Airflow knows these at once, while a heartbeat is missed only after minutes.
+    if beat and is_paused and not is_running:
+        yield Concern(Urgency.bad, "The watcher has stopped", f"{dag_id} is paused. {exposed} Unpause it.")
+    elif last and last.state == "failed":
+        advice = f"Its last run failed, or was marked as failed, and the next has not begun. {exposed}"
+        yield Concern(
+            Urgency.bad, "The watcher has stopped", advice, "run", {"workflow": WATCH_STOCK, "run_id": last.run_id}
+        )
+    elif beat is None:
+        yield Concern(Urgency.warn, "The watcher has not started", f"Unpause {dag_id}.")
+    elif trouble:
         urgency = Urgency.bad if trouble.has_lasted else Urgency.warn
         yield Concern(urgency, f"The watcher {trouble.state}", trouble.message)
+    if is_paused and is_running:
+        yield Concern(
+            Urgency.warn, "The watcher is paused", f"It stops when its run ends, unless you unpause {dag_id}."
+        )
 
 
 def _of_commands(account: AccountView) -> Iterator[Concern]:
@@ -116,12 +149,48 @@ def _of_commands(account: AccountView) -> Iterator[Concern]:
             yield Concern(urgency, f"{counted(count, 'command')} {title}", advice, "commands", {"state": state})
 
 
-def _of_runs(account: AccountView, last_runs: dict[str, Run | None]) -> Iterator[Concern]:
+def _failed_in_airflow(account: AccountView, last_runs: dict[str, Run | None]) -> dict[str, ScheduledRun]:
+    """A run that is marked as failed, or loses its worker, may never tell the ledger."""
+    failed = {}
+    for workflow in account.real_workflows:
+        scheduled = account.site.scheduler.last_ended(account.dag_id(workflow))
+        if scheduled is None or scheduled.state != "failed":
+            continue
+        recorded = account.views.runs.find(workflow, scheduled.run_id)
+        last = last_runs[workflow]
+        # A team's own DAG may have synced the account since.
+        is_made_good = last and last.run_id != scheduled.run_id and last.finished_at > scheduled.ended_at
+        if not (recorded and recorded.has_failed) and not is_made_good:
+            failed[workflow] = scheduled
+    return failed
+
+
+def _of_paused_dags(account: AccountView) -> Iterator[Concern]:
+    """Only the DAGs that the settings count on. Any other may stay paused for good."""
+    settings = account.settings
+    assert settings
+    needed = {"sync_listings": settings.inventory, "reconcile_orders": True, "send_commands": settings.commands}
+    for workflow, is_needed in needed.items():
+        schedule = settings.schedule_of(workflow)
+        if is_needed and (schedule.cron or schedule.assets) and account.is_paused(workflow):
+            advice = f"{account.dag_id(workflow)} doesn't run until someone unpauses it."
+            yield Concern(Urgency.warn, f"{workflow} is paused", advice)
+    if settings.alerts.has_recipients and account.site.scheduler.is_paused("cardsync_maintenance"):
+        advice = "Until someone unpauses it, a stopped watcher or sync may go untold, and the digest may not come."
+        yield Concern(Urgency.warn, "cardsync_maintenance is paused", advice)
+
+
+def _of_runs(
+    account: AccountView, last_runs: dict[str, Run | None], failed_in_airflow: dict[str, ScheduledRun]
+) -> Iterator[Concern]:
     if account.settings is None:
-        yield Concern(Urgency.bad, "The settings have a mistake, so nothing runs", str(account.config_error))
         return
     for workflow, run in last_runs.items():
-        if run and run.state != RunStatus.GOOD:
+        if scheduled := failed_in_airflow.get(workflow):
+            advice = "It was marked as failed, or lost its worker, so its work may be half done. Trigger it again."
+            query = {"workflow": workflow, "run_id": scheduled.run_id}
+            yield Concern(Urgency.bad, f"{workflow} failed", advice, "run", query)
+        elif run and run.state != RunStatus.GOOD:
             title = f"The guard stopped {workflow}" if run.state == RunStatus.BLOCKED else f"{workflow} failed"
             query = {"workflow": workflow, "run_id": run.run_id}
             yield Concern(Urgency.bad, title, _reason(account, run), "run", query)
@@ -177,7 +246,7 @@ def _of_listings(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
         yield Concern(Urgency.warn, title, advice, "rejected", {"snapshot": snapshot.snapshot_id})
     if plan is None:
         return
-    run = {"workflow": "sync_listings", "run_id": plan.run_id}
+    run = {"workflow": account.workflow_of(plan), "run_id": plan.run_id}
     for plan_id, count in account.views.runs.count_refused(plan.origin_id).items():
         title = f"{counted(count, 'write')} not applied by the marketplace"
         query = run | {"plan": plan_id, "show": "unapplied"}

@@ -33,6 +33,11 @@ class ScheduledRun:
     run_id: str
     state: str
     run_after: datetime
+    end_date: datetime | None = None
+
+    @property
+    def ended_at(self) -> datetime:
+        return self.end_date or self.run_after
 
     @property
     def is_under_way(self) -> bool:
@@ -44,6 +49,11 @@ class Scheduler(Protocol):
         """Queue a run, unless it exists or the DAG doesn't. A paused DAG stays paused, and the run waits."""
 
     def is_paused(self, dag_id: str) -> bool: ...
+
+    def last_ended(self, dag_id: str) -> ScheduledRun | None:
+        """Of the runs that are no longer under way, the one that ended last."""
+
+    def is_running(self, dag_id: str) -> bool: ...
 
     def find(self, dag_id: str, run_id: str) -> ScheduledRun | None: ...
 

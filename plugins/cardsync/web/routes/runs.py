@@ -40,13 +40,15 @@ def run_of_a_dag(request: Request, readable: ReadableAccounts, dag_id: str, run_
 @router.get("/accounts/{account}/runs")
 def run_list(request: Request, account: NamedAccount, workflow: str = "", page: int = 1) -> Response:
     view = account.views.runs
+    unended = _unended(account, workflow)
     return render(
         request,
         "runs",
         account=account,
         page=view.page(workflow, page),
         workflows=view.count_by_workflow(),
-        unended=_unended(account, workflow) if page <= 1 else [],
+        unended=unended if page <= 1 else [],
+        shown_already={(name, run.run_id) for name, run in unended},
     )
 
 
@@ -106,12 +108,12 @@ def rejected_download(account: NamedAccount, snapshot: str, q: str = "") -> Resp
 def _unended(account: AccountView, workflow: str) -> list[tuple[str, ScheduledRun]]:
     """With their workflows, the recent runs that are under way, or that failed with no task to say why."""
     workflows = {account.dag_id(each): each for each in account.workflows if workflow in ("", each)}
-    return [
-        (workflows[run.dag_id], run)
-        for run in account.site.scheduler.recent(list(filter(account.visitor.may_read, workflows)))
-        if run.is_under_way
-        or (run.state == "failed" and not account.views.runs.find(workflows[run.dag_id], run.run_id))
-    ]
+    unended = []
+    for run in account.site.scheduler.recent(list(filter(account.visitor.may_read, workflows))):
+        recorded = account.views.runs.find(workflows[run.dag_id], run.run_id) if run.state == "failed" else None
+        if run.is_under_way or (run.state == "failed" and not (recorded and recorded.has_failed)):
+            unended.append((workflows[run.dag_id], run))
+    return unended
 
 
 def _plans_of(account: AccountView, workflow: str, run_id: str) -> list[Plan]:
