@@ -6,6 +6,7 @@ from functools import cached_property
 
 from cardsync.clock import Clock
 from cardsync.commands.keys import derive_key
+from cardsync.commands.live_order import as_seen
 from cardsync.errors import CardsyncError
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.stores import Stores
@@ -47,6 +48,7 @@ class Decider:
             command = self._command(command_id, State.FAILED)
             generation = command.generation + (not command.reissue_keeps_key)
             vendor, order_id = self.stores.accounts.get().vendor, (command.body or {}).get("order_id")
+            order = next(iter(self.stores.orders.with_lines([order_id] if order_id else [])), None)
             reissued = replace(
                 command.entering(State.PENDING, "", self.clock.now()),
                 generation=generation,
@@ -55,6 +57,8 @@ class Decider:
                 key_free=False,
                 under_review=False,
                 receipt=None,
+                # Whoever reissues a shipment has been shown its order as it is now.
+                order_seen=as_seen(order) if order else None,
             )
             # Where only a person said that it didn't run, it stays a resend, which the vendor replays if it did.
             if not command.confirmed_not_run:
@@ -69,6 +73,8 @@ class Decider:
             if kind == Kind.PRICE_DROP:
                 reason = f"{self.person} approved the price {subject}."
                 self.stores.limits.add([Limit(Cause.APPROVED_CUT, reason, sku, price_cents=to_cents(subject))])
+            if kind == Kind.OVERSOLD:
+                self.stores.stock.clear_shortage(subject, sku)
             if kind == Kind.MALFORMED_ORDER:
                 self.stores.limits.lift([Limit(Cause.UNREADABLE_ORDER, "", sku, subject)])
 

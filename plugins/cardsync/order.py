@@ -1,6 +1,7 @@
 """An order, in the one form that every vendor's is turned into."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -16,7 +17,7 @@ UNLISTED = "unlisted"
 
 
 class Order(NamedTuple):
-    """The columns of cardsync_orders, and then its lines. Nothing about the buyer is read."""
+    """The columns of cardsync_orders, and its lines. Nothing about the buyer is read."""
 
     order_id: str
     status: str
@@ -34,6 +35,40 @@ class Order(NamedTuple):
     """What the vendor keeps and what it pays out, where it says."""
     lines: list[tuple[str, int, int]]
     """The SKU, quantity and unit price in cents of each line."""
+    refunded_unshipped_cents: int = 0
+    """The refunds that were seen before it shipped, which may be for cards that were never packed."""
+
+    @property
+    def units(self) -> Counter[str]:
+        """By SKU."""
+        units: Counter[str] = Counter()
+        for sku, quantity, _ in self.lines:
+            units[sku] += quantity
+        return units
+
+
+class LineState(NamedTuple):
+    """What has become of a line's units. The first four add up to what was ordered."""
+
+    to_ship: int = 0
+    shipped: int = 0
+    returned: int = 0
+    """Back in stock."""
+    gone: int = 0
+    """They will never ship, and are not in stock."""
+    in_doubt: int = 0
+    """Of those that count as shipped or gone, how many may be on the shelf after all. A person is asked."""
+
+    @classmethod
+    def by_status(cls, order: Order, units: int) -> "LineState":
+        """The state of a line of which nothing is known but its order's status."""
+        if order.shipped_at or order.status in SHIPPED:
+            return cls(shipped=units)
+        if order.status == "cancelled":
+            return cls(returned=units)
+        if order.status == "refunded":
+            return cls(gone=units)
+        return cls(to_ship=units)
 
 
 class OrderSummary(NamedTuple):

@@ -110,7 +110,7 @@ def test_a_refund_of_one_card_before_shipping_is_a_finding_until_it_is_answered(
     shop.vendor.ship(order)
     shop.reconcile()
     assert questions(shop) == {order}
-    with pytest.raises(CardsyncError, match="took 1 of 'B', so 2 can't return"):
+    with pytest.raises(CardsyncError, match="about 1 of 'B', so 2 can't return"):
         shop.clerk.restock(order, {"B": 2})
     shop.clerk.restock(order, {"B": 1})
     assert night(A=1, B=1, C=1) == {"B": 1}

@@ -216,3 +216,12 @@ def test_acting_takes_the_rights_to_edit_and_to_trigger_the_sender(visit, shop, 
     assert "Review" not in visit.get(order).buttons
     assert visit.submit(asking, "Ship").status == 403
     assert shop.states == {}
+
+
+def test_a_refund_takes_a_missing_and_a_returned_card_off_the_pick_list(visit, shop, order):
+    asking = review(visit, order, "refund", amount="4", units=["0", "1"], missing=["1", "0"])
+    assert "Missing, and won't ship 1 \N{MULTIPLICATION SIGN} Card A" in asking.text
+    visit.submit(asking, "Refund")
+    run_the_dag(visit, shop)
+    assert [row[-1] for row in visit.get(order).rows[:2]] == ["1 to ship, 1 gone", "1 returned"]
+    assert [(row[3], row[0][0]) for row in visit.get("/accounts/shop/pick-list").rows] == [("A", "1")]

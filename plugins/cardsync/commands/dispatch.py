@@ -8,16 +8,19 @@ from typing import Any, ClassVar, Protocol
 from cardsync.accounts.job import Job
 from cardsync.clock import Clock, wait
 from cardsync.commands.keys import may_have_expired
+from cardsync.commands.live_order import as_seen, check_live_order
 from cardsync.commands.look_up import with_receipt
 from cardsync.commands.sends import forgotten_send, note_send
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores.commands import Answer, Command, SavedRequest, State
+from cardsync.order import Order
+from cardsync.orders.ingest import read_order
 from cardsync.transport.loop import Attempt, AttemptObserver, PermanentApiError, RetriesExhausted, Transport
 from cardsync.transport.messages import Request, UnexpectedResponse
 from cardsync.transport.rules import MAY_HAVE_RUN, ResponseClass
-from cardsync.vendors.action import Action, NotAllowed, Receipt
+from cardsync.vendors.action import Action, Effect, NotAllowed, Receipt
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -85,8 +88,11 @@ class Dispatch(AttemptObserver):
         """Send the command, and save the state that the vendor's answers prove. A wrong API key is also raised."""
         client, request = self._recipient, self._request()
         try:
-            if not self._in_doubt and (seconds := self.action.check(client, ())):
-                wait(client.clock, seconds, f"{client.title} asks for a pause between such commands")
+            if not self._in_doubt:
+                self._check()
+            elif self._was_delivered():
+                self._conclude(Receipt(), "The order has been delivered since.")
+                return
             response = client.transport.send(request, self)
             self._conclude(self.action.receipt(client, response), "")
         except NotAllowed as error:
@@ -139,6 +145,23 @@ class Dispatch(AttemptObserver):
             self._save(command)
         level = logging.INFO if command.state == State.SUCCEEDED else logging.WARNING
         log.log(level, "%s, key %s: %s. %s", self.action.summary, command.key, command.state, command.detail)
+
+    def _check(self) -> None:
+        client = self._recipient
+        if seconds := self.action.check(client, ()):
+            wait(client.clock, seconds, f"{client.title} asks for a pause between such commands")
+        if self.action.needs_live_order:
+            seen = as_seen(check_live_order(self._job, self.command, self.action))
+            if seen != self.command.order_seen:
+                with self._lease.write():
+                    self._save(replace(self.command, order_seen=seen))
+
+    def _was_delivered(self) -> bool:
+        """A shipment without a key runs again when it is resent, which would set a delivered order back."""
+        if self.action.KEYED or self.action.EFFECT != Effect.SHIPPED:
+            return False
+        order = read_order(self._job, str(self.action.order))
+        return isinstance(order, Order) and order.status == "delivered"
 
     def _key_expired(self) -> bool:
         client = self._recipient

@@ -7,6 +7,7 @@ from typing import Any
 
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
+from cardsync.commands.live_order import check_live_order
 from cardsync.commands.look_up import look_up, needs_look_up
 from cardsync.commands.outcome import describe, describe_earlier
 from cardsync.commands.record import Recorded
@@ -78,6 +79,8 @@ def _stopped(
     try:
         if not command.in_doubt:
             action.check(job.client, ahead)
+            if action.needs_live_order:
+                check_live_order(job, command, action, ahead)
     except NotAllowed as error:
         return command.entering(State.FAILED, f"Not sent: {error}", now)
     except RetryLater as retry:

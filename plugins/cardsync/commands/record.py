@@ -8,9 +8,10 @@ from typing import Any
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
 from cardsync.commands.keys import derive_key
+from cardsync.commands.live_order import as_seen
 from cardsync.commands.rewritten_ids import IdIndex
 from cardsync.commands.rows import ParsedCommands, body_of, fingerprint
-from cardsync.ledger.stores.commands import OPEN, Command, CommandSummary, State
+from cardsync.ledger.stores.commands import OPEN, Command, CommandSummary, OrderSeen, State
 from cardsync.vendors.action import Action
 from cardsync.vendors.client import Client
 
@@ -38,16 +39,19 @@ def record(job: Job[Client], rows: ParsedCommands, *, dry_run: bool = False) -> 
     with job.write():
         known = {each.command_id: each for each in store.with_ids([action.id for action in rows.actions])}
         repeats = _Repeats(job, [action for action in rows.actions if action.id not in known])
+        order_ids = [action.order for action in rows.actions if action.order and action.needs_live_order]
+        seen = {order.order_id: as_seen(order) for order in job.stores.orders.with_lines(order_ids)}
         for action in rows.actions:
+            order_seen = seen.get(action.order or "")
             command = old = known.get(action.id)
             if old is None:
-                command = repeats.stop_if_repeated(action, new_command(job, action))
+                command = repeats.stop_if_repeated(action, new_command(job, action, order_seen=order_seen))
                 recorded.changed.append(command)
             elif old.fingerprint == fingerprint(action):
                 if old.state == State.FAILED:
                     recorded.old_failures.append(action.id)
             elif old.state == State.FAILED and old.key_free and old.action == action.action:
-                corrected = new_command(job, action, old.generation)
+                corrected = new_command(job, action, old.generation, order_seen)
                 command = replace(corrected, number=old.number, created_at=old.created_at)
                 recorded.changed.append(command)
                 if not dry_run:
@@ -65,7 +69,9 @@ def record(job: Job[Client], rows: ParsedCommands, *, dry_run: bool = False) -> 
     return recorded
 
 
-def new_command(job: Job[Client], action: Action[Any], generation: int = 0) -> Command:
+def new_command(
+    job: Job[Client], action: Action[Any], generation: int = 0, order_seen: OrderSeen | None = None
+) -> Command:
     now = job.clock.now()
     return Command(
         account=job.name,
@@ -79,6 +85,7 @@ def new_command(job: Job[Client], action: Action[Any], generation: int = 0) -> C
         effect=action.EFFECT,
         amount_cents=action.amount_cents,
         restock=action.stock_effect,
+        order_seen=order_seen,
         run_id=job.run_id,
         created_at=now,
         updated_at=now,

@@ -15,6 +15,7 @@ from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores.commands import OPEN, State
 from cardsync.orders.ingest import read_order
 from cardsync.orders.lookup import StoredOrders
+from cardsync.stock.tracking import Tracker
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -36,15 +37,19 @@ def send_commands(job: Job[Client], only: Collection[str] | None = None) -> None
 
 
 @contextmanager
-def sending(job: Job[Client]) -> Iterator[Lease]:
-    """Take the lease on the account's commands, and mark as unknown any that a dead run left in flight."""
+def sending(job: Job[Client], *, to_shopify: bool = False) -> Iterator[Lease]:
+    """Take the lease on the account's commands, and mark as unknown any that a dead run left in flight.
+
+    Those that go to Shopify have a lease of their own, so that no sale waits behind a hundred shipments.
+    """
     store = job.stores.commands
-    with job.lease("commands") as lease:
+    with job.lease("write_backs" if to_shopify else "commands") as lease:
         with lease.write():
             # We hold the lease, so whoever sent these is gone.
             for command in store.with_state(State.IN_FLIGHT):
-                detail = "A run stopped while sending it, so it may have taken effect."
-                store.save(command, command.entering(State.UNKNOWN, detail, job.clock.now()))
+                if command.is_write_back == to_shopify:
+                    detail = "A run stopped while sending it, so it may have taken effect."
+                    store.save(command, command.entering(State.UNKNOWN, detail, job.clock.now()))
         yield lease
 
 
@@ -84,8 +89,10 @@ def _work_through(job: Job[Client], dispatches: list[Dispatch]) -> None:
             )
         if dispatch.command.state in OPEN:
             blocked_queues.add(queue)
-        elif dispatch.attempted and dispatch.command.state == State.SUCCEEDED:
+            continue
+        if dispatch.attempted:
             _read_the_order(job, dispatch)
+        _follow_the_order(job, dispatch)
 
 
 def _advance(job: Job[Client], dispatch: Dispatch, orders: StoredOrders) -> None:
@@ -116,11 +123,18 @@ def _look_up_the_unclear(job: Job[Client], dispatches: list[Dispatch]) -> None:
 
 
 def _read_the_order(job: Job[Client], dispatch: Dispatch) -> None:
-    """Store the order as it is now, since the command's reply may have been a replay."""
+    """Store the order as it is now. A success may have been a replay, and a refusal often means that it has changed."""
     if dispatch.command.order_id:
         try:
             read_order(job, dispatch.command.order_id)
         except LedgerUnavailable:
             raise
         except (CardsyncError, RetryLater) as error:
-            log.warning("The command succeeded, and the next reconciliation will read its order. %s", error)
+            log.warning("The next reconciliation will read the command's order. %s", error)
+
+
+def _follow_the_order(job: Job[Client], dispatch: Dispatch) -> None:
+    """Take a refunded card off the pick list at once. An order without holds waits for the run that gives it some."""
+    order_id = dispatch.command.order_id
+    if order_id and job.stores.stock.of_orders([order_id]):
+        Tracker(job, job.name, job.account).follow([order_id])

@@ -64,7 +64,7 @@ def write_back(job: Job[Client], client: ShopifyClient | None = None) -> int:
         for name in _sellers(job):
             stores = Stores(job.ledger, name)
             if write_backs.unbooked(stores) or (shop and stores.stock.with_due_adjustments()):
-                with job_of(job, name) as seller, sending(seller) as lease:
+                with job_of(job, name) as seller, sending(seller, to_shopify=True) as lease:
                     if shop:
                         changed += _send_all(seller, lease, shop)
                     else:

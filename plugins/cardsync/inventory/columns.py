@@ -9,6 +9,8 @@ MARKET_PRICES = {"market_price": "market_price_cents", "low_price": "low_price_c
 FOR_MATCHING = ["tcgplayer_sku", "set_code", "product_kind"]
 """The DETAILS that help a marketplace with a catalog to tell which product a row is."""
 
+BELOW_ZERO = "below_zero"
+"""In an export's snapshot, whether a quantity of 0 stands for a negative count."""
 COUNTED_BY = "counted_by"
 """Where several sources supply quantities, a bit for each that has the SKU."""
 

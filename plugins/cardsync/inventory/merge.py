@@ -18,6 +18,8 @@ from cardsync.tabular.text import TEXT, Codes, Distinct, Flags, Numbers, Text, b
 class Merged:
     accepted: pd.DataFrame
     rejected: pd.DataFrame
+    below_zero: Flags
+    """For each accepted row, whether it has no stock and the till's count is negative."""
 
 
 def disagreements(rows: Rows, marks: Mapping[str, Text]) -> list[Fault]:
@@ -55,7 +57,8 @@ def merge(rows: Rows, origins: Text | None = None) -> Merged:
         found.append(fault.only(fault.rejects & usable[fault.rows]))
         usable[found[-1].rows] = False
     totals, unknown, sold_out = rows.units, rows.counts == Count.UNREADABLE, rows.counts == Count.EXACTLY_ZERO
-    doubtful = rows.on_sale & (flawed | (rows.counts == Count.OTHER))
+    below_zero = rows.counts == Count.BELOW_ZERO
+    doubtful = rows.on_sale & (flawed | below_zero | (rows.counts == Count.OTHER))
     if (groups := rows.groups) is not None:
         # The other rows of a rejected SKU would list only part of its stock.
         incomplete = usable & any_in_group(groups, rows.used & ~usable)
@@ -65,6 +68,7 @@ def merge(rows: Rows, origins: Text | None = None) -> Merged:
         usable &= ~incomplete
         totals = np.bincount(groups, rows.units).astype(np.int64)[groups]
         unknown, sold_out, doubtful = (any_in_group(groups, each) for each in (unknown, sold_out, doubtful))
+        below_zero = any_in_group(groups, below_zero)
         leaders = first_rows(groups, usable)
         for better in rows.on_sale, rows.units > 0:
             leaders = first_rows(groups, usable & better, leaders)
@@ -80,7 +84,8 @@ def merge(rows: Rows, origins: Text | None = None) -> Merged:
     }
     if not usable.all():
         columns = {name: c[usable] if isinstance(c, np.ndarray) else c.filter(usable) for name, c in columns.items()}
-    return Merged(to_frame(columns), _report(rows, found, totals, unknown, origins))
+    report = _report(rows, found, totals, unknown, origins)
+    return Merged(to_frame(columns), report, (below_zero & (totals == 0))[usable])
 
 
 def _report(rows: Rows, faults: list[Fault], totals: Numbers, unknown: Flags, origins: Text | None) -> pd.DataFrame:

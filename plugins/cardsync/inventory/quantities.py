@@ -50,6 +50,7 @@ def read_stock(cells: Cells, by_location: Mapping[str, Text], chosen: Sequence[s
 
     units, nonzero, unreadable = np.zeros(size, np.int64), np.zeros(size, dtype=bool), np.zeros(size, dtype=bool)
     faults = []
+    counted = np.zeros(size, np.int64)
     for sign, read, absent in terms:
         if read.problems:
             # With nothing in stock, it doesn't matter how much is reserved.
@@ -57,8 +58,11 @@ def read_stock(cells: Cells, by_location: Mapping[str, Text], chosen: Sequence[s
             faults.append(Fault.of("quantity", rows, read.cells.column, read.reasons, rows))
             unreadable |= rows
         units += sign * read.values.clip(min=0)
+        if sign > 0:
+            counted += read.values
         nonzero |= read.values != 0
     counts = np.full(size, Count.OTHER, np.int8)
     counts[cells.on_sale & ~nonzero] = Count.EXACTLY_ZERO
+    counts[cells.on_sale & (counted < 0)] = Count.BELOW_ZERO
     counts[unreadable] = Count.UNREADABLE
     return Stock(units.clip(min=0) * cells.on_sale, counts, faults, stocked_at)

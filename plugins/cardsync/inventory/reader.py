@@ -11,7 +11,7 @@ from cardsync.clock import Clock, SystemClock
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.inventory import shops
 from cardsync.inventory.advice import listed
-from cardsync.inventory.columns import COUNTED_BY
+from cardsync.inventory.columns import BELOW_ZERO, COUNTED_BY
 from cardsync.inventory.join import join
 from cardsync.inventory.layout import known_keys, lay_out, places_of
 from cardsync.inventory.merge import merge
@@ -132,6 +132,8 @@ def _inventory(source: InventorySource, reads: list[_Read]) -> Inventory:
     exports = []
     if any(read.digest for read in counting.values()):
         exports = [Export(origin, read.digest, read.taken_at, read.made_after) for origin, read in counting.items()]
+    if exports:
+        merged.accepted[BELOW_ZERO] = merged.below_zero
     if len(exports) > 1:
         merged.accepted[COUNTED_BY] = joined.counted_by(from_frame(merged.accepted["sku"]))
     return Inventory(

@@ -19,6 +19,7 @@ class Count(IntEnum):
     UNREADABLE = 1
     EXACTLY_ZERO = 2
     OTHER = 3
+    BELOW_ZERO = 4
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,11 @@ def insert_new(db: sa.Connection, table: sa.Table) -> sa.Insert:
     return _insert(db.dialect.name, table).on_conflict_do_nothing()
 
 
-def append(db: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
-    """Insert rows that have the table's first columns, in their order, at the driver's own speed."""
+def append(db: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]], named: Sequence[str] = ()) -> None:
+    """Insert rows at the driver's own speed. They have the `named` columns, or else the table's first ones."""
     if not rows:
         return
-    columns = list(table.columns)[: len(rows[0])]
+    columns = [table.c[name] for name in named] or list(table.columns)[: len(rows[0])]
     names = ", ".join(f'"{column.name}"' for column in columns)
     if db.dialect.name == "sqlite":
         _append_to_sqlite(db, f"INSERT INTO {table.name} ({names}) VALUES ", columns, rows)

@@ -25,6 +25,10 @@ def _optional(kind: Any, *names: str) -> list[sa.Column[Any]]:
     return [sa.Column(name, kind) for name in names]
 
 
+def _units(*names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, Count, default=0) for name in names]
+
+
 # Accounts and their workers
 
 accounts = _table(
@@ -135,8 +139,13 @@ holds = _table(
     *_required(Count, "stock_revision"),
     *_optional(Count, "waiting_units"),
     *_optional(Text, "card_before"),
+    *_units("ordered", "to_ship", "shipped", "gone", "in_doubt", "short"),
+    *_optional(Count, "servable"),
+    *_optional(Time, "short_since"),
     sa.Index("cardsync_holds_open", "account", "released_at", "waiting_units"),
     sa.Index("cardsync_holds_by_revision", "stock_revision"),
+    sa.Index("cardsync_holds_to_ship", "account", "to_ship"),
+    sa.Index("cardsync_holds_in_doubt", "account", "in_doubt"),
 )
 
 adjustments = _table(
@@ -174,7 +183,11 @@ import_files = _table(
 )
 
 restocks = _table(
-    "restocks", *_keys("account", "order_id"), *_required(Json, "returned"), *_required(Time, "decided_at")
+    "restocks",
+    *_keys("account", "order_id"),
+    *_required(Json, "returned"),
+    *_required(Time, "decided_at"),
+    *_optional(Json, "kept_out"),
 )
 
 # Listings
@@ -269,7 +282,7 @@ orders = _table(
     *_optional(Time, "shipped_at"),
     *_optional(Text, "kind", "reference"),
     *_required(Count, "revision"),
-    *_optional(Count, "fee_cents", "net_cents"),
+    *_optional(Count, "fee_cents", "net_cents", "refunded_unshipped_cents"),
     sa.Index("cardsync_orders_by_revision", "account", "revision"),
     sa.Index(
         "cardsync_orders_by_reference",
@@ -286,8 +299,8 @@ order_lines = _table(
     sa.Column("line", sa.Integer, primary_key=True, autoincrement=False),
     *_required(Text, "sku"),
     *_required(Count, "quantity", "price_cents"),
-    # The card's details stay last, since orders are stored with only the columns before them.
     *_optional(Text, "game", "name", "set_name", "number", "condition", "finish", "language"),
+    *_units("to_ship", "shipped", "returned", "gone", "in_doubt"),
     sqlite_with_rowid=False,
 )
 
@@ -331,7 +344,7 @@ commands = _table(
     *_required(sa.Boolean, "key_free", "under_review", "confirmed_not_run"),
     *_required(Time, "created_at", "updated_at"),
     *_optional(Time, "first_sent_at", "not_before"),
-    *_optional(Json, "restock"),
+    *_optional(Json, "restock", "order_seen"),
     sa.UniqueConstraint("account", "command_id", name="cardsync_commands_by_id"),
     sa.Index("cardsync_commands_by_state", "account", "state"),
     sa.Index("cardsync_commands_by_order", "account", "order_id"),

@@ -12,6 +12,7 @@ from cardsync.listings.drafts import Draft, Options
 from cardsync.listings.facts import STOPS
 from cardsync.listings.offer import likely_mistakes
 from cardsync.listings.outcome import update_rejections
+from cardsync.stock.questions import already_open_orders
 from cardsync.stock.skus import among
 from cardsync.stock.snapshots import stale_export
 from cardsync.stock.tracking import selling_accounts
@@ -56,10 +57,10 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
 def already_open_notes(job: Job[Client]) -> list[str]:
     notes = []
     for name in selling_accounts(job):
-        if found := Stores(job.ledger, name).findings.waiting(Kind.ALREADY_OPEN):
+        if found := already_open_orders(Stores(job.ledger, name)):
             notes.append(
                 f"{name} has orders that were open before cardsync, and that the till may have booked already: "
-                f"{', '.join(each.subject for each in found[:_NAMED])}. Their cards are held until someone says which, "
+                f"{', '.join(found[:_NAMED])}. Their cards are held until someone says which, "
                 "under Findings on the cardsync page, after the first real sync."
             )
     return notes

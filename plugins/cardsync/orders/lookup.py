@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from cardsync.accounts.job import Job
-from cardsync.ledger.stores.findings import Kind
+from cardsync.ledger.stores.limits import Cause
 from cardsync.ledger.stores.orders import OrderStore
 from cardsync.order import Order
 from cardsync.orders.ingest import OVERLAP, read_to_present
@@ -31,7 +31,7 @@ class StoredOrders:
             # An empty reference is normal on an order placed by hand, but the vendor may also drop ours.
             if order.reference is None or (sent_at and order.created_at >= sent_at - OVERLAP):
                 return f"Orders don't carry our ids, so the order {order.order_id} may be this command's."
-        if malformed := self.job.stores.findings.waiting(Kind.MALFORMED_ORDER):
+        if malformed := self.job.stores.limits.with_cause(Cause.UNREADABLE_ORDER):
             return f"The order {malformed[0].subject} can't be read, and may be this command's."
         return None
 

@@ -21,18 +21,23 @@ def merge(job: Job[Client], copies: Sequence[Order | MalformedOrder]) -> int:
         if isinstance(copy, MalformedOrder):
             _report_malformed(job, copy)
         elif copy.order_id not in newest or _progress(copy) >= _progress(newest[copy.order_id]):
+            is_refunded_unshipped = copy.refunded_cents and not copy.shipped_at
+            if is_refunded_unshipped:
+                copy = copy._replace(refunded_unshipped_cents=copy.refunded_cents)
             newest[copy.order_id] = copy
     if not newest:
         return 0
     readable, outdated = set(newest), []
-    for stored in job.stores.orders.with_ids(list(newest)):
+    for stored in job.stores.orders.with_lines(list(newest)):
         copy = newest.pop(stored.order_id)
         if _progress(copy) < _progress(stored):
             readable.remove(stored.order_id)
             continue
         # A vendor that states no time of shipping shows a shipment only until the order's next change.
         copy = copy._replace(shipped_at=min(filter(None, (stored.shipped_at, copy.shipped_at)), default=None))
-        if copy[:-1] != stored[:-1]:
+        if copy.shipped_at:
+            copy = copy._replace(refunded_unshipped_cents=stored.refunded_unshipped_cents)
+        if copy != stored:
             newest[stored.order_id] = copy
             outdated.append(stored.order_id)
     _forget_malformed(job, readable)

@@ -1,5 +1,6 @@
 """What a person, or the store's own DAG, may say about sales and the till. The next sync acts on it."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.settings.account import Account
 from cardsync.stock.bookings import booked, mark_imported
-from cardsync.stock.following import is_unanswered
+from cardsync.stock.following import awaiting_an_answer, is_unanswered, still_standing
 from cardsync.stock.till_files import find_till_files
 from cardsync.stock.tracking import follow_orders
 from cardsync.stock.write_backs import withdraw_write_backs
@@ -70,16 +71,26 @@ class StockDecider:
             self._follow(order_id)
 
     def restock(self, order_id: str, returned: Mapping[str, int]) -> None:
-        """Say how many of each SKU on a refunded or cancelled order are back on the shelf. The rest stay out."""
-        returned = {sku: units for sku, units in returned.items() if units}
-        with self._deciding("returned to stock" if returned else "kept out of stock", order_id):
-            self._require(Kind.RESTOCK_UNDECIDED, order_id)
-            taken = {hold.sku: hold.units for hold in self._holds(order_id)}
-            if wrong := [sku for sku, units in returned.items() if not 0 < units <= taken.get(sku, 0)]:
-                raise CardsyncError(
-                    f"The order took {taken.get(wrong[0], 0)} of {wrong[0]!r}, so {returned[wrong[0]]} can't return."
-                )
-            self.stores.stock.save_restock(order_id, returned, self.clock.now())
+        """Say how many of an order's units that are in doubt are on the shelf, by SKU. The others stay out."""
+        back = Counter({sku: units for sku, units in returned.items() if units})
+        with self._deciding("returned to stock" if back else "kept out of stock", order_id):
+            holds = self._holds(order_id)
+            in_doubt = Counter({hold.sku: hold.in_doubt for hold in holds})
+            if not in_doubt.total():
+                raise _already_answered(order_id)
+            for sku, units in back.items():
+                if not 0 < units <= in_doubt[sku]:
+                    raise CardsyncError(f"The question is about {in_doubt[sku]} of {sku!r}, so {units} can't return.")
+
+            [order] = self.stores.orders.with_ids([order_id])
+            # Of a parcel that has gone, the cards that weren't found are with the buyer, who may yet send them back.
+            is_with_the_buyer = order.shipped_at is not None and order.status != "cancelled"
+            kept_out = Counter[str]() if is_with_the_buyer else in_doubt - back
+            for earlier in still_standing(self.stores.stock.statements([order_id])[order_id], order, holds):
+                if earlier.by == "person":
+                    back.update(earlier.returned)
+                    kept_out.update(earlier.kept_out)
+            self.stores.stock.save_answer(order_id, back, kept_out, self.clock.now())
             self._follow(order_id)
 
     @contextmanager
@@ -94,9 +105,12 @@ class StockDecider:
         return self.stores.stock.of_orders([order_id]).get(order_id, [])
 
     def _unanswered(self, order_id: str) -> list[Hold]:
-        self._require(Kind.ALREADY_OPEN, order_id)
         tracked_from = self.stores.accounts.get().tracked_from or self.clock.now()
-        return [hold for hold in self._holds(order_id) if is_unanswered(hold, tracked_from)]
+        holds = self._holds(order_id)
+        order = self.stores.orders.find(order_id)
+        if not (order and awaiting_an_answer(order, holds, self.account.listings.stock_drops, tracked_from)):
+            raise _already_answered(order_id)
+        return [hold for hold in holds if is_unanswered(hold, tracked_from)]
 
     def _release(self, order_id: str, held: Sequence[Hold]) -> None:
         withdraw_write_backs(self.stores, self.files, held, self.person, self.clock.now())
@@ -105,12 +119,13 @@ class StockDecider:
         self._follow(order_id)
 
     def _follow(self, order_id: str) -> None:
-        follow_orders(self.stores, self.account, self.stores.orders.with_lines([order_id]), self.clock.now())
-
-    def _require(self, kind: Kind, order_id: str) -> None:
-        if order_id not in {finding.subject for finding in self.stores.findings.current(kind)}:
-            raise CardsyncError(f"That has already been answered for the order {order_id!r}.")
+        orders = self.stores.orders.with_lines([order_id])
+        follow_orders(self.stores, self.files, self.account, orders, self.clock.now())
 
     def _close(self, kind: Kind, order_id: str, skus: Collection[str]) -> None:
         about = [each for each in self.stores.findings.current(kind) if each.subject == order_id and each.sku in skus]
         self.stores.findings.close(about, self.clock.now())
+
+
+def _already_answered(order_id: str) -> CardsyncError:
+    return CardsyncError(f"That has already been answered for the order {order_id!r}.")

@@ -1,18 +1,18 @@
-"""Works out an order's holds from its newest state. It reads nothing but its arguments."""
+"""Turns the state of an order's lines into its holds. It reads nothing but its arguments."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import accumulate
 
 from msgspec.structs import replace
 
-from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold, Restock
+from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold, Statement
 from cardsync.listing import folded
-from cardsync.order import ENDED, SALE_STATUSES, SHIPPED, Order
+from cardsync.order import ENDED, SALE_STATUSES, SHIPPED, LineState, Order
 from cardsync.settings.account import StockDrops
 from cardsync.stock.holds import release_time, sold_at
+from cardsync.stock.lines import Line, line_states
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Till:
 
     account: str
     stock_drops: StockDrops
+    writes_back: bool
     tracked_from: datetime
     oldest_export: timedelta
     """The age of the oldest export that a sync accepts."""
@@ -28,52 +29,66 @@ class Till:
     """When each order was seen in the till's own records."""
     spellings: Mapping[str, str]
     """Our SKU for each that the vendor spells another way."""
-    oversold: Collection[tuple[str, str]]
-    """The order and SKU of each sale of a card that may not exist."""
 
 
-def follow(order: Order, before: Sequence[Hold], said: Sequence[Restock], till: Till, revision: int) -> list[Hold]:
-    """The order's holds, each with the adjustments that bring the till to what the order now takes from the shelf."""
+@dataclass(frozen=True)
+class Followed:
+    holds: list[Hold]
+    lines: list[LineState]
+    """The state of each of the order's own lines, of which several may have one SKU."""
+
+
+def follow(
+    order: Order, before: Sequence[Hold], said: Sequence[Statement], till: Till, revision: int
+) -> Followed | None:
+    """The order's holds, each with the adjustments that bring the till to what the order now takes from the shelf.
+
+    An order that ended before tracking began has none.
+    """
     if not (before or said) and _ended_before_tracking(order, till):
-        return []
+        return None
     holds = {hold.sku: hold for hold in before}
     spelt_before = {folded(sku): sku for sku in holds}
+    skus = []
     ordered: Counter[str] = Counter()
-    for sku, quantity, _ in order.lines:
-        ordered[sku if sku in holds else spelt_before.get(folded(sku)) or till.spellings.get(sku, sku)] += quantity
+    prices: dict[str, int] = {}
+    for sku, quantity, cents in order.lines:
+        if sku not in holds:
+            sku = spelt_before.get(folded(sku)) or till.spellings.get(sku, sku)
+        skus.append(sku)
+        ordered[sku] += quantity
+        prices[sku] = min(cents, prices.get(sku, cents))
     for sku in ordered.keys() - holds.keys():
         reason, moment = ("edit", order.updated_at) if before else ("sale", order.created_at)
-        holds[sku] = Hold(
-            till.account, order.order_id, sku, adjustments=(Adjustment(reason, -ordered[sku], revision, moment),)
-        )
-    adjusted = [_adjusted(hold, order, ordered[sku], said, till, revision) for sku, hold in holds.items()]
-    return [_routed(hold, order, till) for hold in adjusted]
+        sale = Adjustment(reason, -ordered[sku], revision, moment)
+        holds[sku] = Hold(till.account, order.order_id, sku, adjustments=(sale,))
+
+    said = still_standing(said, order, before)
+    lines = [_line(hold, order, ordered[sku], prices.get(sku, 0), till) for sku, hold in holds.items()]
+    states = line_states(order, lines, said)
+    followed = [_adjusted(holds[line.sku], order, line, states[line.sku], said, till, revision) for line in lines]
+    return Followed([_routed(hold, order, till) for hold in followed], _shared_out(states, skus, order))
 
 
-def awaits_an_answer(order: Order, holds: Sequence[Hold], till: Till) -> bool:
+def still_standing(said: Sequence[Statement], order: Order, holds: Sequence[Hold]) -> Sequence[Statement]:
+    """What was said about an order that had ended no longer applies once it is paid for again."""
+    if not said or any(_is_reopening(hold, order) for hold in holds):
+        return []
+    reopened_at = [each.happened_at for hold in holds for each in hold.adjustments if each.reason == "reopening"]
+    return [each for each in said if not reopened_at or each.said_at > max(reopened_at)]
+
+
+def awaiting_an_answer(order: Order, holds: Sequence[Hold], stock_drops: str, tracked_from: datetime) -> bool:
     """Whether the order was open when tracking began, and still takes a card that nobody has answered for."""
-    return order.created_at < till.tracked_from and any(
-        hold.units and is_unanswered(hold, till.tracked_from) for hold in holds
-    )
+    is_a_sale = order.status in SALE_STATUSES and stock_drops == "on_import"
+    if not is_a_sale or order.created_at >= tracked_from:
+        return False
+    return any(hold.units and is_unanswered(hold, tracked_from) for hold in holds)
 
 
 def is_unanswered(hold: Hold, tracked_from: datetime) -> bool:
     """Whether the card was sold before tracking began, and nobody has said yet if the till has booked it."""
     return sold_at(hold) < tracked_from and all(map(_is_untold, hold.adjustments))
-
-
-def restock_question(order: Order, holds: Sequence[Hold], *, asked_before: bool) -> str | None:
-    """What happened to the order, if that leaves it open whether its cards are back in stock."""
-    if not any(hold.units for hold in holds):
-        return None
-    if order.status == "cancelled":
-        return "It was cancelled after it shipped" if order.shipped_at else "It was cancelled after being oversold"
-    if order.status == "refunded" and not order.shipped_at:
-        return "It was refunded in full and never shipped"
-    pays_for_a_card = order.refunded_cents >= max(min((cents for _, _, cents in order.lines), default=0), 1)
-    if pays_for_a_card and (asked_before or not order.shipped_at):
-        return "Part of it was refunded before it shipped"
-    return None
 
 
 def _ended_before_tracking(order: Order, till: Till) -> bool:
@@ -88,20 +103,59 @@ def _is_untold(adjustment: Adjustment) -> bool:
     return not (adjustment.due or adjustment.path or adjustment.command_id or adjustment.booked_at)
 
 
-def _adjusted(hold: Hold, order: Order, ordered: int, said: Sequence[Restock], till: Till, revision: int) -> Hold:
-    reopening = hold.order_status in ENDED and order.status not in ENDED
-    reopened_at = [each.happened_at for each in hold.adjustments if each.reason == "reopening"]
-    # What was said about an order that had ended no longer applies once it is paid for again.
-    said = [] if reopening else [each for each in said if not reopened_at or each.said_at > reopened_at[-1]]
+def _is_reopening(hold: Hold, order: Order) -> bool:
+    return hold.order_status in ENDED and order.status not in ENDED
+
+
+def _line(hold: Hold, order: Order, ordered: int, price_cents: int, till: Till) -> Line:
+    # An edit brings no card back from a parcel, and a cancelled order may have lost its lines.
+    if hold.has_shipped or order.status == "cancelled":
+        ordered = max(ordered, hold.ordered)
+    is_in_a_file = till.stock_drops == "on_import" and any(each.path for each in hold.adjustments)
+    return Line(hold.sku, ordered, price_cents, hold.short, till_may_stop_at_zero=is_in_a_file)
+
+
+def _units_taken(line: Line, state: LineState, till: Till) -> int:
+    """How many units the order takes off the till's count."""
+    taken = state.to_ship + state.shipped + state.gone
+    if till.writes_back and not line.till_may_stop_at_zero:
+        # Shopify went below zero for a card that never existed. Left there, it would hide the next copy that comes in.
+        taken -= min(line.short, max(state.gone - state.in_doubt, 0))
+    return taken
+
+
+def _shared_out(states: Mapping[str, LineState], skus: Sequence[str], order: Order) -> list[LineState]:
+    """Each SKU's state, divided among the lines that have it."""
+    if len(set(skus)) == len(skus):
+        return [states[sku] for sku in skus]
+    left = {sku: state._asdict() for sku, state in states.items()}
+    shares = []
+    for sku, (_, room, _) in zip(skus, order.lines, strict=True):
+        share = {}
+        for name in ("to_ship", "shipped", "returned", "gone"):
+            share[name] = min(left[sku][name], room)
+            room -= share[name]
+        share["in_doubt"] = min(left[sku]["in_doubt"], share["shipped"] + share["gone"])
+        for name, units in share.items():
+            left[sku][name] -= units
+        shares.append(LineState(**share))
+    return shares
+
+
+def _adjusted(
+    hold: Hold, order: Order, line: Line, state: LineState, said: Sequence[Statement], till: Till, revision: int
+) -> Hold:
     adjustments = hold.adjustments
-    if change := hold.units - _units_taken(hold, order, ordered, said, till):
-        returned_at = [each.said_at for each in said if each.returns]
-        if reopening:
+    if change := hold.units - _units_taken(line, state, till):
+        said_at = [each.said_at for each in said]
+        if _is_reopening(hold, order):
             reason, moment = "reopening", order.updated_at
         elif order.status == "cancelled":
-            reason, moment = "cancellation", max([order.updated_at, *returned_at])
+            reason, moment = "cancellation", max([order.updated_at, *said_at])
+        elif said and change > 0 and line.ordered >= hold.ordered:
+            reason, moment = "return", max(said_at)
         else:
-            reason, moment = ("return", max(returned_at)) if returned_at and change > 0 else ("edit", order.updated_at)
+            reason, moment = "edit", order.updated_at
         adjustments += (Adjustment(reason, change, revision, moment),)
     if order.shipped_at and order.shipped_at < till.tracked_from and _is_untold(adjustments[0]):
         adjustments = (
@@ -116,32 +170,13 @@ def _adjusted(hold: Hold, order: Order, ordered: int, said: Sequence[Restock], t
         adjustments=adjustments,
         order_status=order.status,
         has_shipped=order.shipped_at is not None,
+        ordered=line.ordered,
+        to_ship=state.to_ship,
+        shipped=state.shipped,
+        gone=state.gone,
+        in_doubt=state.in_doubt,
         stock_revision=revision if moved_the_listing else hold.stock_revision,
     )
-
-
-def _units_taken(hold: Hold, order: Order, ordered: int, said: Sequence[Restock], till: Till) -> int:
-    """How many units the order takes off the shelf for good, as far as is known."""
-    if order.status == "cancelled" and not order.shipped_at:
-        # A till that stops at zero lost the oversold sale, and its cancellation would make a card out of nothing.
-        unsure = (order.order_id, hold.sku) in till.oversold and any(each.path for each in hold.adjustments)
-        taken = hold.units if unsure and till.stock_drops == "on_import" else 0
-    elif hold.has_shipped:
-        taken = max(ordered, hold.units)
-    else:
-        taken = ordered
-    if not said:
-        return taken
-    most = max(ordered, *accumulate(-each.change for each in hold.adjustments))
-
-    def named(restock: Restock) -> int:
-        if restock.lines is None:
-            return most
-        return sum(units for sku, units in restock.lines.items() if folded(sku) == folded(hold.sku))
-
-    kept_out = sum(named(each) for each in said if not each.returns)
-    returned = sum(named(each) for each in said if each.returns and each.effective)
-    return max(min(max(taken, kept_out), most - returned), 0)
 
 
 def _routed(hold: Hold, order: Order, till: Till) -> Hold:

@@ -18,10 +18,8 @@ from cardsync.errors import CardsyncError
 from cardsync.inventory.tcgplayer_rows import NotTcgplayer, TcgplayerExport, read_tcgplayer_export
 from cardsync.ledger.files import new_id
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.import_files import ImportFile, ImportState
 from cardsync.ledger.stores.stock import BookedBy, Hold
-from cardsync.order import ENDED
 from cardsync.stock.holds import sold_at
 from cardsync.stock.import_bookings import take_up_import_file
 from cardsync.stock.netting import Netted, Unbooked, net
@@ -156,21 +154,18 @@ def _unbooked(stores: Stores) -> Iterator[Unbooked]:
     """One account's sales that wait for an import: those in its till files, and those that are due for one."""
     tracked = {file.path for file in stores.till_files.all() if file.tracked}
     holds = stores.stock.awaiting_the_till()
-    in_question = {finding.subject for finding in stores.findings.current(Kind.RESTOCK_UNDECIDED)}
-    oversold_since = stores.findings.opening_times(Kind.OVERSOLD, [hold.order_id for hold in holds])
     for hold in holds:
         rows = [each for each in hold.adjustments if not each.booked_at and (each.due or each.path in tracked)]
         if not rows:
             continue
-        is_over = hold.order_status in ENDED and hold.order_id not in in_question
         yield Unbooked(
             hold.order_id,
             hold.sku,
             change=sum(each.change for each in rows),
             paths=tuple(sorted({each.path for each in rows if each.path})),
             sold_at=sold_at(hold),
-            is_final=hold.has_shipped or is_over,
-            was_lost_at_zero=_was_lost_at_zero(stores, hold, oversold_since.get((hold.order_id, hold.sku))),
+            is_final=hold.has_shipped or not (hold.to_ship or hold.in_doubt),
+            was_lost_at_zero=_was_lost_at_zero(stores, hold, hold.short_since if hold.short else None),
         )
 
 

@@ -1,16 +1,21 @@
-"""Finds orders for cards that aren't on the shelf, across all accounts of an inventory."""
+"""Finds cards that have sold more often than they were in stock, across all accounts of an inventory."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from cardsync.accounts.job import Job
+from cardsync.inventory.columns import BELOW_ZERO
+from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
-from cardsync.ledger.stores.stock import Hold
-from cardsync.order import ENDED, SHIPPED
+from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.settings.account import Account, StockDrops
 from cardsync.stock.counts import Counts
 from cardsync.stock.history import StockHistory
@@ -23,126 +28,246 @@ _LOOK_BACK = timedelta(hours=1)
 _ORDERS_NAMED = 5
 
 
-def review_oversells(job: Job[Client], newest: Snapshot) -> None:
-    """Open a finding for each order that can't be served. It closes only when that order ships or ends."""
-    accounts, now = selling_accounts(job), job.clock.now()
-    previous = job.stores.snapshots.latest(accounts, before=newest.taken_at - _LOOK_BACK, thinned=True) or newest
-    since = min(previous.made.earliest, newest.made.earliest)
-    by_sku, history = _possibly_short(job, newest, since)
-    recent = job.stores.snapshots.accepted_since(job.inventory.accounts, previous.taken_at) if by_sku else []
-    tills = {
-        name: each.listings.stock_drops for name, each in job.inventory.accounts.items() if isinstance(each, Account)
-    }
-    changed = {
-        finding.sku for name in accounts for finding in Stores(job.ledger, name).findings.current(Kind.SKU_CHANGED)
-    }
+@dataclass(frozen=True)
+class _Shortage:
+    """The stock lacks some of a hold's units."""
 
-    counts = Counts(job.stores, job.files, accounts, newest, [hold for its in by_sku.values() for hold in its])
-    found: dict[str, list[Finding]] = defaultdict(list)
-    for sku in by_sku.keys() - changed:
-        holds = sorted(by_sku[sku], key=lambda hold: (sold_at(hold), hold.account, hold.order_id))
-        missing, competing = max(
-            _shortfalls(holds, history, recent, counts, tills), key=lambda pair: pair[0], default=(0, [])
+    hold: Hold
+    missing: int
+    rivals: Sequence[Hold] = ()
+    is_certain: bool = True
+    """False if an import that nobody has confirmed would explain it."""
+
+    @property
+    def finding(self) -> Finding:
+        kind = Kind.OVERSOLD if self.is_certain else Kind.MAYBE_OVERSOLD
+        detail = self._of_an_open_order() if self.hold.to_ship else self._of_a_shipped_order()
+        return Finding(kind, self.hold.order_id, detail, self.hold.sku)
+
+    def _of_an_open_order(self) -> str:
+        hold = self.hold
+        others = [f"{each.order_id} ({each.account})" for each in self.rivals if each is not hold and each.units]
+        rival = "It may have sold in the shop"
+        if others:
+            rival = f"It also sold on the order {', '.join(others[-_ORDERS_NAMED:])}"
+        return (
+            f"The order {hold.order_id} ({hold.account}) needs {hold.to_ship}, and the stock is {self.missing} short. "
+            f"{rival}. Look for the card on the shelf. If it isn't there, refund it as missing, or cancel the order."
         )
-        # The cards that there are go to the earliest orders.
-        for hold in filter(_is_unserved, reversed(competing)):
-            if missing > 0:
-                found[hold.account].append(_finding(hold, min(missing, hold.units), competing))
-                missing -= hold.units
 
-    for name in accounts:
-        stores = Stores(job.ledger, name)
+    def _of_a_shipped_order(self) -> str:
+        hold = self.hold
+        shipped = f"The order {hold.order_id} ({hold.account}) has shipped {hold.shipped}"
+        advice = "Look for an order of it in the till's own shop, which can't be served."
+        if self.is_certain:
+            return (
+                f"{shipped}, and the till's count is {self.missing} short of that. It was sold twice, or the count "
+                f"was lowered by hand. {advice}"
+            )
+        return (
+            f"{shipped}, and the till's count fell before anyone confirmed the import of that sale. If its file was "
+            f"imported, confirm that. If not, the card was sold twice, or the count was lowered by hand. {advice}"
+        )
+
+
+def review_oversells(job: Job[Client], newest: Snapshot) -> None:
+    """Open a finding for each sale that can't be served, and close those whose cause is gone."""
+    accounts = selling_accounts(job)
+    sellers = [Stores(job.ledger, name) for name in accounts]
+    known = [each for stores in sellers for each in stores.findings.current(Kind.OVERSOLD, Kind.SKU_CHANGED)]
+    shelf = _Shelf(job, newest, also={finding.sku for finding in known})
+    renamed = {finding.sku for finding in known if finding.kind == Kind.SKU_CHANGED}
+    shortages = [each for sku in shelf.holds.keys() - renamed for each in shelf.shortages(sku)]
+
+    for stores in sellers:
+        its = [each for each in shortages if each.hold.account == stores.stock.account]
+        certain = [each for each in its if each.is_certain]
         with stores.stock.transaction():
-            already = stores.findings.current(Kind.OVERSOLD)
-            its_holds = stores.stock.of_orders([each.subject for each in (*already, *found[name])]).values()
-            unserved = {(hold.order_id, hold.sku) for holds in its_holds for hold in holds if _is_unserved(hold)}
-            stores.findings.close([each for each in already if (each.subject, each.sku) not in unserved], now)
-            unserved -= {(each.subject, each.sku) for each in already}
-            stores.findings.open([each for each in found[name] if (each.subject, each.sku) in unserved], now)
+            _close_what_is_over(job, stores, shelf, still_found={each.finding.key for each in certain})
+            _report(stores, certain, job.clock.now())
+            doubtful = [each.finding for each in its if not each.is_certain]
+            stores.findings.replace([Kind.MAYBE_OVERSOLD], doubtful, job.clock.now())
 
 
 def report_shortfall(job: Job[Client], hold: Hold, missing: int) -> None:
     """Open a finding for a sale that Shopify has too few for. Once it is written back, no snapshot can show that."""
-    accounts = selling_accounts(job)
-    known = (each for name in accounts for each in Stores(job.ledger, name).findings.current(Kind.OVERSOLD))
-    if not _is_unserved(hold) or any(finding.sku == hold.sku for finding in known):
+    if not (hold.to_ship or hold.shipped):
         return
+    accounts = selling_accounts(job)
     holds = [each for each in job.stores.stock.open_since(accounts, None) if each.sku == hold.sku]
     # The cards of cancelled orders are on the shelf, even if Shopify hasn't been told yet.
     missing -= sum(max(-held_units(each, FAR_FUTURE), 0) for each in holds)
+    # A later order that is still to be written back has taken the blame.
+    missing -= sum(each.short for each in holds)
     if missing > 0:
-        job.stores.findings.open([_finding(hold, missing, [])], job.clock.now())
+        with job.stores.stock.transaction():
+            _report(job.stores, [_Shortage(hold, missing)], job.clock.now())
 
 
-def _possibly_short(job: Job[Client], newest: Snapshot, since: datetime) -> tuple[dict[str, list[Hold]], StockHistory]:
-    """The holds of each SKU that has an unserved order, unless they are plain sales that the stock covers."""
-    stock, accounts = job.stores.stock, selling_accounts(job)
-    others = stock.open_since(accounts, since, waiting=False)
-    unserved = stock.waiting_skus(accounts, but_statuses=(*SHIPPED, *ENDED))
-    unserved.update(hold.sku for hold in others if _is_unserved(hold))
-    history = StockHistory(job, unserved)
-    skus = unserved.intersection(hold.sku for hold in others)
-    sold = stock.waiting_units(accounts, unserved - skus)
-    skus.update(sku for sku, units in sold.items() if units > (history.quantity(newest, sku) or 0))
-    # A hold that another run changed between the two reads may be in both.
-    holds = {(each.account, each.order_id, each.sku): each for each in (*others, *stock.waiting_holds(accounts, skus))}
-    by_sku = defaultdict(list)
-    for hold in holds.values():
-        if hold.sku in skus:
-            by_sku[hold.sku].append(hold)
-    return by_sku, history
-
-
-def _shortfalls(
-    holds: Sequence[Hold],
-    history: StockHistory,
-    recent: Sequence[Snapshot],
-    counts: Counts,
-    tills: Mapping[str, StockDrops],
-) -> Iterator[tuple[int, Sequence[Hold]]]:
-    """For each snapshot that can tell, how many more units were sold than it had, and by which sales."""
-    sku, newest = holds[0].sku, counts.snapshot
-
-    def wanted(sales: Sequence[Hold], export_at: datetime) -> int:
-        counted = sum(surely_counted(hold, export_at, tills.get(hold.account, "on_import")) for hold in sales)
-        return counted - sum(hold.units for hold in sales if hold.order_status in ENDED and not hold.has_shipped)
-
-    in_stock = history.quantity(newest, sku)
-    if in_stock is None or (history.lacks(newest, sku) and not _was_stocked(history, holds, recent[0])):
+def _report(stores: Stores, shortages: Sequence[_Shortage], now: datetime) -> None:
+    """Note each new shortage on its hold, and open its finding. Call it in the stock's transaction."""
+    if not shortages:
         return
-    yield wanted(holds, counts.made(sku).latest) - in_stock, holds
-    # A till that books by itself shows a double sale as 0, so only the export before it can tell.
-    for snapshot, following in pairwise(recent) if in_stock == 0 else ():
-        sales = [hold for hold in holds if sold_at(hold) < following.taken_at]
-        if not sales or sold_at(sales[-1]) < snapshot.taken_at or history.quantity(following, sku):
-            continue
-        before = (history.count_before(hold) for hold in sales if sold_at(hold) >= snapshot.taken_at)
-        # An order that showed late may have no count, but the others that sold from this snapshot have.
-        then = next((count for count in before if count is not None), None)
-        if then is not None:
-            yield wanted(sales, snapshot.made.latest) - then, sales
+    already = {finding.key for finding in stores.findings.current(Kind.OVERSOLD)}
+    current = _holds_of(stores, [each.hold.order_id for each in shortages])
+    news = []
+    for shortage in shortages:
+        hold = shortage.hold
+        has_changed = current[hold.order_id, hold.sku].to_ship != hold.to_ship
+        if not has_changed and shortage.finding.key not in already:
+            news.append(shortage)
+    unserved = [
+        replace(each.hold, short=each.missing, servable=max(each.hold.to_ship - each.missing, 0), short_since=now)
+        for each in news
+        if each.hold.to_ship
+    ]
+    stores.stock.save_evidence(unserved, "short", "servable", "short_since")
+    stores.findings.open([each.finding for each in news], now)
 
 
-def _was_stocked(history: StockHistory, holds: Sequence[Hold], oldest: Snapshot) -> bool:
-    """Whether the SKU was in an earlier snapshot, since many tills leave a sold-out row out of the export."""
-    last_sale = holds[-1]
-    is_recent = sold_at(last_sale) >= oldest.taken_at
-    if is_recent and (last_sale.stock_before is not None or history.had_row(last_sale.sku, sold_at(last_sale))):
-        return True
-    return history.had_row(last_sale.sku, oldest.taken_at)
+def _close_what_is_over(
+    job: Job[Client], stores: Stores, shelf: "_Shelf", still_found: Collection[tuple[str, str, str]]
+) -> None:
+    def is_over(finding: Finding, hold: Hold) -> bool:
+        # No later export can show that an order has been served, so only the order itself ends this.
+        if hold.servable is not None:
+            return hold.to_ship <= hold.servable
+        if finding.key in still_found:
+            return False
+        # It was sold twice, and the import that followed has only covered that up.
+        is_explained = any(each.booked_by in (BookedBy.PERSON, BookedBy.TILL) for each in hold.adjustments)
+        is_old = sold_at(hold) < job.clock.now() - job.account.orders.review
+        return is_explained or is_old or not hold.shipped or bool(shelf.in_stock(hold.sku))
+
+    findings = stores.findings.current(Kind.OVERSOLD)
+    holds = _holds_of(stores, [finding.subject for finding in findings])
+    over = []
+    for finding in findings:
+        hold = holds.get((finding.subject, finding.sku))
+        if hold is None or is_over(finding, hold):
+            over.append(finding)
+    stores.findings.close(over, job.clock.now())
 
 
-def _is_unserved(hold: Hold) -> bool:
-    return hold.units > 0 and hold.order_status not in (*SHIPPED, *ENDED)
+def _holds_of(stores: Stores, order_ids: Sequence[str]) -> dict[tuple[str, str], Hold]:
+    return {(hold.order_id, hold.sku): hold for its in stores.stock.of_orders(order_ids).values() for hold in its}
 
 
-def _finding(hold: Hold, missing: int, competing: Sequence[Hold]) -> Finding:
-    others = [f"{each.order_id} ({each.account})" for each in competing if each is not hold and each.units]
-    rival = (
-        f"It also sold on the order {', '.join(others[-_ORDERS_NAMED:])}" if others else "It may have sold in the shop"
-    )
-    detail = (
-        f"The order {hold.order_id} ({hold.account}) needs {hold.units}, and the stock is {missing} short. {rival}. "
-        "Look for the card on the shelf. If it isn't there, cancel or refund the order."
-    )
-    return Finding(Kind.OVERSOLD, hold.order_id, detail, hold.sku)
+class _Shelf:
+    """The newest snapshot, and the recent sales that it may not cover."""
+
+    def __init__(self, job: Job[Client], newest: Snapshot, also: Collection[str]) -> None:
+        """:param also: More SKUs whose stock will be asked for."""
+        self._job = job
+        self._newest = newest
+        stock, accounts = job.stores.stock, selling_accounts(job)
+        previous = job.stores.snapshots.latest(accounts, before=newest.taken_at - _LOOK_BACK, thinned=True) or newest
+        others = stock.open_since(accounts, min(previous.made.earliest, newest.made.earliest), waiting=False)
+        waiting = stock.waiting_units(accounts)
+        skus = {hold.sku for hold in others}
+        self._history = StockHistory(job, {*skus, *waiting, *also})
+
+        # Most holds are plain sales that the stock covers, and those aren't loaded.
+        skus.update(sku for sku, units in waiting.items() if units > (self.in_stock(sku) or 0))
+        # A hold that another run changed between the two reads may be in both.
+        holds = {
+            (each.account, each.order_id, each.sku): each for each in (*others, *stock.waiting_holds(accounts, skus))
+        }
+        self.holds: dict[str, list[Hold]] = defaultdict(list)
+        for hold in sorted(holds.values(), key=lambda hold: (sold_at(hold), hold.account, hold.order_id)):
+            self.holds[hold.sku].append(hold)
+
+        self._recent = job.stores.snapshots.accepted_since(job.inventory.accounts, previous.taken_at) if holds else []
+        self._counts = Counts(job.stores, job.files, accounts, newest, holds.values())
+        self._below_zero = self._find_below_zero([sku for sku in self.holds if self.in_stock(sku) == 0])
+
+    def in_stock(self, sku: str) -> int | None:
+        return self._history.quantity(self._newest, sku)
+
+    def shortages(self, sku: str) -> Iterator[_Shortage]:
+        holds = self.holds[sku]
+        count = self.in_stock(sku)
+        if count is None or (self._history.lacks(self._newest, sku) and not self._was_stocked(holds)):
+            return
+        # A file that puts a card back may not have been imported yet.
+        is_owed_back = any(each.change > 0 and not each.booked_at for hold in holds for each in hold.adjustments)
+        if sku in self._below_zero and not is_owed_back:
+            count = -1
+        if any(hold.to_ship for hold in holds):
+            yield from self._of_open_orders(holds, count)
+            count = max(count, 0)
+        yield from self._of_shipped_orders([hold for hold in holds if not hold.to_ship], count)
+
+    def _of_open_orders(self, holds: Sequence[Hold], count: int) -> Iterator[_Shortage]:
+        missing, rivals = max(self._shortfalls(holds, count), key=lambda pair: pair[0])
+        # The cards that there are go to the earliest orders.
+        for hold in reversed(rivals):
+            if missing > 0 and hold.to_ship:
+                yield _Shortage(hold, min(missing, hold.to_ship), rivals)
+                missing -= hold.to_ship
+
+    def _of_shipped_orders(self, holds: Sequence[Hold], count: int) -> Iterator[_Shortage]:
+        """The parcel has gone, so if the till no longer counts its card, it is the till's own sale that is short."""
+        # An order that was called oversold, and shipped all the same, had a card that the till didn't count.
+        shipped = [hold for hold in holds if hold.shipped and hold.servable is None]
+        if not shipped:
+            return
+        export_at = self._counts.made(holds[0].sku).latest
+        missing = self._wanted(holds, export_at) - count
+        missing -= sum(hold.shipped for hold in holds if hold.servable is not None)
+        if missing > 0:
+            yield _Shortage(shipped[-1], min(missing, shipped[-1].shipped))
+            return
+        unconfirmed = [hold for hold in shipped if self._may_have_been_imported(hold, export_at)]
+        missing += sum(hold.shipped for hold in unconfirmed)
+        if unconfirmed and missing > 0:
+            yield _Shortage(unconfirmed[-1], missing, is_certain=False)
+
+    def _shortfalls(self, holds: Sequence[Hold], count: int) -> Iterator[tuple[int, Sequence[Hold]]]:
+        """For each snapshot that can tell, how many more units were sold than it had, and by which sales."""
+        sku = holds[0].sku
+        yield self._wanted(holds, self._counts.made(sku).latest) - count, holds
+        # A till that books by itself shows a double sale as 0, so only the export before it can tell.
+        for snapshot, following in pairwise(self._recent) if count <= 0 else ():
+            sales = [hold for hold in holds if sold_at(hold) < following.taken_at]
+            if not sales or sold_at(sales[-1]) < snapshot.taken_at or self._history.quantity(following, sku):
+                continue
+            before = (self._history.count_before(hold) for hold in sales if sold_at(hold) >= snapshot.taken_at)
+            # An order that showed late may have no count, but the others that sold from this snapshot have.
+            then = next((each for each in before if each is not None), None)
+            if then is not None:
+                yield self._wanted(sales, snapshot.made.latest) - then, sales
+
+    def _wanted(self, sales: Sequence[Hold], export_at: datetime) -> int:
+        """The units that an export of that time must count, if these sales are to be served."""
+        counted = sum(surely_counted(hold, export_at, self._stock_drops(hold)) for hold in sales)
+        # No buyer is waiting for a unit that won't ship, although it stays deducted.
+        unwanted = sum(min(hold.gone, max(hold.units - hold.to_ship - hold.shipped, 0)) for hold in sales)
+        return counted - unwanted
+
+    def _may_have_been_imported(self, hold: Hold, export_at: datetime) -> bool:
+        sale = hold.adjustments[0]
+        was_in_a_file = sale.path is not None and sale.issued_at is not None and sale.issued_at < export_at
+        return was_in_a_file and not sale.booked_at and self._stock_drops(hold) == "on_import"
+
+    def _stock_drops(self, hold: Hold) -> StockDrops:
+        account = self._job.inventory.accounts.get(hold.account)
+        return account.listings.stock_drops if isinstance(account, Account) else "on_import"
+
+    def _was_stocked(self, holds: Sequence[Hold]) -> bool:
+        """Whether the SKU was in an earlier snapshot, since many tills leave a sold-out row out of the export."""
+        last_sale, oldest = holds[-1], self._recent[0]
+        is_recent = sold_at(last_sale) >= oldest.taken_at
+        if is_recent and (
+            last_sale.stock_before is not None or self._history.had_row(last_sale.sku, sold_at(last_sale))
+        ):
+            return True
+        return self._history.had_row(last_sale.sku, oldest.taken_at)
+
+    def _find_below_zero(self, skus: Sequence[str]) -> set[str]:
+        # Only an export's snapshot has the column. Shopify's counts are seen as each sale is written back.
+        if skus and self._newest.source_times:
+            with suppress(FileLost):
+                rows = self._job.files.read_frame(self._newest.path, ["sku", BELOW_ZERO], skus)
+                return set(rows["sku"][rows[BELOW_ZERO]].tolist())
+        return set()

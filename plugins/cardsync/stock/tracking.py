@@ -10,19 +10,20 @@ import pandas as pd
 from msgspec.structs import replace
 
 from cardsync.accounts.job import Job
-from cardsync.ledger.files import FileLost
+from cardsync.ledger.files import FileLost, Files
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.findings import Finding, Kind
+from cardsync.ledger.stores.findings import Finding
 from cardsync.ledger.stores.stock import Adjustment, Hold
 from cardsync.ledger.stores.store import chunked
 from cardsync.listing import folded
-from cardsync.order import SALE_STATUSES, Order
+from cardsync.order import LineState, Order
 from cardsync.settings.account import Account
-from cardsync.stock.following import Till, awaits_an_answer, follow, restock_question
+from cardsync.stock import questions
+from cardsync.stock.cards import find_cards
+from cardsync.stock.following import Till, awaiting_an_answer, follow
 from cardsync.stock.skus import among, own_spellings
 from cardsync.vendors.client import Client
 
-_QUESTIONS = (Kind.ALREADY_OPEN, Kind.RESTOCK_UNDECIDED)
 _BY_THE_ORDER = ("edit", "cancellation", "reopening")
 
 
@@ -89,7 +90,8 @@ class Tracker:
                 orders = self._stores.orders.with_lines(ids)
                 skus = {sku for order in orders for sku, _, _ in order.lines}
                 spellings = self._spellings(skus) if skus else {}
-                follow_orders(self._stores, self._account, orders, self._job.clock.now(), recorded, spellings)
+                now = self._job.clock.now()
+                follow_orders(self._stores, self._job.files, self._account, orders, now, recorded, spellings)
 
     def _spellings(self, skus: set[str]) -> dict[str, str]:
         strange = skus.difference(self._stocked[among(self._stocked, skus)].tolist())
@@ -111,53 +113,65 @@ class Tracker:
 
 def follow_orders(
     stores: Stores,
+    files: Files,
     account: Account,
     orders: Sequence[Order],
     now: datetime,
     recorded: Mapping[str, datetime] = {},
     spellings: Mapping[str, str] = {},
 ) -> None:
-    """Bring these orders' holds and questions up to date. Call it inside the stock's transaction."""
+    """Bring these orders' holds, lines and questions up to date. Call it inside the stock's transaction."""
     record, ids = stores.accounts.get(), [order.order_id for order in orders]
     till = Till(
         account=record.account,
         stock_drops=account.listings.stock_drops,
+        writes_back=bool(account.inventory and account.inventory.write_back),
         tracked_from=record.tracked_from or now,
         oldest_export=timedelta(hours=account.listings.max_age_hours),
         recorded=recorded,
         spellings=spellings,
-        oversold={(each.subject, each.sku) for each in stores.findings.never_dismissed(Kind.OVERSOLD, ids)},
     )
-    stored, said, revision = stores.stock.of_orders(ids), stores.stock.restocks(ids), stores.stock.revision() + 1
-    asked = [each for each in stores.findings.current(*_QUESTIONS) if each.subject in stored]
-    asked_to_restock = {each.subject for each in asked if each.kind == Kind.RESTOCK_UNDECIDED}
-    new, changed, questions = list[Hold](), list[Hold](), list[Finding]()
+    stored = stores.stock.of_orders(ids)
+    said = stores.stock.statements(ids)
+    revision = stores.stock.revision() + 1
+    new: list[Hold] = []
+    changed: list[Hold] = []
+    states: dict[str, list[LineState]] = {}
+    asking: list[Finding] = []
     for order in orders:
         before = stored.get(order.order_id, [])
-        # A restored ledger can have an adjustment before it has read the order's change again.
-        if (
-            any(
-                each.happened_at > order.updated_at and each.reason in _BY_THE_ORDER
-                for hold in before
-                for each in hold.adjustments
-            )
-            and order.order_id not in said
-        ):
+        if order.order_id not in said and _is_behind_its_holds(order, before):
             continue
-        holds = follow(order, before, said.get(order.order_id, []), till, revision)
-        if before:
-            changed += [hold for hold in holds if hold not in before]
-        else:
-            new += holds
-        if order.status in SALE_STATUSES:
-            questions += _already_open(order, holds, till)
-            if order.order_id not in said:
-                questions += _restock_undecided(order, holds, asked_before=order.order_id in asked_to_restock)
+        followed = follow(order, before, said.get(order.order_id, []), till, revision)
+        if followed is None:
+            continue
+        holds = followed.holds
+        news = [hold for hold in holds if hold not in before]
+        (changed if before else new).extend(news)
+
+        # Each copy of an order is stored with the state that its status implies, which is right for nearly all.
+        is_plain = followed.lines == [LineState.by_status(order, quantity) for _, quantity, _ in order.lines]
+        if not is_plain or (before and news):
+            states[order.order_id] = followed.lines
+
+        if awaiting_an_answer(order, holds, till.stock_drops, till.tracked_from):
+            asking.append(questions.already_open(order))
+        if in_doubt := [hold.sku for hold in holds if hold.in_doubt]:
+            accounts = stores.accounts.of_inventory(str(record.inventory))
+            asking.append(questions.restock_undecided(order, holds, find_cards(stores, files, accounts, in_doubt)))
     stores.stock.save(new, new=True)
     stores.stock.save(changed)
-    still_asked = {each.key for each in questions}
+    stores.orders.save_states(states)
+    still_asked = {each.key for each in asking}
+    asked = [each for each in stores.findings.current(*questions.KINDS) if each.subject in stored]
     stores.findings.close([each for each in asked if each.key not in still_asked], now)
-    stores.findings.open(questions, now)
+    stores.findings.open(asking, now)
+
+
+def _is_behind_its_holds(order: Order, holds: Sequence[Hold]) -> bool:
+    """A restored ledger can have an adjustment before it has read the order's change again."""
+    changes = (each for hold in holds for each in hold.adjustments if each.reason in _BY_THE_ORDER)
+    return any(each.happened_at > order.updated_at for each in changes)
 
 
 def restore_adjustments(stores: Stores, issued: Sequence[tuple[str, str, Adjustment]]) -> None:
@@ -180,25 +194,3 @@ def restore_adjustments(stores: Stores, issued: Sequence[tuple[str, str, Adjustm
         holds.append(replace(hold, adjustments=(*kept, *restored), stock_revision=revision, released_at=None))
     stores.stock.save(holds)
     stores.orders.mark_changed(order_ids)
-
-
-def _already_open(order: Order, holds: Sequence[Hold], till: Till) -> list[Finding]:
-    units = sum(hold.units for hold in holds)
-    if not (units and till.stock_drops == "on_import" and awaits_an_answer(order, holds, till)):
-        return []
-    detail = (
-        "This order was already open when cardsync began, so the till may have booked it. Its cards are held, and "
-        "the till has not been told. If the till has booked it, release it. If not, send it to the till."
-    )
-    return [Finding(Kind.ALREADY_OPEN, order.order_id, detail)]
-
-
-def _restock_undecided(order: Order, holds: Sequence[Hold], *, asked_before: bool) -> list[Finding]:
-    what = restock_question(order, holds, asked_before=asked_before)
-    if what is None:
-        return []
-    detail = (
-        f"{what}, and nobody has said whether its cards are on the shelf. They stay out of stock until someone does. "
-        "Return the ones that are there to stock, or keep them all out."
-    )
-    return [Finding(Kind.RESTOCK_UNDECIDED, order.order_id, detail)]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -23,7 +24,7 @@ from pydantic import (
 from cardsync.errors import CardsyncError
 from cardsync.ledger.stores.commands import Restock
 from cardsync.money import format_cents, read_amount
-from cardsync.order import Order
+from cardsync.order import ENDED, Order
 from cardsync.transport.messages import Request, Response, UnexpectedResponse
 from cardsync.vendors.client import Client
 from cardsync.vendors.contract import segment
@@ -153,6 +154,12 @@ class Action(Row, Generic[C]):
         return None
 
     @property
+    def named_units(self) -> Counter[str]:
+        """By SKU, the units that `stock_effect` names."""
+        effect = self.stock_effect
+        return Counter(effect["lines"]) + Counter(effect.get("opposite")) if effect else Counter()
+
+    @property
     def summary(self) -> str:
         """For logs, so it leaves out the bodies and reasons that may name a buyer."""
         amount = f" for {format_cents(self.amount_cents)}" if self.amount_cents else ""
@@ -168,6 +175,14 @@ class Action(Row, Generic[C]):
         a real run would have sent by now, whose effects the vendor doesn't show.
         """
         return 0
+
+    @property
+    def needs_live_order(self) -> bool:
+        """Whether its order is read, and given to `check_order`, before the first send."""
+        return False
+
+    def check_order(self, order: Order, ahead: Sequence["Action[C]"]) -> None:
+        """Raise NotAllowed unless the order, as it is now, allows the command."""
 
     def receipt(self, client: C, response: Response) -> Receipt:
         created: Any = client.contract.read_if(response, client.CREATED)
@@ -208,6 +223,15 @@ class Shipment(OrderAction[Client]):
                 "Format its column as text, and type the number again."
             )
         return 0
+
+    @property
+    def needs_live_order(self) -> bool:
+        return True
+
+    def check_order(self, order: Order, ahead: Sequence[Action[Client]]) -> None:
+        # One that has only shipped may still be given its tracking number.
+        if order.status in ("delivered", *ENDED):
+            raise NotAllowed(f"The order is {order.status}.")
 
 
 class OrderCall(OrderAction[C]):

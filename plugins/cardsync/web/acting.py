@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from cardsync.commands import rows
+from cardsync.commands.live_order import unrefunded_units
 from cardsync.commands.record import record
 from cardsync.errors import CardsyncError
 from cardsync.ledger.database import Ledger
@@ -44,11 +44,16 @@ class Offer:
 class OrderState:
     order: Order
     commands: list[Command]
+    units: Counter[str]
+    """By SKU, those that a refund or a cancellation may still name."""
 
     @classmethod
     def read(cls, ledger: Ledger, account: str, order_id: str) -> "OrderState | None":
-        found = Stores(ledger, account).orders.with_lines([order_id])
-        return cls(found[0], CommandView(ledger, account).of_order(order_id)) if found else None
+        stores = Stores(ledger, account)
+        for order in stores.orders.with_lines([order_id]):
+            units = +unrefunded_units(stores, order)
+            return cls(order, CommandView(ledger, account).of_order(order_id), units)
+        return None
 
     @property
     def seen(self) -> str:
@@ -56,13 +61,6 @@ class OrderState:
         order = self.order
         commands = [each.command_id for each in self.commands if not each.is_write_back]
         return fingerprint([order.order_id, order.status, order.refunded_cents, order.lines, commands])[:12]
-
-    @cached_property
-    def units(self) -> Counter[str]:
-        units = Counter[str]()
-        for sku, quantity, _ in self.order.lines:
-            units[sku] += quantity
-        return units
 
     @property
     def refundable_cents(self) -> int:
@@ -104,9 +102,15 @@ def run_id(command: str) -> str:
 
 
 def draft(
-    account: AccountView, state: OrderState, name: str, seen: str, typed: Mapping[str, str], returned: Mapping[str, int]
+    account: AccountView,
+    state: OrderState,
+    name: str,
+    seen: str,
+    typed: Mapping[str, str],
+    returned: Mapping[str, int],
+    missing: Mapping[str, int],
 ) -> Action[Any]:
-    """The command that a form asks for. `returned` has the units of each SKU that go back in stock."""
+    """The command that a form asks for. It names by SKU the units that go back in stock, and those that won't ship."""
     settings, declared = account.config.account(account.name), account.vendor.actions.get(name)
     if declared is None or declared.EFFECT not in _LABELS:
         raise CardsyncError(f"{account.vendor.title} has no such action for an order.")
@@ -120,23 +124,34 @@ def draft(
         return read.actions[0]
 
     action = parsed(row)
-    return parsed(row | _about_stock(state, action, returned)) if "restock" in declared.model_fields else action
+    return (
+        parsed(row | _about_stock(state, action, returned, missing)) if "restock" in declared.model_fields else action
+    )
 
 
-def _about_stock(state: OrderState, action: Action[Any], returned: Mapping[str, int]) -> dict[str, object]:
-    """The command's `restock` and `lines`, for these units returning to stock."""
+def _about_stock(
+    state: OrderState, action: Action[Any], returned: Mapping[str, int], missing: Mapping[str, int]
+) -> dict[str, object]:
+    """The command's `restock` and `lines`."""
     for sku, units in returned.items():
-        if not 0 <= units <= state.units[sku]:
-            raise CardsyncError(f"The order has {state.units[sku]} of {sku!r}, so {units} can't return to stock.")
+        lost = missing.get(sku, 0)
+        if min(units, lost) < 0 or units + lost > state.units[sku]:
+            what = f"so {units} can't return to stock" + (f" with {lost} missing" if lost else "")
+            raise CardsyncError(f"The order has {state.units[sku]} of {sku!r} left, {what}.")
     back = +Counter(returned)
-    # A cancellation returns every card that it doesn't keep out, and a refund only those that it names.
+    # A cancellation returns every card that it doesn't keep out.
     if action.EFFECT == Effect.CANCELLED:
         kept_out = state.units - back
         return {"restock": "no", "lines": _lines(kept_out)} if kept_out else {"restock": "yes"}
+
+    # The last of the money ends the order, so the form has answered for every card.
+    is_the_last = action.amount_cents == state.order.total_cents - state.order.refunded_cents
+    kept_out = state.units - back if is_the_last and not state.order.shipped_at else +Counter(missing)
     if back:
-        return {"restock": "yes", "lines": _lines(back)}
-    # After part of the money, "no" would also keep the cards out if the order were cancelled later.
-    return {"restock": "no"} if action.amount_cents == state.order.total_cents else {}
+        return {"restock": "yes", "lines": [*_lines(back), *(line | {"restock": "no"} for line in _lines(kept_out))]}
+    if is_the_last:
+        return {"restock": "no"}
+    return {"restock": "no", "lines": _lines(kept_out)} if kept_out else {}
 
 
 def _lines(units: Mapping[str, int]) -> list[dict[str, object]]:

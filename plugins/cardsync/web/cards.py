@@ -13,7 +13,7 @@ from cardsync.inventory.columns import CARD, LISTING
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.orders import Card
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
-from cardsync.reconcile.cards import card_files
+from cardsync.stock.cards import card_files
 from cardsync.web.account import AccountView
 from cardsync.web.parquet import ParquetReader, Places
 

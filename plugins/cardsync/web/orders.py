@@ -51,7 +51,9 @@ def picks(shelf: Shelf, orders: Sequence[ListedOrder]) -> list[Pick]:
     by_sku: dict[str, Pick] = {}
     for lines in lines_of(shelf, [order.key for order in orders]).values():
         for line in lines:
-            by_sku.setdefault(line.sku, Pick(line.sku, line.card, Counter())).units[line.order] += line.quantity
+            if line.state.to_ship:
+                pick = by_sku.setdefault(line.sku, Pick(line.sku, line.card, Counter()))
+                pick.units[line.order] += line.state.to_ship
     return sorted(by_sku.values(), key=_place_on_the_shelf)
 
 

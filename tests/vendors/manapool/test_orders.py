@@ -221,8 +221,24 @@ def test_a_fulfilment_carries_its_tracking_through_a_lost_reply(pool):
     assert pool.states == {"f1": "succeeded"}
 
 
+@pytest.mark.parametrize(("reply_was_lost", "state"), [(False, "failed"), (True, "succeeded")])
+def test_a_delivered_order_is_not_set_back_to_shipped(pool, reply_was_lost, state):
+    order_id = pool.vendor.sell({"101": 1}, force=True)
+    row = {"id": "f1", "action": "fulfil", "order_id": order_id}
+    if reply_was_lost:
+        pool.vendor.inject(Fault("drop_after", method="PUT", times=None))
+        pool.send(row)
+        pool.vendor.clear_faults()
+    pool.vendor.set_status(order_id, "delivered")
+    pool.send(row)
+    assert pool.vendor.orders[order_id]["latest_fulfillment_status"] == "delivered"
+    assert pool.states == {"f1": state}
+
+
 def test_a_released_order_fails_its_fulfilment_for_good(pool):
     order_id = pool.vendor.sell({"101": 1}, force=True)
+    # It is refunded just after cardsync has read it.
+    pool.vendor.inject(Fault("pass", method="GET", path=order_id, body={"order": dict(pool.vendor.orders[order_id])}))
     pool.vendor.refund(order_id)
     pool.vendor.inject(Fault("drop_before", method="PUT"))
     for _ in range(2):

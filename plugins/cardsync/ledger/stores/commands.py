@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import sqlalchemy as sa
 
@@ -41,6 +41,14 @@ class Restock(TypedDict):
     restock: bool
     lines: dict[str, int] | None
     """The units of each SKU, or None for the whole order."""
+    opposite: NotRequired[dict[str, int]]
+    """The units of lines that say the opposite of `restock`."""
+
+
+class OrderSeen(TypedDict):
+    units: dict[str, int]
+    """By SKU."""
+    shipped: bool
 
 
 class SavedRequest(TypedDict):
@@ -81,6 +89,8 @@ class Command:
     first_sent_at: datetime | None = None
     not_before: datetime | None = None
     restock: Restock | None = None
+    order_seen: OrderSeen | None = None
+    """Its order as it was stored when the command was given, and then as it was read just before the send."""
 
     @property
     def is_write_back(self) -> bool:

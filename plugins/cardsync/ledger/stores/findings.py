@@ -8,13 +8,14 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from cardsync.ledger.statements import one_of, upsert
+from cardsync.ledger.statements import upsert
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import decisions, findings
 
 
 class Kind(StrEnum):
     OVERSOLD = "oversold"
+    MAYBE_OVERSOLD = "maybe_oversold"
     UNKNOWN_SKU = "unknown_sku"
     UNMATCHED_SALE = "unmatched_sale"
     PRICE_MISMATCH = "price_mismatch"
@@ -79,17 +80,6 @@ class FindingStore(Store):
 
     def dismissed(self, kind: Kind) -> list[Finding]:
         return self._where(OPEN, ~NEEDS_A_PERSON, findings.c.kind == kind)
-
-    def never_dismissed(self, kind: Kind, subjects: Collection[str]) -> list[Finding]:
-        """The findings about these subjects, open or closed, that no person took for a false alarm."""
-        about = findings.c.kind == kind, one_of(findings.c.subject, subjects)
-        return self._where(*about, findings.c.dismissed_at.is_(None))
-
-    def opening_times(self, kind: Kind, subjects: Collection[str]) -> dict[tuple[str, str], datetime]:
-        """When each of the findings that `never_dismissed` gives was opened, by its subject and SKU."""
-        about = findings.c.kind == kind, one_of(findings.c.subject, subjects), findings.c.dismissed_at.is_(None)
-        rows = self._rows(self._select(findings, "subject", "sku", "opened_at").where(*about))
-        return {(subject, sku): opened_at for subject, sku, opened_at in rows}
 
     def count_waiting(self) -> dict[str, int]:
         by_kind = self._select(findings, "kind").add_columns(sa.func.count()).group_by(findings.c.kind)

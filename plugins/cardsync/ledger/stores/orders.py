@@ -11,13 +11,19 @@ import sqlalchemy as sa
 from cardsync.ledger.statements import append, one_of, one_of_parameter, refresh_statistics, upsert
 from cardsync.ledger.stores.store import Store, chunked
 from cardsync.ledger.tables import cursors, order_events, order_lines, orders
-from cardsync.order import UNLISTED, Order
+from cardsync.order import UNLISTED, LineState, Order
 
 WITH_LINES = orders.join(
     order_lines, (order_lines.c.account == orders.c.account) & (order_lines.c.order_id == orders.c.order_id)
 )
 
-_COLUMNS = Order._fields[:-1]
+_COLUMNS = tuple(name for name in Order._fields if name != "lines")
+_BEFORE_REVISION = Order._fields.index("fee_cents")
+_LINE_COLUMNS = ("account", "order_id", "line", "sku", "quantity", "price_cents", *LineState._fields)
+
+
+def _without_lines(row: Sequence[Any]) -> Order:
+    return Order._make((*row[:-1], [], row[-1]))
 
 
 def _of_ids(table: sa.Table) -> sa.ColumnElement[bool]:
@@ -61,7 +67,7 @@ class OrderStore(Store):
     def with_ids(self, order_ids: Sequence[str]) -> list[Order]:
         with self.ledger.read() as db:
             rows = db.execute(_BY_ID, {"its_account": self.account, "ids": order_ids}).all() if order_ids else []
-        return [Order._make((*row, [])) for row in rows]
+        return list(map(_without_lines, rows))
 
     def with_lines(self, order_ids: Sequence[str]) -> list[Order]:
         """These orders, each with its lines."""
@@ -111,12 +117,39 @@ class OrderStore(Store):
             account, revision = self.account, self.revision() + 1
             for deletion in _DELETIONS if replacing else ():
                 db.execute(deletion, {"its_account": account, "ids": replacing})
-            append(db, orders, [(account, *copy[:-3], revision, copy.fee_cents, copy.net_cents) for copy in copies])
-            lines = [(account, each.order_id, n, *line) for each in copies for n, line in enumerate(each.lines, 1)]
-            append(db, order_lines, lines)
+            rows = [
+                (
+                    account,
+                    *copy[:_BEFORE_REVISION],
+                    revision,
+                    copy.fee_cents,
+                    copy.net_cents,
+                    copy.refunded_unshipped_cents,
+                )
+                for copy in copies
+            ]
+            append(db, orders, rows)
+            lines = [
+                (account, order.order_id, number, sku, quantity, cents, *LineState.by_status(order, quantity))
+                for order in copies
+                for number, (sku, quantity, cents) in enumerate(order.lines, 1)
+            ]
+            append(db, order_lines, lines, _LINE_COLUMNS)
             # Each time that the revisions double. Otherwise a first read would scan all its orders for each page.
             if revision.bit_count() == 1:
                 refresh_statistics(db, orders)
+
+    def save_states(self, states: Mapping[str, Sequence[LineState]]) -> None:
+        """Store the state of each line of these orders."""
+        rows = [
+            {"its_order": order_id, "its_line": number, **state._asdict()}
+            for order_id, its in states.items()
+            for number, state in enumerate(its, 1)
+        ]
+        if rows:
+            its_line: dict[str, Any] = {"order_id": sa.bindparam("its_order"), "line": sa.bindparam("its_line")}
+            with self._write() as db:
+                db.execute(self._update(order_lines).filter_by(**its_line), rows)
 
     def mark_unlisted(self, order_ids: Collection[str]) -> None:
         with self._write():
@@ -135,7 +168,7 @@ class OrderStore(Store):
             upsert(db, order_events, *rows.values())
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Order]:
-        return [Order._make((*row, [])) for row in self._rows(self._select(orders, *_COLUMNS).where(*conditions))]
+        return list(map(_without_lines, self._rows(self._select(orders, *_COLUMNS).where(*conditions))))
 
 
 class CursorStore(Store):

@@ -6,17 +6,18 @@ Every change to a hold carries the next `stock_revision`. All accounts share it,
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import sqlalchemy as sa
 from msgspec.structs import astuple
 
 from cardsync.ledger.statements import append, one_of, upsert
+from cardsync.ledger.stores.commands import OrderSeen, Restock
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import adjustments, commands, holds, restocks
 
@@ -73,6 +74,18 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     stock_revision: int = 0
     card_before: str | None = None
     """The card that the SKU was before the sale, as stock/history.py notes it when that snapshot is thinned."""
+    ordered: int = 0
+    """The units on the order. That no longer falls once it has shipped or is cancelled."""
+    to_ship: int = 0
+    shipped: int = 0
+    gone: int = 0
+    in_doubt: int = 0
+    """These four are of its `LineState`."""
+    short: int = 0
+    """The units that the stock was found to lack, unless a person called that a false alarm."""
+    servable: int | None = None
+    """Set once it is found to be oversold: the units that the stock did have for it."""
+    short_since: datetime | None = None
     adjustments: tuple[Adjustment, ...] = ()
 
     @property
@@ -88,15 +101,20 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
 
 
 @dataclass(frozen=True)
-class Restock:
-    """What a command or a person said about an order's cards."""
+class Statement:
+    """What a refund, a cancellation or a person's answer said about an order's cards. Units are by SKU."""
 
-    returns: bool
-    lines: Mapping[str, int] | None
-    """Units by SKU, or None for the whole order."""
+    by: Literal["refund", "cancel", "person"]
     said_at: datetime
+    returned: Mapping[str, int] = field(default_factory=dict)
+    kept_out: Mapping[str, int] = field(default_factory=dict)
+    all_return: bool | None = None
+    """What it says of all the cards that nobody has named, if anything."""
+    cents: int = 0
     effective: bool = True
     """False while its command hasn't succeeded."""
+    order_seen: OrderSeen | None = None
+    """The order when its command was sent. Format 0002 didn't keep that."""
 
 
 # SQLite must begin a search from the few open or changed holds, and not from all that an account has ever sold. It
@@ -151,10 +169,12 @@ class StockStore(Store):
         theirs = holds.c.account.in_(accounts), _UNRELEASED, _WAITING
         return self._holds(*theirs, one_of(holds.c.sku, skus)) if skus else []
 
-    def waiting_skus(self, accounts: Collection[str], *, but_statuses: Collection[str]) -> set[str]:
-        """The SKUs that have such a hold, on an order with none of these statuses."""
-        query = sa.select(holds.c.sku).where(holds.c.account.in_(accounts), _UNRELEASED, _WAITING)
-        return set(self._values(query.where(holds.c.order_status.not_in(but_statuses))))
+    def untold(self) -> list[Hold]:
+        """The holds with an adjustment that isn't booked, and isn't on its way to the till either."""
+        return self._with_unbooked(adjustments.c.path.is_(None), adjustments.c.command_id.is_(None), ~adjustments.c.due)
+
+    def clear_shortage(self, order_id: str, sku: str) -> None:
+        self._change(self._update(holds).filter_by(order_id=order_id, sku=sku).values(short=0))
 
     def unbooked_before(self, moment: datetime, *, but_files: Sequence[str], but_due: bool) -> list[Hold]:
         """The unreleased holds that have an unbooked adjustment from before then, outside these files."""
@@ -232,7 +252,8 @@ class StockStore(Store):
             for table in (holds, adjustments) if keys else ():
                 its = table.c.order_id == sa.bindparam("its_order"), table.c.sku == sa.bindparam("its_sku")
                 db.execute(self._delete(table).where(*its), keys)
-            append(db, holds, [(*astuple(hold)[:-2], hold.waiting_units, hold.card_before) for hold in changed])
+            columns = (*_HOLD_COLUMNS.keys(), "waiting_units")
+            append(db, holds, [(*astuple(hold)[:-1], hold.waiting_units) for hold in changed], columns)
             rows = [
                 (self.account, hold.order_id, hold.sku, number, *astuple(adjustment))
                 for hold in changed
@@ -252,27 +273,28 @@ class StockStore(Store):
                     self._update(holds).filter_by(order_id=sa.bindparam("its_order"), sku=sa.bindparam("its_sku")), rows
                 )
 
-    def restocks(self, order_ids: Sequence[str]) -> dict[str, list[Restock]]:
-        """What commands and people have said about these orders."""
+    def statements(self, order_ids: Sequence[str]) -> dict[str, list[Statement]]:
+        """What commands have said about these orders, in their order, and then what a person has."""
         said = defaultdict(list)
-        query = self._naming_cards("order_id", "restock", "updated_at", "state")
+        query = self._naming_cards("order_id", "restock", "effect", "amount_cents", "order_seen", "updated_at", "state")
         query = query.where(one_of(commands.c.order_id, order_ids), commands.c.state.not_in(["failed", "dismissed"]))
-        for order_id, stated, at, state in self._rows(query):
-            said[order_id].append(Restock(stated["restock"], stated["lines"], at, state == "succeeded"))
-        query = self._select(restocks, "order_id", "returned", "decided_at")
-        for order_id, returned, at in self._rows(query.where(one_of(restocks.c.order_id, order_ids))):
-            said[order_id].append(Restock(True, returned, at))
+        for row in self._rows(query.order_by(commands.c.number)):
+            said[row.order_id].append(_statement(row))
+        for row in self._rows(self._select(restocks).where(one_of(restocks.c.order_id, order_ids))):
+            said[row.order_id].append(Statement("person", row.decided_at, row.returned, row.kept_out or {}))
         return said
 
     def orders_named_by_commands(self, since: datetime) -> list[str]:
         """The orders whose refund or cancellation, changed since then, says whether cards return."""
         return self._values(self._naming_cards("order_id").where(commands.c.updated_at >= since))
 
-    def save_restock(self, order_id: str, returned: Mapping[str, int], now: datetime) -> None:
+    def save_answer(
+        self, order_id: str, returned: Mapping[str, int], kept_out: Mapping[str, int], now: datetime
+    ) -> None:
+        """Store all that people have said of an order's cards."""
+        answer = {"returned": dict(returned), "kept_out": dict(kept_out), "decided_at": now}
         with self.transaction() as db:
-            upsert(
-                db, restocks, {"account": self.account, "order_id": order_id, "returned": returned, "decided_at": now}
-            )
+            upsert(db, restocks, {"account": self.account, "order_id": order_id, **answer})
 
     def _naming_cards(self, *columns: str) -> sa.Select[Any]:
         return self._select(commands, *columns).where(commands.c.restock.is_not(None))
@@ -285,6 +307,22 @@ class StockStore(Store):
 
     def _holds(self, *conditions: sa.ColumnElement[bool]) -> list[Hold]:
         return list(_grouped(self._rows(_HOLDS.where(*conditions))))
+
+
+def _statement(command: Any) -> Statement:
+    stated: Restock = command.restock
+    named = stated["lines"] or {}
+    opposite = stated.get("opposite", {})
+    return Statement(
+        by="cancel" if command.effect == "cancelled" else "refund",
+        said_at=command.updated_at,
+        returned=named if stated["restock"] else opposite,
+        kept_out=opposite if stated["restock"] else named,
+        all_return=None if named or opposite else stated["restock"],
+        cents=command.amount_cents or 0,
+        effective=command.state == "succeeded",
+        order_seen=command.order_seen,
+    )
 
 
 def _grouped(rows: Iterable[Sequence[Any]]) -> Iterable[Hold]:

@@ -16,7 +16,7 @@ from cardsync.ledger.stores.orders import WITH_LINES, Card
 from cardsync.ledger.tables import commands, findings, order_lines, orders
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
 from cardsync.ledger.views.view import View
-from cardsync.order import UNLISTED
+from cardsync.order import UNLISTED, LineState
 
 TO_SHIP = "paid"
 
@@ -54,6 +54,7 @@ class OrderLine(NamedTuple):
     quantity: int
     price_cents: int
     card: Card | None
+    state: LineState
 
 
 @dataclass(frozen=True)
@@ -118,12 +119,15 @@ class SalesView(View):
         return self._values(query.where((size > sa.func.length(name)) | name.like("%'%")))
 
     def lines(self, keys: Collection[OrderKey]) -> list[OrderLine]:
-        query = sa.select(*order_lines.c[("account", "order_id", "sku", "quantity", "price_cents", *Card._fields)])
-        rows = self._rows(query.where(_among(order_lines, keys)).order_by(*order_lines.primary_key))
-        return [
-            OrderLine(OrderKey(account, order_id), sku, quantity, cents, None if None in card else Card(*card))
-            for account, order_id, sku, quantity, cents, *card in rows
-        ]
+        columns = ("account", "order_id", "sku", "quantity", "price_cents", *Card._fields, *LineState._fields)
+        query = sa.select(*order_lines.c[columns]).where(_among(order_lines, keys)).order_by(*order_lines.primary_key)
+        lines = []
+        for account, order_id, sku, quantity, cents, *more in self._rows(query):
+            traits = more[: len(Card._fields)]
+            card = None if None in traits else Card(*traits)
+            state = LineState(*more[len(traits) :])
+            lines.append(OrderLine(OrderKey(account, order_id), sku, quantity, cents, card, state))
+        return lines
 
     def open_actions(self, keys: Collection[OrderKey]) -> dict[OrderKey, str]:
         """The action of each order's last command that its vendor has not yet carried out."""

@@ -1,14 +1,14 @@
 """Snapcaster's commands."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from cardsync.ledger.stores.commands import Restock
 from cardsync.money import format_cents, to_cents
-from cardsync.order import MalformedOrder, Order
+from cardsync.order import Order
 from cardsync.transport.messages import Request
 from cardsync.vendors.action import (
     Action,
@@ -43,17 +43,22 @@ def _yes_or_no(value: object) -> bool:
     return word in _YES
 
 
-def _units(lines: Iterable[tuple[str, int]]) -> Counter[str]:
-    units: Counter[str] = Counter()
-    for sku, quantity in lines:
-        units[sku] += quantity
-    return units
+YesOrNo = Annotated[bool | None, BeforeValidator(_yes_or_no)]
 
 
-def _merged(lines: list[Line]) -> list[Line]:
-    """One line to a SKU, sorted, so that the same cards are the same command however they were listed."""
-    units = _units((line.sku, line.quantity) for line in lines)
-    return [Line(sku=sku, quantity=quantity) for sku, quantity in sorted(units.items())]
+class RefundedLine(Line):
+    restock: YesOrNo = None
+    """Given only where it differs from the row's."""
+
+
+def _merged(lines: list[RefundedLine]) -> list[RefundedLine]:
+    """One line to a SKU and an answer, sorted, so that the same cards are the same command however they were listed."""
+    units: Counter[tuple[str, bool | None]] = Counter()
+    for line in lines:
+        units[line.sku, line.restock] += line.quantity
+    in_order = sorted(units, key=lambda line: (line[0], str(line[1])))
+    first = {(line.sku, line.restock): line for line in lines}
+    return [first[each].model_copy(update={"quantity": units[each]}) for each in in_order]
 
 
 class Fulfil(Shipment):
@@ -66,8 +71,8 @@ class Reversal(OrderAction[Client]):
     """A cancellation or a refund. Its `restock` and `lines` are for the shop's own stock, and are never sent."""
 
     reason: str | None = None
-    restock: Annotated[bool | None, BeforeValidator(_yes_or_no)] = None
-    lines: Annotated[list[Line], FromJson, AfterValidator(_merged)] = Field([])
+    restock: YesOrNo = None
+    lines: Annotated[list[RefundedLine], FromJson, AfterValidator(_merged)] = Field([])
 
     @model_validator(mode="before")
     @classmethod
@@ -91,31 +96,31 @@ class Reversal(OrderAction[Client]):
     def stock_effect(self) -> Restock | None:
         if self.restock is None:
             return None
-        return {"restock": self.restock, "lines": {line.sku: line.quantity for line in self.lines} or None}
-
-    def _checked_order(self, client: Client) -> Order:
-        """The order as it is now, which must have the command's lines."""
-        order = client.order(self.order_id)
-        if order is None:
-            raise NotAllowed(f"Snapcaster has no order {self.order_id!r}.")
-        if isinstance(order, MalformedOrder):
-            raise NotAllowed(f"Snapcaster's copy of the order can't be read: {order.problem}.")
-        units = _units((sku, quantity) for sku, quantity, _ in order.lines)
+        agreeing: Counter[str] = Counter()
+        opposite: Counter[str] = Counter()
         for line in self.lines:
-            if line.sku not in units:
-                raise NotAllowed(f"{line.sku!r} isn't on the order, which has {', '.join(map(repr, units))}.")
-            if line.quantity > units[line.sku]:
-                raise NotAllowed(f"The order has {units[line.sku]} of {line.sku!r}, not {line.quantity}.")
-        return order
+            units = agreeing if line.restock in (None, self.restock) else opposite
+            units[line.sku] += line.quantity
+        effect = Restock(restock=self.restock, lines=dict(agreeing) or None)
+        if opposite:
+            effect["opposite"] = dict(opposite)
+        return effect
+
+    def check_order(self, order: Order, ahead: Sequence[Action[Client]]) -> None:
+        units = order.units
+        for sku, quantity in self.named_units.items():
+            if sku not in units:
+                raise NotAllowed(f"{sku!r} isn't on the order, which has {', '.join(map(repr, units))}.")
+            if quantity > units[sku]:
+                raise NotAllowed(f"The order has {units[sku]} of {sku!r}, not {quantity}.")
 
 
 class Cancel(Reversal):
     EFFECT = Effect.CANCELLED
 
-    def check(self, client: Client, ahead: Sequence[Action[Client]]) -> float:
-        if self.lines:
-            self._checked_order(client)
-        return 0
+    @property
+    def needs_live_order(self) -> bool:
+        return bool(self.lines)
 
     def request(self, client: Client) -> Request:
         return client.contract.request("cancel", id=self.order_id, body=wire.Cancellation(self.reason))
@@ -130,12 +135,15 @@ class Refund(Reversal):
     def amount_cents(self) -> int:
         return to_cents(self.amount)
 
-    def check(self, client: Client, ahead: Sequence[Action[Client]]) -> float:
-        order = self._checked_order(client)
+    @property
+    def needs_live_order(self) -> bool:
+        return True
+
+    def check_order(self, order: Order, ahead: Sequence[Action[Client]]) -> None:
+        super().check_order(order, ahead)
         left = order.total_cents - order.refunded_cents - sum(each.amount_cents or 0 for each in ahead)
         if self.amount_cents > left:
             raise NotAllowed(f"{self.amount} is more than the {format_cents(left)} that is left on the order.")
-        return 0
 
     def request(self, client: Client) -> Request:
         return client.contract.request("refund", id=self.order_id, body=wire.Refund(self.amount_cents, self.reason))

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.views.orders import FindingState
 from cardsync.stock.decisions import StockDecider
+from cardsync.web import cards
 from cardsync.web.account import NamedAccount, SharedShelf
 from cardsync.web.bulk import decide_all, fingerprint
 from cardsync.web.render import redirect, render
@@ -36,6 +37,7 @@ def finding_list(
     found, kinds = view.findings(state, kind, q, page), view.count_findings(state)
     asking = state != "closed" and kind in ("", Kind.ALREADY_OPEN) and Kind.ALREADY_OPEN in kinds
     already_open = view.finding_subjects(state, Kind.ALREADY_OPEN, q) if asking else []
+    holds = account.stores.stock.of_orders(list({finding.subject for finding in found.rows}))
     return render(
         request,
         "findings",
@@ -44,7 +46,8 @@ def finding_list(
         page=found,
         kinds=kinds,
         state=state,
-        holds=account.stores.stock.of_orders(list({finding.subject for finding in found.rows})),
+        holds=holds,
+        cards=cards.by_sku(account, {hold.sku for its in holds.values() for hold in its if hold.in_doubt}),
         order_ids=account.views.orders.known({finding.subject for finding in found.rows}),
         already_open=len(already_open),
         seen=fingerprint(already_open),
@@ -95,7 +98,7 @@ def restock(
     sku: Annotated[list[str], Form(default_factory=list)],
     units: Annotated[list[int], Form(default_factory=list)],
 ) -> Response:
-    """Return these units to stock. With no SKUs, all of the order's cards stay out."""
+    """Return these units to stock. With no SKUs, all that are in doubt stay out."""
     if len(sku) != len(units):
         raise HTTPException(400, "Nothing was changed. Give a number for each SKU.")
     with account.deciding_stock("reconcile_orders") as clerk:

@@ -54,13 +54,15 @@ def pick_list_download(account: NamedAccount, shelf: SharedShelf, page: int = 1)
 @router.get("/order")
 def order(request: Request, account: NamedAccount, shelf: SharedShelf, id: str) -> Response:
     state, key = _state(account, id), OrderKey(account.name, id)
+    lines = orders.lines_of(shelf, [key])[key]
     return render(
         request,
         "order",
         account=account,
         shelf=shelf,
         state=state,
-        lines=orders.lines_of(shelf, [key])[key],
+        lines=lines,
+        cards={line.sku: line.card for line in lines},
         offers=acting.offers(account, state),
         can_refund=acting.can_refund(account),
         held=held.of_order(account, id),
@@ -85,20 +87,23 @@ def act(
     typed: Annotated[dict[str, str], Depends(_typed)],
     sku: Annotated[list[str], Form(default_factory=list)],
     units: Annotated[list[int], Form(default_factory=list)],
+    missing: Annotated[list[int], Form(default_factory=list)],
     confirmed: Annotated[bool, Form()] = False,
 ) -> Response:
     """Shows what the form asks for and, once that is confirmed, records it."""
     if not account.may_start(SENDER):
         raise HTTPException(403, f"That takes the rights to edit and to trigger the DAG {account.dag_id(SENDER)}.")
-    if len(sku) != len(units):
+    if len(sku) != len(units) or len(missing) not in (0, len(sku)):
         raise HTTPException(400, "Nothing was changed. Give a number for each SKU.")
     state, returned, key = _state(account, id), dict(zip(sku, units, strict=True)), OrderKey(account.name, id)
+    not_found = dict(zip(sku, missing, strict=False))
     with account.deciding(SENDER):
-        command = acting.draft(account, state, action, seen, typed, returned)
+        command = acting.draft(account, state, action, seen, typed, returned, not_found)
         if confirmed:
             acting.record_and_start(account, command, seen)
             return redirect(request, account, "order", id=id, done="recorded")
         acting.check(state, command, seen)
+    lines = orders.lines_of(shelf, [key])[key]
     [offer] = [each for each in acting.offers(account, state) if each.action == action]
     return render(
         request,
@@ -109,7 +114,9 @@ def act(
         command=command,
         typed={name: typed.get(name, "") for name in offer.fields},
         returned=returned,
-        lines=orders.lines_of(shelf, [key])[key],
+        missing=not_found,
+        lines=lines,
+        cards={line.sku: line.card for line in lines},
     )
 
 

@@ -21,6 +21,8 @@ def upgrade() -> None:
     _keep_snapshots_without_a_file_record()
     _date_reads_of_shopify()
     _date_each_source()
+    _give_lines_a_state()
+    _name_what_answers_kept_out()
     _add_names_to_matches()
     _add_last_good_settings()
     _add_limits()
@@ -76,6 +78,95 @@ def _date_each_source() -> None:
     _add("snapshots", source_times=sa.Text())
     _add("exports", made_after=TIME)
     op.execute("UPDATE cardsync_exports SET made_after = first_seen_at")
+
+
+def _give_lines_a_state() -> None:
+    """Each line gets the state that its order's status implies. Orders of which more is known are followed again."""
+    count = sa.BigInteger()
+    _add("commands", order_seen=sa.JSON())
+    _add("restocks", kept_out=sa.JSON())
+    _add("orders", refunded_unshipped_cents=count)
+    _add("order_lines", to_ship=count, shipped=count, returned=count, gone=count, in_doubt=count)
+    _add("holds", ordered=count, to_ship=count, shipped=count, gone=count, in_doubt=count, short=count, servable=count)
+    _add("holds", short_since=TIME)
+
+    def exists(table: str, beside: str, condition: str, key: str = "order_id") -> str:
+        same_order = f"its.account = cardsync_{beside}.account AND its.{key} = cardsync_{beside}.order_id"
+        return f"EXISTS (SELECT 1 FROM cardsync_{table} AS its WHERE {same_order} AND {condition})"
+
+    ended = "IN ('cancelled', 'refunded')"
+
+    # Format 0002 remembered a refund before shipping only by its question.
+    asked = exists("findings", "orders", "its.kind = 'restock_undecided' AND its.closed_at IS NULL", "subject")
+    op.execute(f"""
+        UPDATE cardsync_orders
+        SET refunded_unshipped_cents = CASE WHEN shipped_at IS NULL OR {asked} THEN refunded_cents ELSE 0 END
+    """)
+
+    has_shipped = "(its.shipped_at IS NOT NULL OR its.status IN ('shipped', 'delivered'))"
+    states = {
+        "shipped": has_shipped,
+        "returned": f"NOT {has_shipped} AND its.status = 'cancelled'",
+        "gone": f"NOT {has_shipped} AND its.status = 'refunded'",
+        "to_ship": f"NOT {has_shipped} AND its.status NOT {ended}",
+    }
+    columns = [
+        f"{name} = CASE WHEN {exists('orders', 'order_lines', condition)} THEN quantity ELSE 0 END"
+        for name, condition in states.items()
+    ]
+    op.execute(f"UPDATE cardsync_order_lines SET in_doubt = 0, {', '.join(columns)}")
+
+    op.execute("""
+        UPDATE cardsync_holds SET ordered = (
+            SELECT -sum(a.change) FROM cardsync_adjustments AS a
+            WHERE (a.account, a.order_id, a.sku) = (cardsync_holds.account, cardsync_holds.order_id, cardsync_holds.sku)
+        )
+    """)
+    # Where an oversold order has been dealt with, Shopify's count may have been corrected by hand.
+    written_back = exists("adjustments", "holds", "its.command_id IS NOT NULL")
+    stands = f"its.dismissed_at IS NULL AND (its.closed_at IS NULL OR NOT {written_back})"
+    oversold = "its.kind = 'oversold' AND its.sku = cardsync_holds.sku"
+    op.execute(f"""
+        UPDATE cardsync_holds SET
+            to_ship = CASE WHEN NOT has_shipped AND order_status NOT {ended} THEN ordered ELSE 0 END,
+            shipped = CASE WHEN has_shipped THEN ordered ELSE 0 END,
+            gone = CASE WHEN NOT has_shipped AND order_status {ended} THEN ordered ELSE 0 END,
+            in_doubt = 0,
+            short = CASE WHEN {exists("findings", "holds", f"{oversold} AND {stands}", "subject")}
+                THEN ordered ELSE 0 END,
+            servable = CASE WHEN {exists("findings", "holds", oversold, "subject")} THEN 0 END,
+            short_since = (
+                SELECT its.opened_at FROM cardsync_findings AS its
+                WHERE its.account = cardsync_holds.account AND its.subject = cardsync_holds.order_id AND {oversold}
+            )
+    """)
+    op.create_index("cardsync_holds_to_ship", "cardsync_holds", ["account", "to_ship"])
+    op.create_index("cardsync_holds_in_doubt", "cardsync_holds", ["account", "in_doubt"])
+
+    spoken_of = f"{exists('commands', 'orders', 'its.restock IS NOT NULL')} OR {exists('restocks', 'orders', 'true')}"
+    op.execute(f"""
+        UPDATE cardsync_orders
+        SET revision = (SELECT max(o.revision) + 1 FROM cardsync_orders AS o WHERE o.account = cardsync_orders.account)
+        WHERE {asked} OR {spoken_of}
+    """)
+
+
+def _name_what_answers_kept_out() -> None:
+    """An answer about an order that had ended kept out all that it didn't return."""
+    db = op.get_bind()
+    kept_out: dict[tuple[str, str], dict[str, int]] = {}
+    still_taken = sa.text("""
+        SELECT h.account, h.order_id, h.sku, h.ordered
+        FROM cardsync_restocks AS r JOIN cardsync_holds AS h ON h.account = r.account AND h.order_id = r.order_id
+        WHERE h.order_status IN ('cancelled', 'refunded') AND h.ordered > 0
+    """)
+    for account, order_id, sku, units in db.execute(still_taken):
+        kept_out.setdefault((account, order_id), {})[sku] = units
+    restocks = sa.table(
+        "cardsync_restocks", sa.column("account"), sa.column("order_id"), sa.column("kept_out", sa.JSON())
+    )
+    for (account, order_id), units in kept_out.items():
+        db.execute(restocks.update().filter_by(account=account, order_id=order_id).values(kept_out=units))
 
 
 def _add_names_to_matches() -> None:

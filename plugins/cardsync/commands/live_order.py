@@ -1,0 +1,78 @@
+"""Reads a command's order just before the first send, since the buyer may have changed it a moment ago."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cardsync.accounts.job import Job
+from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.commands import Command, OrderSeen
+from cardsync.order import MalformedOrder, Order
+from cardsync.orders.ingest import read_order
+from cardsync.stock.following import still_standing
+from cardsync.stock.lines import refundable_units
+from cardsync.vendors.action import Action, Effect, NotAllowed
+from cardsync.vendors.client import Client
+
+
+def as_seen(order: Order) -> OrderSeen:
+    return {"units": dict(order.units), "shipped": order.shipped_at is not None}
+
+
+def unrefunded_units(stores: Stores, order: Order) -> Counter[str]:
+    """By SKU, the units that a refund may still name."""
+    order_id = order.order_id
+    holds = stores.stock.of_orders([order_id])[order_id]
+    said = still_standing(stores.stock.statements([order_id])[order_id], order, holds)
+    return Counter({sku: refundable_units(order, sku, said) for sku in order.units})
+
+
+def _read_live_order(job: Job[Client], order_id: str) -> Order:
+    """Store the order as it is now, and return it with the store's own SKUs."""
+    order = read_order(job, order_id)
+    if order is None:
+        raise NotAllowed(f"{job.client.title} has no order {order_id!r}.")
+    if isinstance(order, MalformedOrder):
+        raise NotAllowed(f"{job.client.title}'s copy of the order can't be read: {order.problem}.")
+    [stored] = job.stores.orders.with_lines([order_id])
+    return stored
+
+
+def check_live_order(
+    job: Job[Client], command: Command, action: Action[Any], ahead: Sequence[Action[Any]] = ()
+) -> Order:
+    """Return the order as it is now, or raise NotAllowed if the command doesn't fit that.
+
+    :param ahead: For a preview, as in `Action.check`.
+    """
+    order = _read_live_order(job, str(action.order))
+    action.check_order(order, ahead)
+    if action.EFFECT == Effect.SHIPPED and command.order_seen:
+        _require_the_same_cards(command.order_seen["units"], order.units)
+    if action.EFFECT == Effect.REFUNDED:
+        _require_unrefunded_cards(job, order, action, ahead)
+    return order
+
+
+def _require_the_same_cards(packed: Mapping[str, int], ordered: Counter[str]) -> None:
+    changes = [
+        f"{ordered[sku]} of {sku!r} in place of {packed.get(sku, 0)}"
+        for sku in sorted({*packed, *ordered})
+        if ordered[sku] != packed.get(sku, 0)
+    ]
+    if changes:
+        raise NotAllowed(f"The order has changed, and now has {', and '.join(changes)}. Check the parcel.")
+
+
+def _require_unrefunded_cards(
+    job: Job[Client], order: Order, action: Action[Any], ahead: Sequence[Action[Any]]
+) -> None:
+    if not action.named_units:
+        return
+    unrefunded = unrefunded_units(job.stores, order)
+    for sku, units in action.named_units.items():
+        left = unrefunded[sku] - sum(each.named_units[sku] for each in ahead)
+        if units > left:
+            raise NotAllowed(
+                f"{sku!r} has been refunded already. Of the order's {order.units[sku]}, {max(left, 0)} can still be."
+            )

@@ -1,0 +1,170 @@
+"""What has become of each card of an order. It reads nothing but its arguments.
+
+Holds, the till's rows, write-backs, reserves, oversells, the pick list and the questions to a person all follow from
+`line_states`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cardsync.ledger.stores.stock import Statement
+from cardsync.listing import folded
+from cardsync.order import ENDED, LineState, Order
+
+
+@dataclass(frozen=True)
+class Line:
+    """The units of one SKU on an order."""
+
+    sku: str
+    ordered: int
+    price_cents: int = 0
+    short: int = 0
+    """The units that the stock was found to lack."""
+    till_may_stop_at_zero: bool = False
+    """The till was told of the sale, and may have dropped what it had no count for."""
+
+
+@dataclass(frozen=True)
+class _Named:
+    """A line, once the units that somebody has named are taken off it."""
+
+    left: int
+    returned: int
+    gone: int
+    with_the_buyer: int
+    """Of those that are left, the ones that were refunded after shipping and won't come back."""
+
+
+def line_states(order: Order, lines: Sequence[Line], said: Sequence[Statement]) -> dict[str, LineState]:
+    """The state of each of the order's lines, by SKU."""
+    if order.shipped_at:
+        states = _of_a_shipped_order(order, lines, said)
+    elif order.status in ENDED:
+        states = {line.sku: _of_an_ended_order(order, line, said) for line in lines}
+    else:
+        states = {line.sku: _of_an_open_order(order, line, said) for line in lines}
+
+    # A refund that is still on its way will say what a person would be asked.
+    if not all(each.effective for each in said):
+        return {sku: state._replace(in_doubt=0) for sku, state in states.items()}
+    return states
+
+
+def refundable_units(order: Order, sku: str, said: Sequence[Statement]) -> int:
+    """How many units a refund may still name: those that no earlier one has returned or taken off the order."""
+    earlier = [each for each in said if each.effective and each.by != "cancel"]
+    return _take_named_units(order, Line(sku, order.units[sku]), earlier).left
+
+
+def _of_an_open_order(order: Order, line: Line, said: Sequence[Statement]) -> LineState:
+    # The buyer is still owed every card that nobody has named, whatever money has gone back.
+    named = _take_named_units(order, line, said)
+    return LineState(to_ship=named.left, returned=named.returned, gone=named.gone)
+
+
+def _of_an_ended_order(order: Order, line: Line, said: Sequence[Statement]) -> LineState:
+    """The order was cancelled, or refunded in full, and never shipped."""
+    named = _take_named_units(order, line, said)
+    all_return = _verdict_on_the_rest(said)
+    if all_return is not None:
+        out = 0 if all_return else named.left
+    elif order.status != "cancelled":
+        # It may have been refunded because its cards couldn't be found.
+        out = named.left
+    elif line.till_may_stop_at_zero:
+        # Such a till lost the oversold sale, and its cancellation would make a card out of nothing.
+        out = min(max(line.short - named.gone - named.returned, 0), named.left)
+    else:
+        out = 0
+    in_doubt = out if all_return is None else 0
+    return LineState(returned=named.returned + named.left - out, gone=named.gone + out, in_doubt=in_doubt)
+
+
+def _of_a_shipped_order(order: Order, lines: Sequence[Line], said: Sequence[Statement]) -> dict[str, LineState]:
+    named = {line.sku: _take_named_units(order, line, said) for line in lines}
+    answers = [each for each in said if each.by == "person"]
+    all_return = _verdict_on_the_rest([each for each in said if _came_after_shipping(order, each)])
+
+    # Money went back before shipping, and nobody said for what. An oversold card is the likeliest cause.
+    cents = _unexplained_cents(order, said)
+    never_packed = {}
+    for line in lines:
+        oversold = min(max(line.short - named[line.sku].gone, 0), cents // max(line.price_cents, 1))
+        cents -= oversold * line.price_cents
+        found_after_all = sum(_units_of(line.sku, each.returned) for each in answers)
+        never_packed[line.sku] = min(max(oversold - found_after_all, 0), named[line.sku].left)
+
+    states = {}
+    for line in lines:
+        its = named[line.sku]
+        unpacked = never_packed[line.sku]
+        shipped = its.left - unpacked
+        came_back = shipped if all_return else 0
+        if all_return is not None:
+            in_doubt = 0
+        elif order.status == "cancelled":
+            in_doubt = max(shipped - its.with_the_buyer, 0) + (0 if answers else unpacked)
+        elif answers:
+            in_doubt = 0
+        else:
+            # Any card that the rest of that money pays for may have stayed behind.
+            in_doubt = unpacked + min(shipped, cents // max(line.price_cents, 1))
+        states[line.sku] = LineState(
+            shipped=shipped - came_back, returned=its.returned + came_back, gone=its.gone + unpacked, in_doubt=in_doubt
+        )
+    return states
+
+
+def _take_named_units(order: Order, line: Line, said: Sequence[Statement]) -> _Named:
+    has_ended = order.status in ENDED
+    naming = [each for each in said if _units_of(line.sku, each.returned) or _units_of(line.sku, each.kept_out)]
+    # A card that was refunded may since have been edited off the order too. It must not come off twice.
+    seen = [_units_of(line.sku, each.order_seen["units"]) for each in naming if each.order_seen]
+    left = max([line.ordered, *seen])
+    returned = gone = with_the_buyer = 0
+    for statement in naming:
+        # The cancellation hasn't shown yet, or the order was paid again.
+        if statement.by == "cancel" and not has_ended:
+            continue
+        if statement.effective:
+            back = min(_units_of(line.sku, statement.returned), left)
+            returned += back
+            left -= back
+        kept_out = min(_units_of(line.sku, statement.kept_out), left)
+        if _came_after_shipping(order, statement):
+            with_the_buyer += kept_out
+        elif has_ended or (statement.by == "refund" and statement.effective):
+            # A cancellation whose reply was lost must not put a missing card on sale meanwhile.
+            gone += kept_out
+            left -= kept_out
+    return _Named(min(left, line.ordered), returned, gone, with_the_buyer)
+
+
+def _verdict_on_the_rest(said: Sequence[Statement]) -> bool | None:
+    """Whether the cards that nobody has named return to stock, or None if nobody has said."""
+    if any(each.all_return and each.effective for each in said):
+        return True
+    if any(each.all_return is False for each in said):
+        return False
+    return None
+
+
+def _unexplained_cents(order: Order, said: Sequence[Statement]) -> int:
+    """What was refunded before shipping, by refunds that didn't say what became of their cards."""
+    before = [each for each in said if each.effective and not _came_after_shipping(order, each)]
+    # "They all return" can't be true of an order that then shipped.
+    explained = sum(each.cents for each in before if not each.all_return)
+    return max(order.refunded_unshipped_cents - explained, 0)
+
+
+def _came_after_shipping(order: Order, statement: Statement) -> bool:
+    if order.shipped_at is None:
+        return False
+    if statement.order_seen:
+        return statement.order_seen["shipped"]
+    return statement.by == "person" or statement.said_at >= order.shipped_at
+
+
+def _units_of(sku: str, units: Mapping[str, int]) -> int:
+    return sum(count for other, count in units.items() if folded(other) == folded(sku))
