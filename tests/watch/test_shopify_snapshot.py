@@ -424,7 +424,7 @@ def test_a_restored_ledger_is_caught_up(shop, shopify, world, file_is_gone):
 def test_a_snapshot_of_the_previous_format_is_patched_until_a_bulk_read_replaces_it(shop, shopify, world):
     shop.stop()
     path = shop.newest.variants_path
-    world.files.write_table(path, world.files.read_table(path, ["sku", "id"]))
+    world.files.write_frame(path, world.files.read_table(path, ["sku", "id"]))
     with world.ledger.write("shop") as db:
         db.execute(tables.snapshots.update().values(read_whole_at=None, checked_to=None))
     shopify.move("A", -1)

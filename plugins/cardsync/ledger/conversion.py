@@ -9,16 +9,18 @@ Like a migration, this spells out the formats that it reads and writes, and take
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-import pandas as pd
 import sqlalchemy as sa
 
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import FileLost, Files
 from cardsync.ledger.stores.accounts import AccountRecord, AccountStore
 from cardsync.ledger.tables import accounts, baselines, plans, snapshots
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = "0003"
 
@@ -135,7 +137,7 @@ class _Conversion:
             self._files.write(entry_name, entry)
         self._files.delete(name)
 
-    def _rewrite(self, paths: Iterable[str], *steps: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
+    def _rewrite(self, paths: Iterable[str], *steps: "Callable[[pd.DataFrame], pd.DataFrame]") -> None:
         """Pass each Parquet file through the steps. A step with nothing to do returns the frame that it was given."""
         for path in sorted(paths):
             try:
@@ -157,25 +159,22 @@ class _Conversion:
         return list(self._db.scalars(sa.select(column).where(mine, column.is_not(None), *conditions).distinct()))
 
 
-def _convert_baseline_of_0001(baseline: pd.DataFrame) -> pd.DataFrame:
+def _convert_baseline_of_0001(baseline: "pd.DataFrame") -> "pd.DataFrame":
     if "ours" not in baseline:
         return baseline
     renamed = baseline.rename(columns={"ours": "managed", "doubtful": "dirty"})
     return renamed.assign(unsold=baseline["quantity"])
 
 
-def _convert_baseline_of_0002(baseline: pd.DataFrame) -> pd.DataFrame:
+def _convert_baseline_of_0002(baseline: "pd.DataFrame") -> "pd.DataFrame":
     if "unsold" not in baseline:
         return baseline
     sold = (baseline["quantity"] - baseline["unsold"]).clip(lower=0)
     return baseline.drop(columns="unsold").assign(sold=sold, sold_here=0)
 
 
-def _add_columns_to_rejected_rows(rejected: pd.DataFrame) -> pd.DataFrame:
+def _add_columns_to_rejected_rows(rejected: "pd.DataFrame") -> "pd.DataFrame":
     if "name" in rejected:
         return rejected
-    return rejected.assign(
-        name=pd.Series(None, index=rejected.index, dtype="str"),
-        quantity=pd.Series(None, index=rejected.index, dtype="Int64"),
-        may_be_listed=False,
-    )
+    with_columns = rejected.assign(name=None, quantity=None, may_be_listed=False)
+    return with_columns.astype({"name": "str", "quantity": "Int64"})

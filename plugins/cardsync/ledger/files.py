@@ -6,20 +6,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
+from typing import TYPE_CHECKING, Any
 
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.ledger.permissions import close_to_others, flush_to_disk, make_folder, shared_group_bits
 
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
 _LOCAL = ("", "file", "local")
-_FEW_ROWS = 100
-# zstd's files are a quarter smaller than snappy's. Above this many rows, the time counts for more.
-_MANY_ROWS = 250_000
 
 
 class FileLost(CardsyncError):
@@ -98,39 +94,25 @@ class Files:
                 f"{self.url(name)} can't be deleted: {error}. Check that cardsync may delete in the storage."
             ) from None
 
-    def write_frame(self, name: str, frame: pd.DataFrame) -> None:
-        self.write_table(name, as_table(frame))
+    def write_frame(self, name: str, rows: "pd.DataFrame | pa.Table") -> None:
+        from cardsync.ledger import parquet
 
-    def write_table(self, name: str, table: pa.Table) -> None:
-        sink, is_small = pa.BufferOutputStream(), len(table) <= _FEW_ROWS
-        # SKUs never repeat, so a dictionary of them would only cost time.
-        repeating = [column for column in table.column_names if column != "sku"]
-        pq.write_table(
-            table,
-            sink,
-            # Without dictionaries and Arrow's own schema, a plan of a few writes fits in one block of the disk.
-            use_dictionary=False if is_small else repeating,
-            store_schema=not is_small,
-            compression="snappy" if is_small or len(table) > _MANY_ROWS else "zstd",
-            write_statistics=False,
-            write_page_checksum=True,
-        )
-        self.write(name, memoryview(sink.getvalue()))
+        self.write(name, parquet.encode(rows))
 
     def read_frame(
         self, name: str, columns: Sequence[str] | None = None, skus: Collection[str] | None = None
-    ) -> pd.DataFrame:
-        table = self.read_table(name, columns)
-        if skus is not None:
-            table = table.filter(pc.is_in(table["sku"], pa.array(skus, table["sku"].type)))
-        frame: pd.DataFrame = table.to_pandas()
+    ) -> "pd.DataFrame":
+        frame: pd.DataFrame = self.read_table(name, columns, skus).to_pandas()
         return frame
 
-    def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        content = pa.BufferReader(self.read(name))
+    def read_table(
+        self, name: str, columns: Sequence[str] | None = None, skus: Collection[str] | None = None
+    ) -> "pa.Table":
+        from cardsync.ledger import parquet
+
         try:
-            return _with_large_strings(pq.ParquetFile(content, page_checksum_verification=True).read(columns))
-        except (pa.ArrowException, OSError) as error:
+            return parquet.decode(self.read(name), columns, skus)
+        except ValueError as error:
             raise FileLost(f"{self.url(name)} is damaged ({error}). Start a new run, which will not need it.") from None
 
     def _write_locally(self, name: str, content: bytes | memoryview) -> None:
@@ -158,17 +140,6 @@ class Files:
                 self.require_bucket()
                 draft.parent.mkdir(parents=True, exist_ok=True)
                 draft.write_bytes(content)
-
-
-def as_table(frame: pd.DataFrame) -> pa.Table:
-    """The frame as `read_table` would return it."""
-    return _with_large_strings(pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata())
-
-
-def _with_large_strings(table: pa.Table) -> pa.Table:
-    """They are the type behind pandas' own strings."""
-    schema = pa.schema(each.with_type(pa.large_string()) if each.type == pa.string() else each for each in table.schema)
-    return table if schema == table.schema else table.cast(schema)
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from cardsync.accounts.job import Job
 from cardsync.clock import refuse_a_long_wait
 from cardsync.errors import CardsyncError
 from cardsync.inventory.columns import LISTING
-from cardsync.ledger.files import as_table
 from cardsync.ledger.leases import Lease
+from cardsync.ledger.parquet import as_table
 from cardsync.ledger.stores.limits import Cause
 from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.baseline import Baseline, Begun

@@ -80,7 +80,7 @@ def _append(files: Files, file: SnapshotFile, changes: pa.Table) -> None:
         earlier = changes[:0]
     # A run that was killed before its commit has left the same changes.
     of_other_snapshots = earlier.filter(pc.not_equal(earlier["snapshot_id"], file.snapshot_id))
-    files.write_table(day_path, _stacked(of_other_snapshots, changes))
+    files.write_frame(day_path, _stacked(of_other_snapshots, changes))
 
 
 def _changes(old: pa.Table, new: pa.Table, file: SnapshotFile) -> pa.Table:

@@ -12,7 +12,8 @@ from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.inventory.reader import Inventory, read_inventory
 from cardsync.ledger.columns import Span
-from cardsync.ledger.files import FileLost, Files, as_table, new_id
+from cardsync.ledger.files import FileLost, Files, new_id
+from cardsync.ledger.parquet import as_table
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import INSTANT, FileState, Snapshot, SnapshotFile
 from cardsync.settings.account import Listings
@@ -166,7 +167,7 @@ def _store(
                 return _logged(add(sharing))
     contents = _contents(snapshot, inventory, variants)
     for path, table in contents.items():
-        job.files.write_table(path, table)
+        job.files.write_frame(path, table)
     if snapshot.rejected_csv:
         job.files.write(snapshot.rejected_csv, safe_csv(inventory.rejected[["line", "sku", "value", "reason"]]))
     try:

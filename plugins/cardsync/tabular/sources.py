@@ -17,12 +17,11 @@ from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.settings.inventory import Source
 from cardsync.tabular import limits
 from cardsync.tabular.dates import made_after, taken_at
-from cardsync.tabular.files import file_table
-from cardsync.tabular.table import Table
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
 
+    from cardsync.tabular.table import Table
     from cardsync.transport.http import Endpoint
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -48,7 +47,7 @@ class Connections(Protocol):
 
 @dataclass(frozen=True)
 class Extract:
-    table: Table
+    table: "Table"
     origin: str
     taken_at: datetime
     digest: "Future[str] | None" = None
@@ -118,6 +117,8 @@ def extract(
             yield Extract(query_table(engine, source.sql or ""), "query", before)
         return
     with _reachable(str(file.path)), _named(file.origin), _unchanged(file.path, file.version):
+        from cardsync.tabular.files import file_table
+
         limits.check_size(file.version.size)
         with _on_disk(file.path) as path, ThreadPoolExecutor(1) as pool:
             hashed = pool.submit(_sha256, path) if digest else None

@@ -48,7 +48,8 @@ class ExportTill:
         self._counts = Counter()
         self._readings = {}
         self._files_seen = {}
-        self._risks = []
+        self._falls = []
+        self._rises = []
         self.unimported = {}
         """When each till file that the till lacks was first seen."""
         self.exported_at = 0
@@ -193,10 +194,14 @@ class ExportTill:
                 fewer += card.free * 2 <= before
                 more += card.free >= before * 2
                 life.weigh_price(card, last.cents)
-        self._risks = [risk for risk in self._risks if risk[0] > now - 2 * DAY]
-        self._risks.append((now, max(fewer, more)))
+        # Counts that fall are a day's trade, and add up only over the exports that one sync may meet together.
+        self._falls = [each for each in self._falls if each[0] > now - (HOUR if life.shop.is_watched else 2 * DAY)]
+        self._falls.append((now, fewer))
+        self._rises = [each for each in self._rises if each[0] > now - 2 * DAY]
+        self._rises.append((now, more))
         in_stock = sum(card.free > 0 and card.game == "mtg" for card in life.books.cards)
-        if sum(count for _, count in self._risks) > max(18, in_stock * 0.08):
+        most = max(sum(count for _, count in moves) for moves in (self._falls, self._rises))
+        if most > max(18, in_stock * 0.08):
             life.doubt("quantities")
 
     # What the judges ask
@@ -243,6 +248,7 @@ class ExportTill:
         for readings in self._readings.values():
             while len(readings) > 1 and readings[1].at < since:
                 del readings[0]
+        self._falls = [each for each in self._falls if each[0] >= since]
         self._doubts = self._life.troubles.current(Kind.BROKEN_EXPORT, Kind.DOUBT)
         self._life.judges.observe(self._life.books.cards, "export")
 

@@ -72,10 +72,13 @@ class GuardPlanOperator(PlanOperator):
 
     def work(self, job: "Job[Any]", context: Context) -> None:
         from cardsync.ledger.stores.listings import PlanState
-        from cardsync.listings.sync import enforce_guard
 
         plan = job.stores.listings.plan(self.plan["plan_id"])
-        # A plan that passes is written back after its push.
+        # The guard has passed it, and the rest of the sync's code would take longer to load than this task to run.
+        if plan.state == PlanState.READY:
+            return
+        from cardsync.listings.sync import enforce_guard
+
         with _then_writing_back(job, wanted=plan.state == PlanState.BLOCKED):
             enforce_guard(job, plan)
 
