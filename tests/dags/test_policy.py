@@ -126,8 +126,29 @@ def test_check_names_each_problem_and_changes_nothing(cli):
     assert "until the connection 'smtp_default' has a `from_email`" in failures[1]
     assert "no connection named 'absent'" in failures[2]
     assert "`api.fields: {order.totalCents: total_cents}`" in failures[3]
-    assert "ok    shop alerts: Nobody is told" in result.stdout
+    assert "warn  shop alerts: Nobody is told" in result.stdout
     assert "1 SKUs and 2 units in stock, 1 rows rejected" in result.stdout
     assert "ok    mats GET /v1/products: as assumed" in result.stdout
     assert {request.method for request in cli.box.snapcaster.requests + cli.box.ps.requests} == {"GET"}
     assert not (cli.home.folder / "cardsync").exists()
+
+
+@pytest.mark.services
+def test_check_says_that_all_is_well_only_if_an_alert_would_reach_someone(cli):
+    def check():
+        return cli.python("-c", "from cardsync.cli.main import app; app()", "check").stdout
+
+    write_export(cli.export, {"A": 2})
+    assert cli.airflow("dags", "reserialize")[0]
+    assert cli.airflow("dags", "pause", "cardsync_maintenance")[0]
+    silent = check()
+    assert "warn  alerts: cardsync_maintenance is paused" in silent
+    assert "an alert may reach nobody (alerts, shop alerts)" in silent
+
+    notifier = {"use": "airflow.providers.smtp.notifications.smtp.SmtpNotifier", "arguments": {"too": "a@example.com"}}
+    cli.config["alerts"] = {"notifiers": [notifier]}
+    assert f"FAIL  shop alerts: The notifier {notifier['use']} can't be loaded" in check()
+
+    notifier["arguments"] = {"to": "a@example.com"}
+    assert cli.airflow("dags", "unpause", "cardsync_maintenance")[0]
+    assert "All is well" in check()

@@ -17,11 +17,19 @@ def print_check(account: str | None) -> None:
     from cardsync.provider.check import check
 
     problems = 0
+    silences = []
     for verdict in check(account):
-        problems += not verdict.good
-        mark = typer.style("ok  ", fg="green") if verdict.good else typer.style("FAIL", fg="red")
+        if not verdict.good:
+            problems += 1
+            mark = typer.style("FAIL", fg="red")
+        elif verdict.means_silence:
+            silences.append(verdict.subject)
+            mark = typer.style("warn", fg="yellow")
+        else:
+            mark = typer.style("ok  ", fg="green")
         typer.echo(f"{mark}  {verdict.subject}: {verdict.text}".replace("\n", "\n        "))
     if problems:
         typer.echo(f"\n{problems} to fix. Nothing was changed.")
         raise typer.Exit(1)
-    typer.echo("\nAll is well. Only reads were tried, so go on with a preview and then a trial.")
+    summary = f"Runs would work, but an alert may reach nobody ({', '.join(silences)})." if silences else "All is well."
+    typer.echo(f"\n{summary} Only reads were tried, so go on with a preview and then a trial.")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from pkgutil import resolve_name
 
 from cardsync import dry_run
 from cardsync.accounts.identity import require_the_same_store
@@ -16,6 +15,7 @@ from cardsync.ledger.database import Ledger
 from cardsync.ledger.scratch import scratch_ledger
 from cardsync.listings.rehearsal import rehearse
 from cardsync.provider.connections import AirflowConnections, endpoint, get_connection
+from cardsync.provider.notify import build_notifier
 from cardsync.provider.runtime import VariableVault, ledger_as_it_is, ledger_url, open_files, open_job
 from cardsync.settings.account import Account, Alerts
 from cardsync.settings.config import Config, InventoryConfig, load_config
@@ -27,6 +27,7 @@ from cardsync.tabular.records import read_records
 from cardsync.vendors.client import Client, Probe
 from cardsync.vendors.differences import check_an_error, differences
 
+_MAINTENANCE = "cardsync_maintenance"
 _TILLS = {
     "on_import": "when someone imports cardsync's file of sales, and then confirms that",
     "on_order": "by itself, as soon as the order is placed",
@@ -40,6 +41,8 @@ class Verdict:
     subject: str
     good: bool
     text: str
+    means_silence: bool = False
+    """Runs would work, but trouble would be told to nobody."""
 
 
 def check(only: str | None = None) -> Iterator[Verdict]:
@@ -48,7 +51,11 @@ def check(only: str | None = None) -> Iterator[Verdict]:
     yield _verdict("ledger", _ledger)
     yield _verdict("storage", partial(_storage, config))
     if dry_run.is_forced():
-        yield Verdict("dry run", True, f"{dry_run.VARIABLE} is set, so no run here sends anything, not even an alert.")
+        text = f"{dry_run.VARIABLE} is set, so no run here sends anything, not even an alert."
+        yield Verdict("dry run", True, text, means_silence=True)
+    elif _maintenance_is_paused():
+        text = f"{_MAINTENANCE} is paused, so nobody gets the digest, or hears that a watcher or a sync has stopped."
+        yield Verdict("alerts", True, text, means_silence=True)
     with scratch_ledger() as scratch:
         for name in [only] if only else [*config.accounts, *config.errors]:
             try:
@@ -79,7 +86,8 @@ def _account(config: Config, name: str, scratch: Ledger) -> Iterator[Verdict]:
         yield _verdict(f"{name} commands", partial(_commands, account))
     if account.webhook:
         yield _verdict(f"{name} webhook", partial(_webhook, name))
-    yield _verdict(f"{name} alerts", partial(_alerts, account.alerts))
+    alerts = _verdict(f"{name} alerts", partial(_alerts, account.alerts))
+    yield replace(alerts, means_silence=not account.alerts.has_recipients)
     api = account.api.model_copy(update={"attempts": 1})
     with closing(kind(endpoint(account.connection, account.vendor), api, SystemClock())) as client:
         for probe in client.probes():
@@ -180,14 +188,25 @@ def _alerts(alerts: Alerts) -> str:
         raise CardsyncError(f"No email can be sent until the connection {alerts.smtp_connection!r} has a `from_email`.")
     for notifier in alerts.notifiers:
         try:
-            resolve_name(notifier.use)
-        except (ImportError, AttributeError, ValueError) as error:
+            build_notifier(notifier)
+        except Exception as error:
             raise CardsyncError(
-                f"The notifier {notifier.use} can't be loaded: {error}. Correct its name, or install its provider."
+                f"The notifier {notifier.use} can't be loaded: {error}. Correct its name and its `arguments`, or "
+                "install its provider."
             ) from None
     if recipients := [*alerts.email, *(notifier.use for notifier in alerts.notifiers)]:
         return f"They go to {', '.join(recipients)}. None was sent as a test."
-    return "Nobody is told when a run fails. Set `alerts.email` before you leave it running."
+    return "Nobody is told of an oversold card or a failed run. Set `alerts.email` before you leave it running."
+
+
+def _maintenance_is_paused() -> bool:
+    from cardsync.provider.page import AirflowScheduler
+
+    try:
+        return AirflowScheduler().is_paused(_MAINTENANCE)
+    except Exception:
+        # Airflow's database isn't set up yet, or this is a worker, which can't read it.
+        return False
 
 
 def _probe(client: Client, probe: Probe) -> str:

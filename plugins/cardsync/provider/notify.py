@@ -207,7 +207,7 @@ def _deliver(context: Context, settings: Alerts, alert: Alert) -> None:
     delivered = False
     for channel in channels:
         try:
-            notifier: BaseNotifier = resolve_name(channel.use)(**channel.arguments)
+            notifier = build_notifier(channel)
             notifier.render_template_fields(values)
             with while_notifying():
                 notifier.notify(values)
@@ -216,6 +216,11 @@ def _deliver(context: Context, settings: Alerts, alert: Alert) -> None:
             log.exception("%s could not deliver the alert %r.", channel.use, alert.subject)
     if not delivered:
         raise TemporaryError(f"The alert {alert.subject!r} reached nobody. Check the `alerts` settings.")
+
+
+def build_notifier(channel: Notifier) -> BaseNotifier:
+    notifier: BaseNotifier = resolve_name(channel.use)(**channel.arguments)
+    return notifier
 
 
 def _email(settings: Alerts) -> Notifier:
