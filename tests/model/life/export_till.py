@@ -113,15 +113,19 @@ class ExportTill:
 
     def note_import_is_confirmed(self):
         """The file doesn't name orders, so a card's sales count as imported once its count has them all."""
-        self.unimported.clear()
+        left_out = set()
         for card in self._life.books.cards:
             told = sum(order.sent_to_till[card] for order in card.orders)
             if card.owned - self.count(card) != told:
+                left_out.add(card)
                 continue
             for order in card.orders:
                 if order.imported[card] != order.sent_to_till[card] or order.imported_at < order.changed_at:
                     order.imported[card] = order.sent_to_till[card]
                     order.imported_at = self._life.timeline.seconds
+        for path in list(self.unimported):
+            if not any(card in left_out for _, card, _, _ in self._files_seen[path]):
+                del self.unimported[path]
 
     def export(self, flaw=None, sealed=False):
         life = self._life
