@@ -75,3 +75,15 @@ def test_other_recipients_hear_only_of_their_own_accounts(world, shop):
     open_finding(mats, Kind.UNSHIPPED, "of-mats")
     bodies = [alert.body for _, alert in over(world, hours=9)]
     assert [("of-shop" in body, "of-mats" in body) for body in bodies] == [(True, False), (False, True)]
+
+
+def test_a_reconciliation_that_is_left_paused_while_the_sync_runs_is_told(world, shop):
+    shop.night({"A": 1})
+    shop.clock.advance(hours=31)
+    record_run(world.ledger, "shop", "sync_listings", "night", RunStatus.GOOD, "", world.clock.now())
+    [digest] = world.alerts()
+    assert "shop_reconcile_orders has missed its schedule" in digest.body
+    world.clock.advance(days=1)
+    for workflow in ("sync_listings", "reconcile_orders"):
+        record_run(world.ledger, "shop", workflow, "next", RunStatus.GOOD, "", world.clock.now())
+    assert world.alerts() == []

@@ -90,6 +90,14 @@ def test_the_watchers_runs_and_writes_show_under_its_own_name(world, watch, shop
     assert "workflow=watch_stock" in newest_write["href"]
 
 
+@pytest.mark.services
+def test_a_retired_version_of_shopifys_api_is_in_the_digest(world, shopify, shop):
+    shopify.version = "2026-10"
+    shop.sync()
+    shop.clock.advance(hours=6)
+    assert any("answered in version '2026-10'" in alert.body for alert in world.alerts())
+
+
 def heard_over(watching, minutes):
     heard = []
     for _ in range(minutes):

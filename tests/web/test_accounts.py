@@ -55,12 +55,14 @@ def test_a_stopped_sync_needs_attention_until_a_real_one_passes(visit, shop):
     assert visit.get("/").concerns == []
 
 
-def test_an_account_goes_stale_unless_it_is_run_by_hand(visit, shop):
+def test_an_account_goes_stale_by_its_schedule_or_else_when_its_stock_is_too_old(visit, shop):
     synced(shop, cards(1))
     shop.clock.advance(hours=31)
     assert visit.of(shop).get("/").concerns == ["No good run for over 30 hours"]
     shop.settings["schedule"] = None
     assert visit.get("/").concerns == []
+    shop.clock.advance(hours=18)
+    assert visit.get("/").concerns == ["No good run for over 48 hours"]
 
 
 def test_an_account_with_a_mistake_needs_attention_and_its_commands_can_still_be_settled(visit, shop):
@@ -128,6 +130,9 @@ def test_a_sync_that_is_marked_failed_in_mid_push_needs_attention_until_the_next
     assert overview.concerns == ["sync_listings failed"]
     assert "Airflow has this run as failed" in visit.follow(overview, "sync_listings failed").text
     assert visit.get("/accounts/shop").rows[0][:2] == ["shop_sync_listings", "failed"]
+    ended(shop, "sync_listings", "dry", RunStatus.IDLE, "A dry run.")
+    visit.scheduler.put("shop_sync_listings", "dry", "success")
+    assert visit.get("/").concerns == ["sync_listings failed"]
     synced(shop, cards(3))
     assert visit.get("/").concerns == []
 

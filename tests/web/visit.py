@@ -76,8 +76,8 @@ class Scheduler:
     def is_paused(self, dag_id):
         return dag_id in self.paused
 
-    def last_ended(self, dag_id):
-        return next((run for run in reversed(self.recent([dag_id])) if not run.is_under_way), None)
+    def ended(self, dag_id):
+        return [run for run in reversed(self.recent([dag_id])) if not run.is_under_way]
 
     def is_running(self, dag_id):
         return any(run.state == "running" for run in self.recent([dag_id]))

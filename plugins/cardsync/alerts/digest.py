@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
 from cardsync.alerts.message import Alert, shortened, view_of
+from cardsync.alerts.runs import main_workflow
+from cardsync.alerts.stale import counted_on, has_missed_a_run
 from cardsync.alerts.troubles import TOLD_AT_ONCE, Standing, Trouble
 from cardsync.commands.outcome import describe
 from cardsync.ledger.stores.commands import State
@@ -39,7 +41,8 @@ def waiting_on(standing: Standing, reminders: Sequence[Trouble]) -> list[Waiting
     """:param reminders: The account's troubles that had their own alert on an earlier day."""
     waiting = _reminders(standing.name, reminders)
     if standing.account:
-        waiting += [*_watcher(standing), *_commands(standing), *_findings(standing), *_unreadable_rows(standing)]
+        for find in (_watcher, _idle_dags, _commands, _findings, _unreadable_rows):
+            waiting += find(standing)
     return waiting
 
 
@@ -69,6 +72,16 @@ def _watcher(standing: Standing) -> Iterator[Waiting]:
     if standing.is_watched and stores.runs.last_beat() is None and stores.listings.baseline():
         advice = f"Sold cards stay listed until the next sync. Unpause {standing.inventory.name}_watch_stock."
         yield Waiting(standing.name, "the watcher has not started", [advice], view_of(standing.name))
+
+
+def _idle_dags(standing: Standing) -> Iterator[Waiting]:
+    """While one of these is paused, no sale reaches the till or no refund is paid. The main one has its own alert."""
+    account = standing.account
+    assert account
+    for workflow in counted_on(account):
+        if workflow != main_workflow(account) and has_missed_a_run(standing.stores, account, workflow, standing.now):
+            advice = f"{standing.name}_{workflow} has missed its schedule. Check that it isn't paused."
+            yield Waiting(standing.name, "a DAG isn't running", [advice], view_of(standing.name))
 
 
 def _commands(standing: Standing) -> Iterator[Waiting]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from cardsync.alerts.causes import SHOPIFY_OUTAGE, cause_of, without_quoting, write_back_cause
 from cardsync.alerts.message import view_of
 from cardsync.alerts.runs import main_workflow, workflow_of
-from cardsync.alerts.stale import is_overdue, overdue
+from cardsync.alerts.stale import overdue
 from cardsync.alerts.watcher import watcher_trouble
 from cardsync.commands.outcome import describe
 from cardsync.ledger.database import Ledger
@@ -243,7 +243,7 @@ class Standing:
             return
         workflow = main_workflow(account)
         last = self.stores.runs.latest(workflow, self.now)
-        if last and not is_overdue(account, last.finished_at, self.now):
+        if last and self.now - last.finished_at <= timedelta(hours=late.hours):
             # The DAG still runs, and its failure has an alert of its own.
             return
         yield Trouble(

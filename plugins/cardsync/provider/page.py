@@ -77,10 +77,10 @@ class AirflowScheduler:
     def is_paused(self, dag_id: str) -> bool:
         return any(paused for (paused,) in _rows(sa.select(DagModel.is_paused).filter_by(dag_id=dag_id)))
 
-    def last_ended(self, dag_id: str) -> ScheduledRun | None:
+    def ended(self, dag_id: str) -> list[ScheduledRun]:
         ended = _RUNS.filter_by(dag_id=dag_id).where(DagRun.state.in_(["success", "failed"]))
         newest_first = sa.func.coalesce(DagRun.end_date, DagRun.run_after).desc()
-        return next((ScheduledRun(*row) for row in _rows(ended.order_by(newest_first).limit(1))), None)
+        return [ScheduledRun(*row) for row in _rows(ended.order_by(newest_first).limit(_RECENT))]
 
     def is_running(self, dag_id: str) -> bool:
         return bool(_rows(_RUNS.filter_by(dag_id=dag_id, state="running").limit(1)))

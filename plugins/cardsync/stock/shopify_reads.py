@@ -12,6 +12,8 @@ import pyarrow as pa
 from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.files import FileLost
+from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import BulkRead, BulkReadStore, Snapshot
 from cardsync.ledger.stores.stock import Hold
 from cardsync.settings.inventory import InventorySource
@@ -33,9 +35,17 @@ def read_shop(job: Job[Client], source: InventorySource) -> Stock:
     """The stock as of the read's start. While Shopify is still at work, raise RetryLater; the run then goes on."""
     with open_shop(source, job.connections, job.clock, job.ledger) as client:
         stock = read_in_bulk(job, StockReader.open(client, source), job.run_id, _PATIENCE)
+    _review_version(job, client.version_warning)
     if stock is None:
         raise RetryLater(job.clock.now() + _NEXT_LOOK, "Shopify is still reading the stock")
     return stock
+
+
+def _review_version(job: Job[Client], warning: str | None) -> None:
+    """Open or close the inventory's one finding, which its first account has."""
+    found = [Finding(Kind.RETIRED_API, "Shopify", warning)] if warning else []
+    findings = Stores(job.ledger, next(iter(job.inventory.accounts))).findings
+    findings.replace([Kind.RETIRED_API], found, job.clock.now())
 
 
 def read_in_bulk(job: Job[Client], reader: StockReader, name: str, patience: timedelta) -> Stock | None:

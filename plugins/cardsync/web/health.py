@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import IntEnum
 
 from cardsync.alerts.runs import WATCH_STOCK, last_good_run, main_workflow
-from cardsync.alerts.stale import overdue
+from cardsync.alerts.stale import counted_on, overdue
 from cardsync.alerts.troubles import oversold_advice
 from cardsync.alerts.watcher import watcher_trouble
 from cardsync.ledger.files import FileLost
@@ -111,7 +111,7 @@ def _of_the_watcher(account: AccountView, beat: Beat | None) -> Iterator[Concern
     scheduler, dag_id = account.site.scheduler, account.dag_id(WATCH_STOCK)
     is_paused = scheduler.is_paused(dag_id)
     is_running = scheduler.is_running(dag_id)
-    last = None if is_running else scheduler.last_ended(dag_id)
+    last = None if is_running else next(iter(scheduler.ended(dag_id)), None)
     exposed = "Sold cards stay listed until the next sync."
     trouble = watcher_trouble(inventory, beat, account.now)
 
@@ -153,28 +153,27 @@ def _failed_in_airflow(account: AccountView, last_runs: dict[str, Run | None]) -
     """A run that is marked as failed, or loses its worker, may never tell the ledger."""
     failed = {}
     for workflow in account.real_workflows:
-        scheduled = account.site.scheduler.last_ended(account.dag_id(workflow))
-        if scheduled is None or scheduled.state != "failed":
-            continue
-        recorded = account.views.runs.find(workflow, scheduled.run_id)
-        last = last_runs[workflow]
-        # A team's own DAG may have synced the account since.
-        is_made_good = last and last.run_id != scheduled.run_id and last.finished_at > scheduled.ended_at
-        if not (recorded and recorded.has_failed) and not is_made_good:
-            failed[workflow] = scheduled
+        for scheduled in account.site.scheduler.ended(account.dag_id(workflow)):
+            recorded = account.views.runs.find(workflow, scheduled.run_id)
+            # A dry run says nothing about the account.
+            if recorded and recorded.state == RunStatus.IDLE:
+                continue
+            last = last_runs[workflow]
+            # A team's own DAG may have synced the account since.
+            is_overtaken = last and last.run_id != scheduled.run_id and last.finished_at > scheduled.ended_at
+            is_explained = recorded and recorded.has_failed
+            if scheduled.state == "failed" and not (is_explained or is_overtaken):
+                failed[workflow] = scheduled
+            break
     return failed
 
 
 def _of_paused_dags(account: AccountView) -> Iterator[Concern]:
-    """Only the DAGs that the settings count on. Any other may stay paused for good."""
     settings = account.settings
     assert settings
-    needed = {"sync_listings": settings.inventory, "reconcile_orders": True, "send_commands": settings.commands}
-    for workflow, is_needed in needed.items():
-        schedule = settings.schedule_of(workflow)
-        if is_needed and (schedule.cron or schedule.assets) and account.is_paused(workflow):
-            advice = f"{account.dag_id(workflow)} doesn't run until someone unpauses it."
-            yield Concern(Urgency.warn, f"{workflow} is paused", advice)
+    for workflow in filter(account.is_paused, counted_on(settings)):
+        advice = f"{account.dag_id(workflow)} doesn't run until someone unpauses it."
+        yield Concern(Urgency.warn, f"{workflow} is paused", advice)
     if settings.alerts.has_recipients and account.site.scheduler.is_paused("cardsync_maintenance"):
         advice = "Until someone unpauses it, a stopped watcher or sync may go untold, and the digest may not come."
         yield Concern(Urgency.warn, "cardsync_maintenance is paused", advice)

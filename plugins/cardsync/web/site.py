@@ -50,8 +50,8 @@ class Scheduler(Protocol):
 
     def is_paused(self, dag_id: str) -> bool: ...
 
-    def last_ended(self, dag_id: str) -> ScheduledRun | None:
-        """Of the runs that are no longer under way, the one that ended last."""
+    def ended(self, dag_id: str) -> list[ScheduledRun]:
+        """The last few runs that are no longer under way. The one that ended last comes first."""
 
     def is_running(self, dag_id: str) -> bool: ...
 

@@ -31,6 +31,7 @@ class Kind(StrEnum):
     MALFORMED_LISTING = "malformed_listing"
     LEFT_ALONE = "left_alone"
     STALE_EXPORT = "stale_export"
+    RETIRED_API = "retired_api"
     MASS_CHANGE = "mass_change"
     FOREIGN_REFUND = "foreign_refund"
     COMMAND_NOT_SHOWN = "command_not_shown"
