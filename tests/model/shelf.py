@@ -101,5 +101,5 @@ def answer_questions(seller):
     )
     for order_id in asked:
         holds = seller.clerk.stores.stock.of_orders([order_id])[order_id]
-        seller.clerk.restock(order_id, {hold.sku: hold.units for hold in holds})
+        seller.clerk.restock(order_id, {hold.sku: hold.in_doubt for hold in holds})
     return asked

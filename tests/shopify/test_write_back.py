@@ -2,6 +2,7 @@
 
 import pytest
 
+from cardsync.commands.sender import sending
 from cardsync.commands.write_back import write_back
 from cardsync.errors import CardsyncError, GuardTripped
 from cardsync_sandbox import Fault
@@ -180,3 +181,47 @@ def test_a_stopped_run_says_to_fix_shopify_and_not_an_export(shop, shopify):
     shopify.variants.clear()
     with pytest.raises(GuardTripped, match="Fix the products in Shopify"):
         shop.sync()
+
+
+@pytest.mark.parametrize("is_read_first", [False, True])
+def test_a_sale_and_a_cancellation_go_to_a_variant_that_was_deleted_and_made_again(shop, shopify, is_read_first):
+    earlier = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    del shopify.variants[1]
+    shopify.add_variant("A-FOIL", 1)
+    shopify.add_variant("A", 2)
+    if is_read_first:
+        shop.sync()
+    shop.vendor.cancel(earlier)
+    shop.vendor.sell({"A": 2})
+    shop.reconcile()
+    assert shopify.available == {"A": 1, "A-FOIL": 1}
+    assert shopify.reserved == {"A": 2}
+    assert shop.findings == set()
+
+
+def test_a_sale_is_written_back_while_another_run_sends_the_marketplaces_commands(shop, shopify):
+    shop.vendor.sell({"A": 1})
+    with shop.job() as job, sending(job):
+        shop.reconcile()
+    assert shopify.available == {"A": 2}
+
+
+def test_an_oversold_card_that_is_refunded_as_missing_leaves_no_count_below_zero(shop, shopify):
+    order = shop.vendor.sell({"A": 2})
+    shopify.move("A", -2)
+    shop.reconcile()
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    shop.reconcile()
+    assert shopify.available == {"A": 0}
+    assert shopify.reserved == {"A": 1}
+    assert shop.findings == set()
+
+
+def test_a_shipped_card_that_the_web_shop_sold_too_is_a_finding(shop, shopify):
+    order = shop.vendor.sell({"A": 1})
+    shop.vendor.ship(order)
+    shopify.move("A", -3)
+    shop.reconcile()
+    shop.sync()
+    assert shop.findings == {("oversold", order)}

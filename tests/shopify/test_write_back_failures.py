@@ -8,7 +8,7 @@ import pytest
 from cardsync.errors import CardsyncError
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ADJUST, add_seller
-from tests.shopify.write_backs import deltas, listed_after_a_sync, lose_contact, states
+from tests.shopify.write_backs import adjustments_sent, deltas, listed_after_a_sync, lose_contact, states
 from tests.support.world import refusal_of
 from tests.web.visit import Visit
 
@@ -22,7 +22,7 @@ def test_an_unanswered_attempt_is_resent_with_the_same_bytes_and_deducts_once(sh
     with suppress(CardsyncError):
         shop.reconcile()
     shop.reconcile()
-    first, second = (request.body for request in shopify.requests if ADJUST in request.path)
+    first, second = adjustments_sent(shopify)
     assert first == second
     assert shopify.available == {"A": 2}
     assert states(shop) == ["succeeded"]

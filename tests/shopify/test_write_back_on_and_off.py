@@ -2,7 +2,7 @@
 
 import pytest
 
-from cardsync.errors import TemporaryError
+from cardsync.errors import CardsyncError, TemporaryError
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import add_seller
 from tests.shopify.write_backs import deltas, lose_contact, states
@@ -39,6 +39,9 @@ def test_turning_it_on_deducts_nothing_that_the_till_may_have_booked_by_itself(s
     shop.vendor.ship(shop.vendor.sell({"A": 1}))
     unseen_open = shop.vendor.sell({"A": 1})
     source["write_back"] = True
+    with pytest.raises(CardsyncError, match="each would come off twice"):
+        shop.reconcile()
+    del shop.settings["listings"]
     shop.reconcile()
     assert shopify.adjustments == []
     asked = {order for kind, order in shop.findings if kind == "already_open"}

@@ -15,6 +15,11 @@ def deltas(shopify):
     return [(each["sku"], each["delta"], each["location"]) for each in shopify.adjustments]
 
 
+def adjustments_sent(shopify, name="available"):
+    bodies = [request.body for request in shopify.requests if ADJUST in request.path]
+    return [body for body in bodies if body["variables"]["input"]["name"] == name]
+
+
 def states(seller):
     return [command.state for command in seller.write_backs]
 

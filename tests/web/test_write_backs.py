@@ -31,7 +31,7 @@ def test_a_sale_waits_for_its_write_back_which_then_says_what_it_changed(visit, 
     order = visit.get("/accounts/shop/order?id=o-1")
     shop.write_back()
     assert waits(visit)[0].startswith("a read of Shopify, made after")
-    command = visit.follow(visit.get("/accounts/shop/commands"), "A ")
+    command = visit.follow(visit.get("/accounts/shop/commands"), shop.write_backs[0].command_id)
     assert "SKU A Change to Shopify's count -2, for the sale" in command.text
     assert "What Shopify answered" in command.text
     # The write-back is no reason to refuse a form that was opened before it.

@@ -12,7 +12,16 @@ from cardsync_sandbox.shopify.stock import Level, Stock, gid
 from cardsync_sandbox.wire import Json
 
 KEY_LIFE = timedelta(hours=24)
-_REASONS = ("correction", "other", "restock", "received", "damaged", "shrinkage")
+_REASONS = (
+    "correction",
+    "other",
+    "restock",
+    "received",
+    "damaged",
+    "shrinkage",
+    "reservation_created",
+    "reservation_deleted",
+)
 
 
 class _Change(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
@@ -21,6 +30,7 @@ class _Change(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     delta: int
     change_from_quantity: int | None
     """The schema calls it optional, but a shop wants it even when it is null."""
+    ledger_document_uri: str | None = None
 
 
 class _Input(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
@@ -42,11 +52,27 @@ def _refused(code: str) -> Json:
     return {"inventoryAdjustmentGroup": None, "userErrors": [error]}
 
 
+def _fault_of_documents(name: str, documents: set[str | None]) -> str | None:
+    if len(documents) > 1:
+        return "MAX_ONE_LEDGER_DOCUMENT"
+    document = next(iter(documents), None)
+    if name == "available":
+        return "INVALID_AVAILABLE_DOCUMENT" if document else None
+    if document is None:
+        return "INVALID_QUANTITY_DOCUMENT"
+    return "INTERNAL_LEDGER_DOCUMENT" if document.startswith("gid://shopify/") else None
+
+
 class Adjuster:
     def __init__(self, stock: Stock, mishaps: Mishaps) -> None:
         self._stock, self._mishaps = stock, mishaps
         self._keys: dict[str, _Use] = {}
         self.applied: list[Json] = []
+        """The changes to `available`."""
+        self.reservations: list[Json] = []
+        """The changes to `reserved`."""
+        self.names = ["available", "reserved"]
+        """The quantities that an app may adjust."""
 
     def __call__(self, input: Json, idempotent: Json | None = None) -> Json:
         if not (key := (idempotent or {}).get("key")):
@@ -70,12 +96,15 @@ class Adjuster:
 
     def _apply(self, given: _Input) -> Json:
         stock, reference = self._stock, given.reference_document_uri
-        if given.name != "available":
+        if given.name not in self.names:
             return _refused("INVALID_QUANTITY_NAME")
         if given.reason not in _REASONS:
             return _refused("INVALID_REASON")
         if reference is not None and (" " in reference or not urlsplit(reference).scheme):
             return _refused("INVALID_REFERENCE_DOCUMENT")
+        documents = {change.ledger_document_uri for change in given.changes}
+        if code := _fault_of_documents(given.name, documents):
+            return _refused(code)
         moves: list[tuple[Level, Json]] = []
         for change in given.changes:
             variant = stock.find("InventoryItem", change.inventory_item_id)
@@ -86,12 +115,16 @@ class Adjuster:
                 return _refused("INVALID_LOCATION")
             if location not in variant.levels:
                 return _refused("ITEM_NOT_STOCKED_AT_LOCATION")
-            if change.change_from_quantity not in (None, variant.levels[location].available):
+            before = getattr(variant.levels[location], given.name)
+            if change.change_from_quantity not in (None, before):
                 return _refused("CHANGE_FROM_QUANTITY_STALE")
+            if given.name == "reserved" and before + change.delta < 0:
+                return _refused("INVALID_QUANTITY_TOO_LOW")
             about = {"sku": variant.sku, "variant": variant.number, "location": location, "reference": reference}
             moves.append((variant.levels[location], {**about, "delta": change.delta}))
         for level, move in moves:
-            level.available, level.updated_at = level.available + move["delta"], stock.now()
-            self.applied.append(move)
-        group = {"id": gid("InventoryAdjustmentGroup", len(self.applied))}
+            setattr(level, given.name, getattr(level, given.name) + move["delta"])
+            level.updated_at = stock.now()
+            (self.applied if given.name == "available" else self.reservations).append(move)
+        group = {"id": gid("InventoryAdjustmentGroup", len(self._keys) + 1)}
         return {"inventoryAdjustmentGroup": group, "userErrors": []}

@@ -45,8 +45,8 @@ class Shopify(Stock):
         "currency": str,
         "page_limit": int | None,
     }
-    records = ("available", "levels", "locations", "adjustments")
-    actions = ("add_location", "add_variant", "move", "set_price", "fail_next")
+    records = ("available", "reserved", "levels", "locations", "adjustments")
+    actions = ("add_location", "add_variant", "move", "count", "set_price", "fail_next")
 
     def __init__(self, origin: str, now: Now, name: str = "") -> None:
         super().__init__(origin, now, name)
@@ -65,6 +65,14 @@ class Shopify(Stock):
     @property
     def adjustments(self) -> list[Json]:
         return self._adjust.applied
+
+    @property
+    def reservations(self) -> list[Json]:
+        return self._adjust.reservations
+
+    def refuse_reserves(self) -> None:
+        """Be a shop that lets no app adjust `reserved`."""
+        self._adjust.names.remove("reserved")
 
     @locked
     def fail_next(self, kind: str) -> None:

@@ -19,11 +19,21 @@ class CatalogChanges:
         self._deleted_at: dict[int, datetime] = {}
 
     def variants(self, query: str) -> list[Json]:
+        if quoted := re.fullmatch(r'sku:"((?:[^"\\]|\\.)*)"', query):
+            return self._like(re.sub(r"\\(.)", r"\1", quoted[1]))
         since = searched_since(query, "updated_at")
         return [
             {"id": gid("ProductVariant", variant.number), "updatedAt": _whole_seconds(variant.updated_at)}
             for variant in self._stock.variants.values()
             if variant.updated_at >= since
+        ]
+
+    def _like(self, sku: str) -> list[Json]:
+        """The search isn't exact, so it also finds longer SKUs."""
+        return [
+            {"id": gid("ProductVariant", variant.number), "sku": variant.sku}
+            for variant in self._stock.variants.values()
+            if sku.lower() in (variant.sku or "").lower()
         ]
 
     def products(self, query: str) -> list[Json]:

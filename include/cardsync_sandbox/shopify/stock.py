@@ -21,6 +21,11 @@ def gid(kind: str, number: int) -> str:
 class Level:
     available: int
     updated_at: datetime
+    reserved: int = 0
+
+    @property
+    def on_hand(self) -> int:
+        return self.available + self.reserved
 
 
 class Product(dict[str, Any]):
@@ -130,6 +135,13 @@ class Stock(Vendor):
         level.available, level.updated_at = level.available + units, self.now()
 
     @locked
+    def count(self, sku: str, on_hand: int, location: str = MAIN) -> None:
+        """A stock count sets what is on hand. What is reserved stays, so the difference is in what is available."""
+        variant = next((each for each in self.variants.values() if each.sku == sku), None)
+        level = variant.levels.get(location) if variant else None
+        self.move(sku, on_hand - (level.on_hand if level else 0), location)
+
+    @locked
     def set_price(self, sku: str, price: str) -> None:
         """Reprice every variant that has this SKU."""
         variants = [each for each in self.variants.values() if each.sku == sku]
@@ -152,6 +164,15 @@ class Stock(Vendor):
     def available(self) -> dict[str, int]:
         """By SKU, over all variants and locations."""
         return {sku: sum(units.values()) for sku, units in self.levels.items()}
+
+    @property
+    def reserved(self) -> dict[str, int]:
+        """By SKU, where there is any."""
+        reserved: dict[str, int] = {}
+        for variant in list(self.variants.values()):
+            if units := sum(level.reserved for level in variant.levels.values()):
+                reserved[variant.sku or ""] = reserved.get(variant.sku or "", 0) + units
+        return reserved
 
     def find(self, kind: str, some_id: str) -> Variant | None:
         """A variant and its inventory item have the same number."""
@@ -180,7 +201,8 @@ class Stock(Vendor):
         level = variant.levels[location]
 
         def quantities(names: Sequence[str]) -> list[Json]:
-            return [{"name": name, "quantity": level.available} for name in names if name in ("available", "on_hand")]
+            known = ("available", "reserved", "on_hand")
+            return [{"name": name, "quantity": getattr(level, name)} for name in names if name in known]
 
         return {
             "isActive": True,

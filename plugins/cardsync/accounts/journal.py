@@ -157,6 +157,31 @@ class WriteBackBooked(Replayed, frozen=True, tag="write_back_booked"):
         return self.write_back
 
 
+class Reserve(Replayed, frozen=True, tag="reserve"):
+    """What Shopify has in `reserved` for one SKU of an order. The ledger keeps a copy of each line's latest."""
+
+    line: str
+    """A digest of the store, the order and the SKU."""
+    order_id: str
+    sku: str
+    changed_at: datetime
+    version: int = 0
+    held: tuple[Move, ...] = ()
+    """What Shopify has acknowledged, at each location."""
+    sending: Move | None = None
+    """The change that this version's command makes."""
+    refused: bool = False
+    """Shopify wouldn't reserve its units, so it isn't asked to again."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.line}-{self.version}"
+
+    @property
+    def units(self) -> int:
+        return sum(move.delta for move in self.held)
+
+
 class _Mark(Entry, frozen=True, tag="mark"):
     mark: str
 
@@ -172,6 +197,7 @@ _KINDS = (
     ImportFileNoted,
     WriteBackPlaced,
     WriteBackBooked,
+    Reserve,
 )
 
 

@@ -1,44 +1,38 @@
 """Sends an inventory's due adjustments to Shopify, each as a command of the account that made the sale."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, ClassVar
 
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import Journal, WriteBackPlaced, write_back_key
-from cardsync.commands.dispatch import ChangedMeanwhile, Dispatch
-from cardsync.commands.keys import derive_key
+from cardsync.commands import reserves
+from cardsync.commands.dispatch import ChangedMeanwhile
 from cardsync.commands.outcome import describe
 from cardsync.commands.record import new_command
 from cardsync.commands.sender import sending
 from cardsync.commands.sends import forgotten_send
-from cardsync.errors import CardsyncError
+from cardsync.commands.shop import Shop, ShopAction, ShopDispatch, in_words
+from cardsync.errors import CardsyncError, RetryLater
+from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.commands import OPEN, WRITE_BACK, Command, State
-from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
+from cardsync.ledger.stores.commands import OPEN, RESERVE, WRITE_BACK, Command, State
+from cardsync.ledger.stores.stock import Adjustment, Hold
 from cardsync.settings.account import Account
-from cardsync.settings.inventory import InventorySource
 from cardsync.shopify import adjust
-from cardsync.shopify.adjust import Move, NoPlace, Placement
+from cardsync.shopify.adjust import NoPlace
 from cardsync.shopify.client import ShopifyClient
-from cardsync.shopify.rules import PREVIOUS_ATTEMPT_FAILED
+from cardsync.shopify.rules import NO_SUCH_ITEM, PREVIOUS_ATTEMPT_FAILED
 from cardsync.shopify.source import open_shop
-from cardsync.shopify.variants import StockReader
 from cardsync.stock import write_backs
-from cardsync.stock.holds import sold_at
 from cardsync.stock.orders import job_of
 from cardsync.stock.oversells import report_shortfall
-from cardsync.stock.replay import replay_journal
-from cardsync.stock.shopify_reads import VariantIndex
-from cardsync.stock.tracking import update_holds
+from cardsync.stock.replay import as_if_caught_up, catch_up, replay_journal
+from cardsync.stock.reserves import open_reserves, reserved_lines
 from cardsync.stock.write_backs import WriteBack
-from cardsync.transport.loop import Attempt
-from cardsync.transport.messages import Request, Response
-from cardsync.vendors.action import Action, Receipt
+from cardsync.transport.messages import Request
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -52,22 +46,20 @@ def write_back(job: Job[Client], client: ShopifyClient | None = None) -> int:
     Afterwards, raise if a command failed or was left open in this run. Where write-back has been turned off, nothing
     is sent, and what was waiting is given to the till's files. Without a `client`, one is opened for this call.
     """
-    if not (job.inventory.writes_back or any(write_backs.unbooked(Stores(job.ledger, name)) for name in _sellers(job))):
+    if not (job.inventory.writes_back or any(_has_leftovers(Stores(job.ledger, name)) for name in _sellers(job))):
         return 0
-    replay_journal(job)
-    update_holds(job)
+    catch_up(job)
     changed: list[Command] = []
     with _shop(job, client) as shop:
         if shop and not shop.variants.exists:
             log.info("Nothing is written back until a sync has read the shop.")
             return 0
-        for name in _sellers(job):
-            stores = Stores(job.ledger, name)
-            if write_backs.unbooked(stores) or (shop and stores.stock.with_due_adjustments()):
-                with job_of(job, name) as seller, sending(seller, to_shopify=True) as lease:
-                    if shop:
-                        changed += _send_all(seller, lease, shop)
-                    else:
+        if shop:
+            changed = _send_everything(job, shop)
+        else:
+            for name in _sellers(job):
+                if _has_leftovers(Stores(job.ledger, name)):
+                    with job_of(job, name) as seller, sending(seller, to_shopify=True):
                         _turn_off(seller)
     if problems := [describe(each, ShopifyClient.title) for each in changed if each.state != State.SUCCEEDED]:
         more = [f"And {len(problems) - _NAMED:,} more."] if len(problems) > _NAMED else []
@@ -81,70 +73,28 @@ def preview_write_back(job: Job[Client]) -> list[str]:
     if not job.inventory.writes_back:
         return []
     waiting: list[tuple[Hold, Adjustment]] = []
-    with job.stores.stock.transaction() as db:
-        update_holds(job)
+    with as_if_caught_up(job):
         for stores in (Stores(job.ledger, name) for name in _sellers(job)):
             for each in write_backs.unbooked(stores):
                 command = stores.commands.find(each.command_id)
                 if command is None or command.state in (State.PENDING, State.DEFERRED):
                     waiting.append((each.hold, each.adjustment))
             waiting += [(hold, due) for hold in stores.stock.with_due_adjustments() for due in write_backs.ready(hold)]
-        db.rollback()
     lines = []
     with _shop(job) as shop:
         assert shop
         for hold, adjustment in waiting:
             what = f"the {adjustment.reason} of {hold.sku!r} on the order {hold.order_id!r} ({hold.account})"
             try:
-                lines.append(f"Would write to Shopify {_in_words(shop.place(hold, adjustment).moves)}, for {what}.")
+                lines.append(
+                    f"Would write to Shopify {in_words(shop.place(hold, adjustment.change).moves)}, for {what}."
+                )
             except NoPlace as error:
                 lines.append(f"Could not write to Shopify {what}, since {error}.")
     return lines
 
 
-class _Shop:
-    """Chooses the variants and locations for each adjustment."""
-
-    def __init__(self, job: Job[Client], client: ShopifyClient, source: InventorySource) -> None:
-        self.client, self.variants = client, VariantIndex(job)
-        self._job = job
-        self._source = source
-
-    def place(self, hold: Hold, adjustment: Adjustment) -> Placement:
-        reader = self._reader
-        if adjustment.change > 0:
-            earlier = self._earlier_moves(hold)
-            chosen = {location.id for location in reader.locations}
-            if placement := adjust.put_back(
-                [each for each in earlier if each.location_id in chosen], adjustment.change
-            ):
-                return placement
-        return adjust.place(reader.some(self.variants.ids(hold.sku, sold_at(hold))), adjustment.change)
-
-    def _earlier_moves(self, hold: Hold) -> list[Move]:
-        journal = Journal(Stores(self._job.ledger, hold.account), self._job.files)
-        moves: list[Move] = []
-        for adjustment in hold.adjustments:
-            if adjustment.command_id is None or adjustment.booked_by != BookedBy.WRITE_BACK:
-                continue
-            if placed := journal.read(WriteBackPlaced, write_back_key(adjustment.command_id)):
-                moves += placed.moves
-        return moves
-
-    @cached_property
-    def _reader(self) -> StockReader:
-        self.client.require_scopes(write=True)
-        return StockReader.open(self.client, self._source)
-
-
-class _AdjustStock(Action[Any]):
-    # The key is in the body, and not in a header.
-    KEYED: ClassVar[bool] = False
-
-    id: str
-    order_id: str
-    sku: str
-    change: int
+class _AdjustStock(ShopAction):
     reason: str
 
     @classmethod
@@ -153,36 +103,21 @@ class _AdjustStock(Action[Any]):
         about = {"order_id": hold.order_id, "sku": hold.sku, "change": adjustment.change, "reason": adjustment.reason}
         return cls.model_validate({"id": write_back.command_id, "action": WRITE_BACK, **about})
 
-    @property
-    def order(self) -> str:
-        return self.order_id
 
-    def receipt(self, client: ShopifyClient, response: Response) -> Receipt:
-        return Receipt(facts={"id": adjust.adjustment_id(client, response)})
-
-
-class _Dispatch(Dispatch):
+class _Dispatch(ShopDispatch):
     """Sends one write-back. Its locations are chosen anew for each send, until an attempt may have run."""
 
-    def __init__(self, job: Job[Client], lease: Lease, command: Command, shop: _Shop, write_back: WriteBack) -> None:
+    # The product may have been deleted and made again just after its variant was looked up.
+    TRY_AGAIN_ON = (PREVIOUS_ATTEMPT_FAILED, NO_SUCH_ITEM)
+
+    def __init__(self, job: Job[Client], lease: Lease, command: Command, shop: Shop, write_back: WriteBack) -> None:
         super().__init__(job, lease, command, _AdjustStock.of(write_back), shop.client)
         self._journal = Journal(job.stores, job.files)
         self._shop = shop
         self._write_back = write_back
         self._note: WriteBackPlaced | None = None
 
-    def advance(self) -> None:
-        self.recover_from_journal()
-        command = self.command
-        if command.under_review or (command.not_before and command.not_before > self._job.clock.now()):
-            return
-        if command.confirmed_not_run:
-            self.restart_expired_key()
-        self._place_and_send()
-        if self.command.generation > command.generation:
-            self._place_and_send()
-
-    def _place_and_send(self) -> None:
+    def send(self) -> None:
         key = write_back_key(self.command.command_id)
         self._note = self._journal.read(WriteBackPlaced, key) if self._in_doubt else None
         if self._note is None and not (self._in_doubt and self.command.request):
@@ -192,11 +127,11 @@ class _Dispatch(Dispatch):
                 state = State.UNKNOWN if self._in_doubt else State.FAILED
                 self._enter(state, f"Shopify has no count for it to change, since {error}. {self._effect()}")
                 return
-        self.send()
+        super().send()
 
     def _placed(self) -> WriteBackPlaced:
         hold, adjustment = self._write_back.hold, self._write_back.adjustment
-        placement = self._shop.place(hold, adjustment)
+        placement = self._shop.place(hold, adjustment.change)
         if placement.short and not self._in_doubt:
             report_shortfall(self._job, hold, placement.short)
         reference, place = adjust.reference(hold.account, hold.order_id), hold.adjustments.index(adjustment)
@@ -210,28 +145,75 @@ class _Dispatch(Dispatch):
             return super()._request()
         return adjust.adjust_request(self._shop.client, self._note.moves, self._note.reference, self.command.key)
 
-    def _refused(self, attempt: Attempt) -> None:
-        if not (attempt.api_error and attempt.api_error.code == PREVIOUS_ATTEMPT_FAILED):
-            super()._refused(attempt)
-            return
-        # Shopify says that nothing ran under this key, and asks for a new one.
-        generation, action = self.command.generation + 1, self.action
-        key = derive_key(self._job.account.vendor, action.action, action.order, action.id, generation)
-        self._in_doubt = False
-        self._enter(State.PENDING, attempt.cause, key=key, generation=generation, first_sent_at=None, request=None)
-
     def _effect(self) -> str:
         if not (self._in_doubt and self._note):
             return super()._effect()
         return (
             f"{super()._effect()} If it did, the adjustment history of {self._note.sku!r} at Shopify shows "
-            f"{_in_words(self._note.moves)} for {self._note.reference}."
+            f"{in_words(self._note.moves)} for {self._note.reference}."
         )
 
 
-def _send_all(job: Job[Client], lease: Lease, shop: _Shop) -> list[Command]:
+def _send_everything(job: Job[Client], shop: Shop) -> list[Command]:
+    """Send the sales and then the reserves, and return the sales' commands that this run did something about."""
+    changed: list[Command] = []
+    tried: set[str] = set()
+    has_more = True
+    while has_more:
+        revision = job.stores.stock.revision()
+        changed += _send_sales(job, shop, tried)
+        if any(command.state in OPEN for command in changed):
+            # Shopify isn't answering, and the reserves would only wait for it too.
+            break
+        try:
+            has_more = _send_reserves(job, shop, tried, revision)
+        except LedgerUnavailable:
+            raise
+        except (CardsyncError, RetryLater) as error:
+            log.warning("The next run goes on with Shopify's reserves. %s", error)
+            break
+    return changed
+
+
+def _send_sales(job: Job[Client], shop: Shop, tried: set[str]) -> list[Command]:
+    """Send each account's changes to `available`, but for the commands that this run has `tried` already."""
+    changed = []
+    for name in _sellers(job):
+        stores = Stores(job.ledger, name)
+        if write_backs.unbooked(stores) or stores.stock.with_due_adjustments():
+            with job_of(job, name) as seller, sending(seller, to_shopify=True) as lease:
+                changed += _send_all(seller, lease, shop, tried)
+    return changed
+
+
+def _send_reserves(job: Job[Client], shop: Shop, tried: set[str], revision: int) -> bool:
+    """Return whether it has given way to orders that changed after this revision, since a sale is more urgent."""
+    for name in _sellers(job):
+        stores = Stores(job.ledger, name)
+        lines = reserved_lines(stores, job.clock.now())
+        has_work = any(reserves.differs(line, shop) for line in lines)
+        if not (has_work or any(each.action == RESERVE for each in stores.commands.with_state(*OPEN))):
+            continue
+        with job_of(job, name) as seller, sending(seller, to_shopify=True) as lease:
+            # A worker may have been killed between the journal and the ledger while this one waited for the lease.
+            replay_journal(seller)
+            reserves.dismiss_outdated(seller)
+            reserver = reserves.Reserver(seller, lease, shop)
+            for line in reserved_lines(stores, job.clock.now()):
+                if line.reserve.line in tried or not reserves.differs(line, shop):
+                    continue
+                tried.add(line.reserve.line)
+                reserver.settle(line)
+                if reserver.shop_seems_down:
+                    return False
+                if job.stores.stock.revision() != revision:
+                    return True
+    return False
+
+
+def _send_all(job: Job[Client], lease: Lease, shop: Shop, seen: set[str]) -> list[Command]:
     """Return the commands that this run did something about. Booking one adjustment may make the next one ready."""
-    seen, changed = set[str](), list[Command]()
+    changed: list[Command] = []
     while True:
         with job.stores.stock.transaction():
             write_backs.issue_what_is_due(job)
@@ -261,6 +243,12 @@ def _turn_off(job: Job[Client]) -> None:
                 job.stores.commands.add_attempt(recovered, recovered.first_sent_at)
         else:
             write_backs.hand_to_the_till(job, each)
+    reserves.give_up(job)
+    reserves.dismiss_outdated(job)
+
+
+def _has_leftovers(stores: Stores) -> bool:
+    return bool(write_backs.unbooked(stores) or open_reserves(stores))
 
 
 def _with_commands(job: Job[Client]) -> list[tuple[WriteBack, Command]]:
@@ -274,18 +262,14 @@ def _with_commands(job: Job[Client]) -> list[tuple[WriteBack, Command]]:
 
 
 @contextmanager
-def _shop(job: Job[Client], opened: ShopifyClient | None = None) -> Iterator[_Shop | None]:
+def _shop(job: Job[Client], opened: ShopifyClient | None = None) -> Iterator[Shop | None]:
     source = job.account.inventory
     if source and source.write_back:
         with nullcontext(opened) if opened else open_shop(source, job.connections, job.clock, job.ledger) as client:
-            yield _Shop(job, client, source)
+            yield Shop(job, client, source)
     else:
         yield None
 
 
 def _sellers(job: Job[Client]) -> list[str]:
     return [name for name, account in job.inventory.accounts.items() if isinstance(account, Account)]
-
-
-def _in_words(moves: Sequence[Move]) -> str:
-    return " and ".join(f"{move.delta:+d} at {move.location}" for move in moves)

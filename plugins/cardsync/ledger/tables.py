@@ -190,6 +190,15 @@ restocks = _table(
     *_optional(Json, "kept_out"),
 )
 
+reserves = _table(
+    "reserves",
+    *_keys("account", "order_id", "sku"),
+    *_required(Text, "journal_key"),
+    *_required(sa.Boolean, "is_open"),
+    *_required(Json, "state"),
+    sa.Index("cardsync_reserves_open", "account", "is_open"),
+)
+
 # Listings
 
 plans = _table(

@@ -1,7 +1,6 @@
 """Works out a plan from the facts and the baseline: for every listing, or for the few that news concerns."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -30,8 +29,8 @@ from cardsync.listings.trial import outside_the_trial
 from cardsync.listings.weighing import Verdict, weigh
 from cardsync.memory import fewer_collections
 from cardsync.stock.available import Available
+from cardsync.stock.replay import as_if_caught_up
 from cardsync.stock.skus import among
-from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 from cardsync.vendors.marketplace import Match
 
@@ -149,23 +148,13 @@ class Planning:
             self.facts = self.facts.without_stock(str(error))
 
         target = None
-        with self._holds_standing_still():
+        with as_if_caught_up(job) if self.options.dry_run else job.stores.stock.transaction():
             sold = self.baseline.follow_sales(job.stores.stock.revision())
             if snapshot and rows is not None and self.facts.rules:
                 available = Available.read(job, rows, snapshot, self._previous_snapshot() or snapshot)
                 target = Target(job, snapshot, self.facts.rules, available)
             self._notes = already_open_notes(job)
         return target, sold
-
-    @contextmanager
-    def _holds_standing_still(self) -> Iterator[None]:
-        """A dry run leaves no trace in the holds, since following an account's sales begins with its first real run."""
-        with self.job.stores.stock.transaction() as db:
-            if self.options.dry_run:
-                update_holds(self.job)
-            yield
-            if self.options.dry_run:
-                db.rollback()
 
     def _previous_snapshot(self) -> Snapshot | None:
         """The snapshot that the listings were last planned from."""

@@ -24,10 +24,9 @@ from cardsync.listings.trial import check_trial
 from cardsync.orders.ingest import read_for_sync
 from cardsync.settings.account import Account
 from cardsync.stock.orders import is_watched, job_of, read_inventory_orders
-from cardsync.stock.replay import replay_journal
+from cardsync.stock.replay import catch_up, replay_journal
 from cardsync.stock.review import review_stock
 from cardsync.stock.snapshots import take_snapshot
-from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -55,9 +54,10 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
     orders_are_watched = is_watched(job)
     if not orders_are_watched:
         read_inventory_orders(job, read_for_sync)
-    replay_journal(job)
-    if not options.dry_run:
-        update_holds(job)
+    if options.dry_run:
+        replay_journal(job)
+    else:
+        catch_up(job)
 
     baseline = Baseline(job)
     if job.inventory.is_live:
@@ -134,7 +134,6 @@ def correct_late_orders(job: Job[Client]) -> int:
     """Take off each account's listings the cards whose orders showed only after its last push had offered them."""
     if is_watched(job):
         return 0
-    update_holds(job)
     writes = 0
     for name, account in job.inventory.accounts.items():
         if isinstance(account, Account) and _has_late_sales(job, name):

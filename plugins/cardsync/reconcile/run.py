@@ -10,9 +10,8 @@ from cardsync.orders.statuses import review_statuses
 from cardsync.reconcile import follow_ups, payments, records, sales
 from cardsync.reconcile.cards import describe_order_lines
 from cardsync.stock.orders import note_recorded_orders
-from cardsync.stock.replay import replay_journal
+from cardsync.stock.replay import catch_up
 from cardsync.stock.review import review_stock
-from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 
 
@@ -34,8 +33,7 @@ def review(job: Job[Client]) -> dict[str, int]:
     """Open and close findings, and count the open ones by kind."""
     with job.lease("findings"):
         review_statuses(job)
-        replay_journal(job)
-        update_holds(job)
+        catch_up(job)
         note_recorded_orders(job)
         review_stock(job, before_filing=True)
         sales.review_sales(job)

@@ -167,6 +167,12 @@ class Account(Section):
                 raise ValueError(f"`{section}` is only for {' and '.join(suited)} accounts")
         if absent := [name for name in self.schedules if name not in self.descriptor.workflows]:
             raise ValueError(f"`schedules` names `{absent[0]}`, but a {self.vendor} account has no such DAG")
+        if self.inventory and self.inventory.write_back and self.listings.stock_drops != "on_import":
+            raise ValueError(
+                f"`stock_drops: {self.listings.stock_drops}` says that something else books these sales in Shopify, so "
+                "with `write_back` each would come off twice. Remove `stock_drops` if only cardsync books them, and "
+                "otherwise turn `write_back` off"
+            )
         if self.listings.stock_drops == "on_record" and self.orders.records is None:
             raise ValueError("`stock_drops: on_record` needs `orders.records`, the till's own list of these orders")
         return self

@@ -248,11 +248,7 @@ def _account(name: str, written: object, file: File, path: Path) -> Account:
     if account.inventory:
         account = account.model_copy(update={"inventory": _located(account.inventory, inventory, file)})
     with_defaults = {"airflow": account.airflow.over(file.airflow), "alerts": account.alerts.over(file.alerts)}
-    account = account.model_copy(update=with_defaults)
-    if not (account.inventory and account.inventory.write_back):
-        return account
-    # Only Shopify's acknowledgement books a sale then, as only an import does under `on_import`.
-    return account.model_copy(update={"listings": account.listings.model_copy(update={"stock_drops": "on_import"})})
+    return account.model_copy(update=with_defaults)
 
 
 def _source(written: object, file: File, path: Path) -> InventorySource:

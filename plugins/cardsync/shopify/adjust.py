@@ -1,10 +1,12 @@
 """Chooses the variants and locations that a change in stock applies to, and builds its request."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 from urllib.parse import quote
 
 import msgspec
+from msgspec.structs import replace
 
 from cardsync.errors import CardsyncError
 from cardsync.shopify import queries
@@ -14,12 +16,14 @@ from cardsync.transport.messages import Request, Response
 
 
 class Move(msgspec.Struct, frozen=True):
-    """A change to what is available of one inventory item at one location."""
+    """A change to a count of one inventory item at one location."""
 
     item_id: str
     location_id: str
     location: str
     delta: int
+    variant_id: str = ""
+    """Format 0002 didn't keep it."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,19 @@ class _Payload(Node, frozen=True):
 
 class _Adjusted(Node, frozen=True):
     inventory_adjust_quantities: _Payload
+
+
+class _Variant(Node, frozen=True):
+    id: str
+    sku: str | None
+
+
+class _Variants(Node, frozen=True):
+    nodes: list[_Variant]
+
+
+class _Found(Node, frozen=True):
+    product_variants: _Variants
 
 
 def place(stock: Stock, change: int) -> Placement:
@@ -69,23 +86,29 @@ def place(stock: Stock, change: int) -> Placement:
             deltas[index] = -min(max(counts[index], 0), sum(deltas) - change)
         deltas[0] += change - sum(deltas)
     moves = [
-        Move(variant["item_id"], at.id, at.name, delta)
+        Move(variant["item_id"], at.id, at.name, delta, variant["id"])
         for (variant, at), delta in zip(levels, deltas, strict=True)
         if delta
     ]
     return Placement(tuple(moves), short=max(-change - max(sum(counts), 0), 0))
 
 
+def net(moves: Iterable[Move]) -> list[Move]:
+    """One move for each item and location at which these don't cancel out, in the order of their first."""
+    levels: dict[tuple[str, str], Move] = {}
+    for move in moves:
+        level = (move.item_id, move.location_id)
+        before = levels[level].delta if level in levels else 0
+        levels[level] = replace(move, delta=before + move.delta)
+    return [move for move in levels.values() if move.delta]
+
+
 def put_back(earlier: Sequence[Move], units: int) -> Placement | None:
     """Return units to where these moves took them from, or None if they took fewer."""
-    taken: dict[Move, int] = {}
-    for move in earlier:
-        level = msgspec.structs.replace(move, delta=0)
-        taken[level] = taken.get(level, 0) - move.delta
     moves = []
-    for level, count in reversed(taken.items()):
-        if delta := min(max(count, 0), units):
-            moves.append(msgspec.structs.replace(level, delta=delta))
+    for taken in reversed(net(earlier)):
+        if delta := min(max(-taken.delta, 0), units):
+            moves.append(replace(taken, delta=delta))
             units -= delta
     return None if units else Placement(tuple(moves))
 
@@ -95,8 +118,28 @@ def reference(account: str, order_id: str) -> str:
     return f"gid://cardsync/Order/{quote(f'{account}-{order_id}', safe='')}"
 
 
-def adjust_request(client: ShopifyClient, moves: Sequence[Move], reference: str, key: str) -> Request:
+def search_variants(client: ShopifyClient, sku: str) -> list[str]:
+    """The ids of the variants that have exactly this SKU. Shopify's search may not show the newest yet."""
+    quoted = sku.replace("\\", "\\\\").replace('"', '\\"')
+    found = client.fetch(queries.VARIANTS_OF_A_SKU, {"filter": f'sku:"{quoted}"'}, _Found)
+    return [each.id for each in found.product_variants.nodes if (each.sku or "").strip() == sku]
+
+
+def adjust_request(
+    client: ShopifyClient,
+    moves: Sequence[Move],
+    reference: str,
+    key: str,
+    name: Literal["available", "reserved"] = "available",
+) -> Request:
     """The same arguments give the same bytes, which Shopify compares when a key comes again."""
+    is_a_rise = moves[0].delta > 0
+    if name == "available":
+        reason = "restock" if is_a_rise else "correction"
+        document = {}
+    else:
+        reason = "reservation_created" if is_a_rise else "reservation_deleted"
+        document = {"ledgerDocumentUri": reference}
     changes = [
         # A delta is right whatever else has sold meanwhile, so the present count is not compared.
         {
@@ -104,11 +147,11 @@ def adjust_request(client: ShopifyClient, moves: Sequence[Move], reference: str,
             "locationId": each.location_id,
             "delta": each.delta,
             "changeFromQuantity": None,
+            **document,
         }
         for each in moves
     ]
-    reason = "restock" if moves[0].delta > 0 else "correction"
-    given = {"name": "available", "reason": reason, "referenceDocumentUri": reference, "changes": changes}
+    given = {"name": name, "reason": reason, "referenceDocumentUri": reference, "changes": changes}
     return client.request(queries.ADJUST, {"input": given, "key": key}, only_reads=False)
 
 

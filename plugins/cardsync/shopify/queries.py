@@ -71,6 +71,10 @@ DELETIONS = """query Deletions($filter: String!, $first: Int!, $after: String) {
   }
 }"""
 
+VARIANTS_OF_A_SKU = """query VariantsOfASku($filter: String!) {
+  productVariants(first: 100, query: $filter) { nodes { id sku } }
+}"""
+
 ADJUST = """mutation Adjust($input: InventoryAdjustQuantitiesInput!, $key: String!) {
   inventoryAdjustQuantities(input: $input) @idempotent(key: $key) {
     inventoryAdjustmentGroup { id }

@@ -8,6 +8,7 @@ from cardsync.transport.messages import ApiError, Response
 from cardsync.transport.rules import KEY_REUSED, ResponseClass, Rule, Rules
 
 PREVIOUS_ATTEMPT_FAILED = "IDEMPOTENCY_PREVIOUS_ATTEMPT_FAILED"
+NO_SUCH_ITEM = "INVALID_INVENTORY_ITEM"
 
 # The mutation's own verdict, in its `userErrors`.
 _USER_ERROR = "user error"

@@ -23,9 +23,9 @@ from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.stock.holds import sold_at
 from cardsync.stock.import_bookings import take_up_import_file
 from cardsync.stock.netting import Netted, Unbooked, net
-from cardsync.stock.replay import replay_journal
+from cardsync.stock.replay import catch_up, replay_journal
 from cardsync.stock.till_files import file_what_is_due
-from cardsync.stock.tracking import selling_accounts, update_holds
+from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
 
 _DECISIONS = {
@@ -72,7 +72,7 @@ class ImportFiles:
         if waiting := self.waiting():
             return waiting
         export = self.export
-        update_holds(job)
+        catch_up(job)
         with job.stores.stock.transaction():
             # Someone else has pressed the button too.
             if waiting := self.waiting():

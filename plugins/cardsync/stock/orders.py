@@ -14,7 +14,8 @@ from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.orders.ingest import ClockSkew, read_new_orders
 from cardsync.orders.polling import poll_interval
 from cardsync.settings.account import Account
-from cardsync.stock.tracking import Tracker, update_holds
+from cardsync.stock.replay import catch_up
+from cardsync.stock.tracking import Tracker
 from cardsync.tabular.records import read_records
 from cardsync.tabular.sources import find_files
 from cardsync.vendors.client import Client
@@ -98,7 +99,7 @@ def catch_up_with_records(job: Job[Client]) -> None:
     """Under `on_record`, look at the till's records before a snapshot is taken, so that the snapshot is the newer."""
     if _booking_on_record(job) and job.stores.listings.baseline():
         read_inventory_orders(job)
-        update_holds(job)
+        catch_up(job)
         try:
             note_recorded_orders(job)
         except LedgerUnavailable:

@@ -3,7 +3,8 @@
 Every step may be repeated, and skips what the ledger has already.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import (
@@ -25,17 +26,33 @@ from cardsync.ledger.stores.till_files import TillFile
 from cardsync.stock import write_backs
 from cardsync.stock.bookings import mark_imported
 from cardsync.stock.import_bookings import take_up_import_file
-from cardsync.stock.tracking import restore_adjustments, selling_accounts
+from cardsync.stock.reserves import take_up_reserves
+from cardsync.stock.tracking import restore_adjustments, selling_accounts, update_holds
 from cardsync.vendors.client import Client
 
 
 def replay_journal(job: Job[Client]) -> None:
-    """Take up what the ledger has missed, for each account of the inventory. Call it before holds are used."""
+    """Take up what the ledger has missed, for each account of the inventory."""
     journals = _journals(job, job.inventory.accounts)
     if any(journal.ledger_is_behind() for journal in journals.values()):
         _replay(job)
     for stores, journal in journals.items():
         write_backs.book_succeeded(stores, journal)
+
+
+def catch_up(job: Job[Client]) -> None:
+    """Bring the inventory's holds up to date: first with what the ledger has missed, and then with its orders."""
+    replay_journal(job)
+    update_holds(job)
+
+
+@contextmanager
+def as_if_caught_up(job: Job[Client]) -> Iterator[None]:
+    """For a dry run. It leaves no trace in the holds, since following an account's sales begins with a real run."""
+    with job.stores.stock.transaction() as db:
+        update_holds(job)
+        yield
+        db.rollback()
 
 
 def _journals(job: Job[Client], accounts: Iterable[str]) -> dict[Stores, Journal]:
@@ -52,6 +69,7 @@ def _replay(job: Job[Client]) -> None:
         for stores, journal in behind.items():
             _take_up_write_backs(stores, journal)
             _take_up_bookings(stores, journal)
+            take_up_reserves(stores, journal)
             _take_up_till_files(stores, journal)
             _take_up_imports(stores, journal)
             _take_up_closure(stores, journal)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -143,6 +144,23 @@ class VariantIndex:
         return self._ids(self._newest, sku) or self._ids(
             self._job.stores.snapshots.latest(self._job.inventory.accounts, before=sold_at), sku
         )
+
+    def sku_of(self, variant_id: str) -> str | None:
+        """The SKU under which the newest snapshot has this variant."""
+        return self._skus.get(variant_id)
+
+    def has(self, sku: str) -> bool:
+        return bool(self._ids(self._newest, sku))
+
+    def is_newer_than(self, moment: datetime) -> bool:
+        return self._newest is not None and self._newest.taken_at > moment
+
+    @cached_property
+    def _skus(self) -> dict[str, str]:
+        table = self._table(self._newest)
+        if table is None:
+            return {}
+        return dict(zip(table["id"].to_pylist(), table["sku"].to_pylist(), strict=True))
 
     def _ids(self, snapshot: Snapshot | None, sku: str) -> list[str]:
         if (table := self._table(snapshot)) is None:

@@ -13,9 +13,8 @@ from cardsync.ledger.files import Files, new_id
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.till_files import TillFile, TillRow
 from cardsync.memory import fewer_collections
-from cardsync.stock.replay import replay_journal
+from cardsync.stock.replay import catch_up
 from cardsync.stock.shopify_reads import earliest_showing
-from cardsync.stock.tracking import update_holds
 from cardsync.tabular.spreadsheet import safe_csv
 from cardsync.vendors.client import Client
 from cardsync.vendors.contract import timestamp
@@ -28,8 +27,7 @@ def write_till_files(job: Job[Client]) -> list[str]:
         return []
     store = job.stores.till_files
     with job.lease("adjustments") as lease:
-        replay_journal(job)
-        update_holds(job)
+        catch_up(job)
         lease.confirm()
         with job.stores.stock.transaction():
             now, tracked = job.clock.now(), job.account.listings.stock_drops == "on_import"

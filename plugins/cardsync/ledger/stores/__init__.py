@@ -12,6 +12,7 @@ from cardsync.ledger.stores.listings import ListingStore
 from cardsync.ledger.stores.orders import CursorStore, OrderStore
 from cardsync.ledger.stores.products import ProductStore
 from cardsync.ledger.stores.pruning import PruningStore
+from cardsync.ledger.stores.reserves import ReserveStore
 from cardsync.ledger.stores.runs import RunStore
 from cardsync.ledger.stores.snapshots import SnapshotFileStore, SnapshotStore
 from cardsync.ledger.stores.stock import StockStore
@@ -36,6 +37,7 @@ class Stores:
         self.orders = OrderStore(ledger, account)
         self.products = ProductStore(ledger, account)
         self.pruning = PruningStore(ledger, account)
+        self.reserves = ReserveStore(ledger, account)
         self.runs = RunStore(ledger, account)
         self.snapshot_files = SnapshotFileStore(ledger, account)
         self.snapshots = SnapshotStore(ledger, account)

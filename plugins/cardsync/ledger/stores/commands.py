@@ -26,6 +26,8 @@ class State(StrEnum):
 OPEN = (State.PENDING, State.IN_FLIGHT, State.DEFERRED, State.UNKNOWN)
 SETTLED = (State.SUCCEEDED, State.DISMISSED)
 WRITE_BACK = "write_back"
+RESERVE = "reserve"
+TO_SHOPIFY = (WRITE_BACK, RESERVE)
 _PUBLIC_FIELDS = (
     *("carrier", "tracking_number", "pack_type", "quantity", "category", "risk_level"),
     *("card_id", "price", "items", "lines", "method", "path"),
@@ -95,7 +97,7 @@ class Command:
     @property
     def is_write_back(self) -> bool:
         """Whether it goes to the inventory's Shopify shop, and not to the account's vendor."""
-        return self.action == WRITE_BACK
+        return self.action in TO_SHOPIFY
 
     @property
     def in_doubt(self) -> bool:

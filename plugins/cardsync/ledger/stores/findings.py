@@ -24,6 +24,7 @@ class Kind(StrEnum):
     NOT_IMPORTED = "not_imported"
     ALREADY_OPEN = "already_open"
     RESTOCK_UNDECIDED = "restock_undecided"
+    RESERVE_REFUSED = "reserve_refused"
     UNKNOWN_STATUS = "unknown_status"
     SKU_CHANGED = "sku_changed"
     PRICE_DROP = "price_drop"

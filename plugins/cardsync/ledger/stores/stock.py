@@ -169,6 +169,11 @@ class StockStore(Store):
         theirs = holds.c.account.in_(accounts), _UNRELEASED, _WAITING
         return self._holds(*theirs, one_of(holds.c.sku, skus)) if skus else []
 
+    def on_the_shelf(self) -> list[Hold]:
+        """The holds with units that are still to ship, or in doubt."""
+        mine = holds.c.account == self.account
+        return [*self._holds(mine, holds.c.to_ship > 0), *self._holds(mine, holds.c.in_doubt > 0)]
+
     def untold(self) -> list[Hold]:
         """The holds with an adjustment that isn't booked, and isn't on its way to the till either."""
         return self._with_unbooked(adjustments.c.path.is_(None), adjustments.c.command_id.is_(None), ~adjustments.c.due)

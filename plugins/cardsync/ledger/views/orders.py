@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from cardsync.ledger.statements import one_of
 from cardsync.ledger.stores.commands import OPEN as UNSETTLED
-from cardsync.ledger.stores.commands import WRITE_BACK
+from cardsync.ledger.stores.commands import TO_SHOPIFY
 from cardsync.ledger.stores.findings import NEEDS_A_PERSON, OPEN, Kind
 from cardsync.ledger.stores.orders import WITH_LINES, Card
 from cardsync.ledger.tables import commands, findings, order_lines, orders
@@ -132,7 +132,7 @@ class SalesView(View):
     def open_actions(self, keys: Collection[OrderKey]) -> dict[OrderKey, str]:
         """The action of each order's last command that its vendor has not yet carried out."""
         query = sa.select(*commands.c["account", "order_id", "action"])
-        query = query.where(commands.c.state.in_(UNSETTLED), commands.c.action != WRITE_BACK)
+        query = query.where(commands.c.state.in_(UNSETTLED), commands.c.action.not_in(TO_SHOPIFY))
         rows = self._rows(query.where(_among(commands, keys)).order_by(commands.c.number))
         return {OrderKey(account, order_id): action for account, order_id, action in rows}
 

@@ -23,6 +23,7 @@ def upgrade() -> None:
     _date_each_source()
     _give_lines_a_state()
     _name_what_answers_kept_out()
+    _add_reserves()
     _add_names_to_matches()
     _add_last_good_settings()
     _add_limits()
@@ -167,6 +168,17 @@ def _name_what_answers_kept_out() -> None:
     )
     for (account, order_id), units in kept_out.items():
         db.execute(restocks.update().filter_by(account=account, order_id=order_id).values(kept_out=units))
+
+
+def _add_reserves() -> None:
+    op.create_table(
+        "cardsync_reserves",
+        *(sa.Column(name, sa.Text(), primary_key=True) for name in ("account", "order_id", "sku")),
+        sa.Column("journal_key", sa.Text(), nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
+        sa.Column("state", sa.JSON(), nullable=False),
+    )
+    op.create_index("cardsync_reserves_open", "cardsync_reserves", ["account", "is_open"])
 
 
 def _add_names_to_matches() -> None:

@@ -1,0 +1,127 @@
+"""A sold card is reserved in Shopify until it ships, so a stock count doesn't bring it back."""
+
+import pytest
+
+from cardsync_sandbox import Fault
+from tests.shopify.sellers import ADJUST
+from tests.shopify.write_backs import adjustments_sent
+
+pytestmark = pytest.mark.services
+
+
+@pytest.fixture
+def order(shop):
+    order = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    return order
+
+
+def test_a_count_before_the_card_is_picked_or_after_it_ships_lists_only_the_others(shop, shopify, order):
+    shopify.count("A", 3)
+    shop.sync()
+    assert shop.listed == {"A": 2}
+    shop.vendor.ship(order)
+    shop.reconcile()
+    shopify.count("A", 2)
+    shop.sync()
+    assert shop.listed == {"A": 2}
+
+
+def test_the_reserve_follows_edits_a_cancellation_and_a_reopening_at_each_location(shop, shopify, order):
+    shopify.add_location("Mall")
+    shopify.move("A", 2, "Mall")
+    levels = shopify.variants[1].levels
+    steps = [
+        (lambda: shop.vendor.edit(order, {"A": 5}), [3, 2]),
+        (lambda: shop.vendor.edit(order, {"A": 2}), [2, 0]),
+        (lambda: shop.vendor.cancel(order), [0, 0]),
+        (lambda: shop.vendor.reopen(order), [2, 0]),
+    ]
+    for change, reserved in steps:
+        change()
+        shop.reconcile()
+        assert [level.reserved for level in levels.values()] == reserved
+        assert [level.on_hand for level in levels.values()] == [3, 2]
+
+
+def test_a_card_in_doubt_stays_reserved_so_that_a_count_and_an_answer_return_it_once(shop, shopify, order):
+    shop.vendor.refund(order, 200)
+    shop.reconcile()
+    shopify.count("A", 3)
+    shop.clerk.restock(order, {"A": 1})
+    shop.reconcile()
+    assert shopify.available == {"A": 3}
+    assert shopify.reserved == {}
+
+
+def test_a_shop_that_refuses_reserves_blocks_nothing_and_is_one_finding(shop, shopify):
+    shopify.refuse_reserves()
+    first, second = shop.vendor.sell({"A": 1}), shop.vendor.sell({"A": 1})
+    shop.sync()
+    shop.vendor.cancel(first)
+    shop.vendor.ship(second)
+    shop.sync()
+    assert shop.listed == {"A": 2}
+    assert len(adjustments_sent(shopify, "reserved")) == 2
+    assert shop.findings == {("reserve_refused", "Shopify")}
+    assert set(shop.states.values()) == {"succeeded", "dismissed"}
+
+
+def test_a_reserve_that_staff_took_out_by_hand_is_not_released_for_ever(shop, shopify, order):
+    shopify.variants[1].levels["Main Street"].reserved = 0
+    shop.vendor.ship(order)
+    shop.reconcile()
+    shop.reconcile()
+    assert len(adjustments_sent(shopify, "reserved")) == 2
+    assert shop.findings == {("reserve_refused", order)}
+
+
+def test_the_reserve_moves_to_a_variant_that_was_made_again(shop, shopify, order):
+    del shopify.variants[1]
+    shopify.add_variant("A", 2)
+    shop.sync()
+    assert shopify.reserved == {"A": 1}
+
+
+@pytest.mark.parametrize("kind", ["drop_before", "drop_after"])
+def test_a_lost_reply_to_a_reserve_or_to_its_release_leaves_both_counts_right(shop, shopify, kind):
+    order = shop.vendor.sell({"A": 1})
+    for answered, reserved in (1, {"A": 1}), (0, {}):
+        shopify.inject(Fault(kind, path=ADJUST, times=None, skip=answered))
+        shop.reconcile()
+        assert "unknown" in shop.states.values()
+        shopify.clear_faults()
+        shop.reconcile()
+        assert shopify.reserved == reserved
+        assert shopify.available == {"A": 2}
+        if reserved:
+            shop.vendor.ship(order)
+
+
+@pytest.mark.parametrize("ships_first", [False, True])
+def test_a_restored_ledger_reserves_nothing_twice_and_releases_what_it_had_forgotten(world, shop, shopify, ships_first):
+    backup = world.backup()
+    order = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    shop.clock.advance(hours=25)
+    world.restore(backup)
+    if ships_first:
+        shop.vendor.ship(order)
+    shop.reconcile()
+    assert shopify.reserved == ({} if ships_first else {"A": 1})
+
+
+def test_a_sale_that_was_written_back_with_no_reserve_releases_none(shop, shopify, monkeypatch):
+    order = shop.vendor.sell({"A": 1})
+    with monkeypatch.context() as as_released:
+        as_released.setattr("cardsync.commands.write_back._send_reserves", lambda *_: False)
+        shop.reconcile()
+    shop.vendor.ship(order)
+    shop.reconcile()
+    assert adjustments_sent(shopify, "reserved") == []
+
+
+def test_turning_write_back_off_names_what_is_still_reserved(shop, shopify, source, order):
+    source["write_back"] = False
+    shop.reconcile()
+    assert shop.findings == {("reserve_refused", order)}
