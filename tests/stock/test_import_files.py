@@ -9,6 +9,8 @@ from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.stock.import_files import ImportFiles
 from tests.support.tcgplayer import Tcgplayer, staged
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture
 def tcgplayer(shop, pool):
@@ -230,7 +232,6 @@ def test_an_order_that_was_oversold_only_by_a_later_edit_gets_its_imported_card_
     assert tcgplayer.counts["3"] == 1
 
 
-@pytest.mark.services
 @pytest.mark.parametrize("backed_up", ["before the sales", "before the file", "while it waited"])
 @pytest.mark.parametrize("restored", ["while it waited", "after it was confirmed"])
 def test_a_restored_ledger_subtracts_each_sale_once(morning, world, tcgplayer, shop, pool, backed_up, restored):
