@@ -51,6 +51,17 @@ def test_a_mistyped_price_stays_held_when_its_card_sells_and_comes_back(shop):
     assert ("price_drop", "4.50") in shop.findings
 
 
+def test_a_sold_out_card_keeps_its_last_price_through_a_restore(shop, world):
+    shop.night(cards(50))
+    backup = world.backup()
+    shop.night(cards(50) | {"DEAR": (1, "450.00")})
+    shop.night(cards(50))
+    world.restore(backup)
+    shop.night(cards(50))
+    shop.night(cards(50) | {"DEAR": (1, "4.50")})
+    assert price_of(shop, "DEAR") == 45000
+
+
 def test_allow_mass_change_approves_no_steep_cut(shop):
     shop.night(cards(50) | {"DEAR": (1, "450.00")})
     shop.night(cards(50, price="1.00") | {"DEAR": (1, "4.50")}, allow_mass_change=True)

@@ -1,6 +1,7 @@
 """What a full plan is made against: the baseline or, in an audit, the listings that the marketplace really has."""
 
 import logging
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
 
+_SAVED_BASELINE = re.compile(r"/\d[^/]*\.parquet$")
 # An audit that must wait for longer is put off, and one that was interrupted for longer starts again.
 _LONGEST_PAUSE = timedelta(minutes=15)
 # No proxy or server is taken to hold a request for longer.
@@ -101,8 +103,24 @@ def load_listed(job: Job[Client], baseline: Baseline, stocked: "pd.Series[str]",
     else:
         listed = Listed(remembered)
 
+    if not is_trusted:
+        listed = replace(listed, known=_with_sold_out_listings(job, listed.known))
     known = claim(job, listed.known, stocked, search_snapshots=not is_trusted)
     return replace(listed, known=known, is_new=listed.is_live or known is not listed.known)
+
+
+def _with_sold_out_listings(job: Job[Client], known: pd.DataFrame) -> pd.DataFrame:
+    """Add those that the newest baseline in the storage has, whether or not the ledger knows that file.
+
+    An audit doesn't show a card that has sold out. Without its last price, it could come back at a mistyped one.
+    """
+    names = [name for name in job.files.names(f"{job.name}/baselines") if _SAVED_BASELINE.search(name)]
+    for name in reversed(names):
+        with suppress(FileLost):
+            saved = job.files.read_frame(name)
+            sold_out = saved[saved["managed"].to_numpy() & ~among(saved["sku"], known["sku"])]
+            return pd.concat([known, as_known(sold_out, managed=True).assign(quantity=0)], ignore_index=True)
+    return known
 
 
 def _audit_if_possible(
