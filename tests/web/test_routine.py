@@ -14,7 +14,8 @@ from tests.web.visit import FROM_THE_PAGE, ROOT, View, visitor, words
 
 pytestmark = pytest.mark.services
 
-ROUTINE = "/inventories/pool"
+INVENTORY = "/inventories/pool"
+ROUTINE = f"{INVENTORY}/routine"
 MIB = 2**20
 
 
@@ -34,7 +35,7 @@ def tcgplayer(shop):
 def upload(visit, content, name="TCGplayer__MyPricing.csv", **fields):
     visit.world.clock.sleep(2)
     files = {"export": (name, content)}
-    return View(visit.client.post(f"{ROOT}{ROUTINE}/upload", files=files, data=fields, headers=FROM_THE_PAGE))
+    return View(visit.client.post(f"{ROOT}{INVENTORY}/upload", files=files, data=fields, headers=FROM_THE_PAGE))
 
 
 def next_step(view):
@@ -160,7 +161,7 @@ def status_without_a_body(visit, headers):
 
     headers = {"content-type": "multipart/form-data; boundary=x", "sec-fetch-site": "same-origin", **headers}
     scope = {"type": "http", "asgi": {"spec_version": "2.4"}, "method": "POST", "query_string": b"", "root_path": ""}
-    scope |= {"path": f"{ROUTINE}/upload", "headers": [(k.encode(), v.encode()) for k, v in headers.items()]}
+    scope |= {"path": f"{INVENTORY}/upload", "headers": [(k.encode(), v.encode()) for k, v in headers.items()]}
     asyncio.run(visit.app(scope, receive, send))
     return sent[0]["status"]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from typing import Annotated
@@ -44,6 +44,8 @@ class AccountView:
     """None if they have never been good. What the ledger holds can be read all the same."""
     mistake: str | None = None
     """What is wrong with its settings in the file."""
+    readable: list["AccountView"] = field(default_factory=list, repr=False, compare=False)
+    """All the accounts that the visitor may read."""
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -102,6 +104,12 @@ class AccountView:
 
     @cached_property
     def newest_snapshot(self) -> Snapshot | None:
+        """The stock: the newest snapshot that was accepted, and so never one that the guard stopped."""
+        return self.stores.snapshots.latest(self.inventory_accounts)
+
+    @cached_property
+    def last_read(self) -> Snapshot | None:
+        """The newest snapshot of all, also if the guard stopped it or only a dry run read it."""
         return self.stores.snapshots.latest(self.inventory_accounts, accepted=False)
 
     @property
@@ -110,7 +118,7 @@ class AccountView:
 
     @property
     def till_is_tcgplayer(self) -> bool:
-        return self.sells and self.newest_snapshot is not None and self.newest_snapshot.format == "tcgplayer"
+        return self.sells and self.last_read is not None and self.last_read.format == "tcgplayer"
 
     @property
     def sells(self) -> bool:
@@ -170,17 +178,18 @@ def _readable(request: Request) -> list[AccountView]:
             f"The configuration file can't be read, and no good copy of it is left. "
             f"Until it is fixed, no DAG runs and no alert is sent.{reason}"
         ) from None
+    readable: list[AccountView] = []
     every = [
-        AccountView(site, config, visitor, name, each.descriptor, each, config.mistake_of(name))
+        AccountView(site, config, visitor, name, each.descriptor, each, config.mistake_of(name), readable)
         for name, each in config.accounts.items()
     ]
     for name, config_error in config.errors.items():
         # These are the name and the vendor that its DAGs are built with.
         vendor = config_error.descriptor
-        every.append(
-            AccountView(site, config, visitor, re.sub(r"[^\w-]", "_", name)[:60], vendor, None, config_error.message)
-        )
-    return [view for view in every if all(visitor.may_read(view.dag_id(each)) for each in view.real_workflows)]
+        in_dag_ids = re.sub(r"[^\w-]", "_", name)[:60]
+        every.append(AccountView(site, config, visitor, in_dag_ids, vendor, None, config_error.message, readable))
+    readable += [view for view in every if all(visitor.may_read(view.dag_id(each)) for each in view.real_workflows)]
+    return readable
 
 
 ReadableAccounts = Annotated[list[AccountView], Depends(_readable)]
@@ -203,10 +212,14 @@ class Shelf:
     accounts: dict[str, AccountView]
     sales: SalesView
 
+    @classmethod
+    def of(cls, account: AccountView) -> "Shelf":
+        accounts = {each.name: each for each in account.readable if each.name in account.inventory_accounts}
+        return cls(accounts, SalesView(account.ledger, account.name, list(accounts)))
 
-def _shelf_of(account: NamedAccount, readable: ReadableAccounts) -> Shelf:
-    accounts = {each.name: each for each in readable if each.name in account.inventory_accounts}
-    return Shelf(accounts, SalesView(account.ledger, account.name, list(accounts)))
+
+def _shelf_of(account: NamedAccount) -> Shelf:
+    return Shelf.of(account)
 
 
 SharedShelf = Annotated[Shelf, Depends(_shelf_of)]

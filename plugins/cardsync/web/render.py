@@ -17,9 +17,12 @@ from cardsync.inventory.columns import CARD
 from cardsync.tabular.spreadsheet import safe_csv
 from cardsync.web import wording
 from cardsync.web.account import PREVIEW, AccountView
+from cardsync.web.inventory import inventory_of
 
 # A new search or filter starts at the first page, and doesn't repeat what the last decision did.
 _NOT_KEPT = ("page", "done", "count", "already")
+
+INVENTORY_TABS = ("routine", "orders", "cards", "findings", "holds", "till-files", "rejected")
 
 
 def _labelled(rows: Markup, headings: Sequence[str]) -> Markup:
@@ -51,6 +54,7 @@ _TEMPLATES.filters.update(
     segment=partial(quote, safe=""),
 )
 _TEMPLATES.globals.update(CARD=CARD, NOT_KEPT=_NOT_KEPT, PREVIEW=PREVIEW)
+_TEMPLATES.globals.update(INVENTORY_TABS=INVENTORY_TABS, inventory_of=inventory_of)
 
 
 def address(request: Request, account: AccountView, view: str = "", /, **query: object) -> str:
@@ -66,6 +70,9 @@ def inventory_address(request: Request, inventory: str, view: str = "", /, **que
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> Response:
     root, asked = request.scope["root_path"], dict(request.query_params)
     asked_again = {name: value for name, value in asked.items() if name not in _NOT_KEPT}
+    if "inventory" in values:
+        # Its views take their time zone and their wording from one of its accounts.
+        values.setdefault("account", values["inventory"].account)
     page = _TEMPLATES.get_template(f"{template}.html").render(
         root=root,
         airflow=root.rpartition("/")[0],

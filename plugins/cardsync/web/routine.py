@@ -16,7 +16,7 @@ from cardsync.ledger.stores.import_files import ImportFile
 from cardsync.settings.inventory import InventorySource
 from cardsync.stock.import_files import ImportFiles
 from cardsync.stock.netting import Netted
-from cardsync.web.account import AccountView, ReadableAccounts
+from cardsync.web.inventory import InventoryView, NamedInventory
 from cardsync.web.site import ScheduledRun
 
 SYNC = "sync_listings"
@@ -27,16 +27,8 @@ _FRESH = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
-class InventoryView:
-    """An inventory whose accounts the visitor may all read."""
-
-    name: str
-    accounts: list[AccountView]
-
-    @property
-    def account(self) -> AccountView:
-        """The one whose settings are used: the first that has no mistake."""
-        return min(self.accounts, key=lambda each: each.settings is None)
+class WholeInventory(InventoryView):
+    """An inventory whose accounts the visitor may all read, since a file has the sales of them all."""
 
     @property
     def source(self) -> InventorySource:
@@ -53,15 +45,8 @@ class InventoryView:
         return all(each.may_edit(RECONCILIATION) for each in self.accounts)
 
     @property
-    def has_a_routine(self) -> bool:
-        return self.account.uploads or self.account.till_is_tcgplayer
-
-    @property
     def paused_syncs(self) -> list[str]:
         return [each.name for each in self.accounts if each.is_paused(SYNC)]
-
-    def dag_ids(self, workflow: str) -> list[str]:
-        return [each.dag_id(workflow) for each in self.accounts]
 
     @contextmanager
     def import_files(self) -> Iterator[ImportFiles]:
@@ -76,25 +61,15 @@ class InventoryView:
             yield files
 
 
-def readable_inventories(readable: list[AccountView]) -> list[InventoryView]:
-    """A file has the sales of all an inventory's accounts, so a visitor who may read only some sees none of it."""
-    by_name = {each.name: each for each in readable}
-    inventories = readable[0].config.inventories if readable else []
-    return [
-        InventoryView(inventory.name, [by_name[name] for name in inventory.accounts])
-        for inventory in inventories
-        if inventory.accounts.keys() <= by_name.keys()
-    ]
+def _whole(inventory: NamedInventory) -> WholeInventory:
+    if not inventory.is_whole:
+        raise HTTPException(404, "The morning routine is only for those who may read all the inventory's accounts.")
+    if not (inventory.account.settings and inventory.account.settings.inventory):
+        raise HTTPException(404, "There is no morning routine until the settings have an `inventory` with no mistake.")
+    return WholeInventory(inventory.accounts)
 
 
-def _named(inventory: str, readable: ReadableAccounts) -> InventoryView:
-    for view in readable_inventories(readable):
-        if view.name == inventory:
-            return view
-    raise HTTPException(404, "There is no such inventory, or you may not read the DAGs of all its accounts.")
-
-
-NamedInventory = Annotated[InventoryView, Depends(_named)]
+NamedWholeInventory = Annotated[WholeInventory, Depends(_whole)]
 
 
 class Step(StrEnum):
@@ -134,7 +109,7 @@ class Routine:
         return Step.DONE
 
 
-def routine_of(inventory: InventoryView) -> Routine:
+def routine_of(inventory: WholeInventory) -> Routine:
     account = inventory.account
     newest_runs: dict[str, ScheduledRun] = {}
     for run in account.site.scheduler.recent(inventory.dag_ids(SYNC)):

@@ -8,8 +8,8 @@ from cardsync.listings.closing import set_closed
 from cardsync.web import nights
 from cardsync.web.account import NamedAccount, ReadableAccounts
 from cardsync.web.health import health
+from cardsync.web.inventory import inventories_of
 from cardsync.web.render import redirect, render
-from cardsync.web.routine import readable_inventories
 
 router = APIRouter()
 
@@ -19,7 +19,7 @@ def overview(request: Request, readable: ReadableAccounts) -> Response:
     accounts = sorted(map(health, readable), key=lambda each: each.urgency)
     concerns = [(each.account, concern) for each in accounts for concern in each.concerns]
     concerns.sort(key=lambda pair: pair[1].urgency)
-    routines = [each for each in readable_inventories(readable) if each.has_a_routine]
+    routines = [each for each in inventories_of(readable) if each.has_a_routine]
     return render(request, "overview", accounts=accounts, concerns=concerns, routines=routines, endings=nights.endings)
 
 

@@ -167,7 +167,7 @@ def _stored_plan(account: AccountView, plan_id: str) -> Plan:
 def _snapshot(account: AccountView, snapshot_id: str) -> Snapshot | None:
     """The snapshot with this id, or else the inventory's newest."""
     if not snapshot_id:
-        return account.newest_snapshot
+        return account.last_read
     if snapshot := account.views.runs.snapshot(snapshot_id, account.inventory_accounts):
         return snapshot
     raise HTTPException(404, "That snapshot is no longer in the ledger.")
