@@ -68,6 +68,14 @@ def test_a_price_is_compared_with_the_one_listed_at_the_time(shop, clock):
     assert after_reconciling(shop) == {("price_mismatch", early), ("price_mismatch", late)}
 
 
+def test_a_card_that_is_added_to_an_order_may_have_a_later_price(shop, clock):
+    order = shop.vendor.sell({"A": 1})
+    shop.night({"A": 2, "B": (20, "3.00")})
+    clock.advance(hours=1)
+    shop.vendor.edit(order, {"A": 1, "B": 1})
+    assert after_reconciling(shop) == set()
+
+
 def test_an_order_is_a_finding_while_it_is_unshipped_for_too_long(shop, clock):
     order = shop.vendor.sell({"A": 1})
     clock.advance(days=3, minutes=1)

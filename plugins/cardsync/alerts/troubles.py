@@ -105,7 +105,8 @@ class Standing:
         if kind == "failing":
             return self._recovery_of(rest.split()[0]) or False
         if kind == "settings":
-            return self._config.mistake_of(self.name) is None and Recovery("the configuration")
+            is_mended = not self._config.mistakes and self.name not in self._config.errors
+            return is_mended and Recovery("the configuration")
         if kind == "watcher" and self.is_watched:
             return self._watcher_works() and Recovery(f"the watcher of {self.inventory.name}")
         return all(trouble.key != key for trouble in self.troubles)

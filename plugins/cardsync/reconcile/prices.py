@@ -67,3 +67,8 @@ class PriceHistory:
         else:
             prices.append(self._current[sku])
         return [price for price in prices if price]
+
+    def set_between(self, sku: str, start: datetime, end: datetime) -> list[int]:
+        """The new prices that the SKU was given in that time."""
+        repricings = self._repricings.get(sku, ())
+        return [each.new for each in repricings if each.finished_at >= start and each.started_at <= end]

@@ -97,7 +97,9 @@ def _other_prices(
     for order in orders:
         for sku, _, cents in order.lines:
             listed = prices.at(names[sku], order.created_at)
-            if listed and (cents not in listed or order.currency.upper() != currency):
+            # The buyer may have added this card to the order later, at that day's price.
+            later = prices.set_between(names[sku], order.created_at, order.updated_at)
+            if listed and (cents not in [*listed, *later] or order.currency.upper() != currency):
                 detail = (
                     f"Sold at {format_cents(cents)} {order.currency}, but listed at {format_cents(listed[0])} "
                     f"{currency}. Check the order at the vendor."
