@@ -37,6 +37,8 @@ class Order(NamedTuple):
     """The SKU, quantity and unit price in cents of each line."""
     refunded_unshipped_cents: int = 0
     """The refunds that were seen before it shipped, which may be for cards that were never packed."""
+    label: str | None = None
+    """What the marketplace calls it in front of its sellers, where that isn't its id."""
 
     @property
     def units(self) -> Counter[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.web.trouble import failed_refund, unknown_refund
+from tests.web.visit import visitor
 
 COMMAND = "/accounts/shop/command?id=rma-1"
 
@@ -9,8 +10,9 @@ def test_a_command_shows_every_attempt_and_is_found_by_a_correlation_id(visit, s
     unknown_refund(shop)
     attempts = sorted(shop.table("attempts"))
     view = visit.of(shop).get(COMMAND)
-    assert [row[1].split()[0] for row in view.rows] == ["500", "no", "no", "no", "no"]
-    assert view.rows[0][2] == attempts[0].correlation_id
+    _the_orders_card, *shown = view.rows
+    assert [row[1].split()[0] for row in shown] == ["500", "no", "no", "no", "no"]
+    assert shown[0][2] == attempts[0].correlation_id
     assert shop.command("rma-1").key in view.text
     assert [row[0] for row in visit.get(f"/accounts/shop/commands?q={attempts[0].correlation_id}").rows] == ["rma-1"]
     assert visit.get("/accounts/shop/commands?q=%25").rows == []
@@ -26,13 +28,24 @@ def test_an_unknown_command_is_settled_and_the_ledger_records_by_whom(visit, sho
     assert [(row[1], row[3]) for row in visit.get("/accounts/shop/decisions").rows] == [("on-call", "rma/1 & more")]
 
 
-def test_a_reissue_sends_nothing_until_the_next_run(visit, shop):
+def test_a_reissue_starts_one_run_and_sends_nothing_itself(visit, shop):
     failed_refund(shop)
-    after = visit.submit(visit.of(shop).get(COMMAND), "Reissue")
-    assert "The next run of shop_send_commands sends it." in after.text
+    view = visit.of(shop).get(COMMAND)
+    shop.clock.advance(minutes=1)
+    visit.submit(view, "Reissue")
+    assert "A run of shop_send_commands was started" in visit.submit(view, "Reissue").said
+    assert list(visit.scheduler.confs.values()) == [{"recorded": ["rma-1"]}]
     assert len(shop.posts("/refunds")) == 1
     shop.send()
     assert shop.states == {"rma-1": "succeeded"}
+
+
+def test_a_reissue_by_someone_who_may_not_trigger_waits_for_the_next_run(visit, shop):
+    failed_refund(shop)
+    visit.of(shop).visitor = visitor(triggers=lambda dag_id: False)
+    after = visit.submit(visit.get(COMMAND), "Reissue")
+    assert "The next run of shop_send_commands sends it." in after.said
+    assert visit.scheduler.runs == {}
 
 
 def test_a_form_from_before_the_latest_attempt_decides_nothing(visit, shop):

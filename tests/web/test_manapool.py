@@ -33,12 +33,23 @@ def test_an_order_shows_its_fee_and_net_and_can_only_be_shipped(visit, pool, ord
     assert visit.submit(view, "Review", action="refund", amount="1.00").status == 409
 
     visit.submit(visit.submit(view, "Review", tracking_number="LX1"), "Ship")
-    [conf] = visit.scheduler.confs.values()
-    pool.send(*conf["commands"])
+    pool.send()
     assert [request.body["tracking_number"] for request in pool.posts("/fulfillment")] == ["LX1"]
     assert "Tracking number LX1" in visit.follow(visit.get(order), "page-fulfil").text
     for link in visit.get(order).soup.select(".tabs a, main a[href*='/cardsync/']"):
         assert visit.client.get(link["href"]).status_code == 200, link["href"]
+
+
+def test_an_order_goes_by_its_label_and_is_found_by_that(visit, pool, order):
+    order_id = order.partition("id=")[2]
+    label = pool.vendor.orders[order_id]["label"]
+    visit.submit(visit.submit(visit.get(order), "Review"), "Ship")
+    lists = ["orders", "pick-list", "packing", f"orders?q={label}"]
+    others = [f"commands?q={label}", f"holds?q={label}", "sku?sku=A", f"slip?id={order_id}"]
+    for address in [*(f"/inventories/pool/{view}" for view in lists), *(f"{HOME}/{view}" for view in others)]:
+        view = visit.get(address)
+        assert view.link(label).endswith(order), address
+        assert order_id not in view.text, address
 
 
 def test_a_cards_listing_has_the_marketplaces_currency(visit, pool):

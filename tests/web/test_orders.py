@@ -39,14 +39,13 @@ def review(visit, order, action, **fields):
     for form in view.soup("form", method="post"):
         if not form.find("input", attrs={"name": "action", "value": action}):
             form.decompose()
-    shown = {"units": [field["value"] for field in view.soup("input", attrs={"name": "units"})]}
+    shown = {field["name"]: field["value"] for field in view.soup("input", type="number")}
     return visit.submit(view, "Review", **shown | fields)
 
 
 def run_the_dag(visit, shop):
-    for conf in visit.scheduler.confs.values():
-        shop.send(*conf["commands"])
-        assert shop.recorded.refused == {}
+    assert visit.scheduler.confs
+    shop.send()
 
 
 def test_the_list_opens_on_what_to_ship_and_a_search_finds_any_order(visit, shop):
@@ -93,6 +92,8 @@ def test_orders_of_the_whole_inventory_show_but_not_those_of_a_hidden_account(vi
     visit.visitor = visitor(reads=lambda dag_id: dag_id.startswith("shop"))
     for view in ("orders", "pick-list", "pick-list.csv", "sku?sku=A"):
         assert "other" not in visit.get(f"/accounts/shop/{view}").text
+    for view in ("slips", "packing"):
+        assert "other" not in visit.get(f"/inventories/shop/{view}").reply.text
 
 
 def test_an_oversold_cards_other_order_is_a_link_or_is_not_named(visit, world, shop):
@@ -146,7 +147,7 @@ def test_a_card_is_found_whatever_the_case_or_accents_and_after_it_has_left_the_
 
 
 def test_a_refund_is_confirmed_first_and_paid_once_however_often_it_is_clicked(visit, shop, order):
-    asking = review(visit, order, "refund", amount="2", reason="bent", units=["1", "0"])
+    asking = review(visit, order, "refund", amount="2", reason="bent", **{"returned:A": "1", "returned:B": "0"})
     assert "Refund 2.00 CAD on the order" in asking.text
     assert shop.states == {}
     visit.submit(asking, "Refund")
@@ -169,13 +170,13 @@ def test_a_second_refund_needs_a_fresh_look_and_cannot_pass_what_is_left(visit, 
     visit.submit(mine, "Refund")
     assert visit.submit(theirs, "Refund").status == 409
     assert "changed since you opened it" in visit.submit(cancelling, "Cancel the order").said
-    assert "Only 1.00 is left" in review(visit, order, "refund", amount="1.01").said
+    assert "Only 1.00 is left" in review(visit, order, "refund", amount="1.01").text
     visit.submit(review(visit, order, "refund", amount="1.00"), "Refund")
     assert [command.amount_cents for command in shop.table("commands")] == [500, 100]
 
 
 def test_a_cancellation_keeps_out_the_cards_that_do_not_return(visit, shop, order):
-    visit.submit(review(visit, order, "cancel", units=["1", "1"]), "Cancel the order")
+    visit.submit(review(visit, order, "cancel", **{"returned:A": "1", "returned:B": "1"}), "Cancel the order")
     assert "cancel waiting" in visit.get("/accounts/shop/pick-list").text
     run_the_dag(visit, shop)
     shop.reconcile()
@@ -195,13 +196,44 @@ def test_a_command_says_what_it_ships_and_what_it_waits_for_but_not_its_reason(v
     assert "shop_send_commands is paused" in visit.get("/").text
 
 
-def test_bad_input_records_nothing(visit, shop, order):
-    for fields in ({"amount": "1.005"}, {"amount": ""}, {"amount": "1", "units": ["3", "0"]}, {"action": "order_call"}):
-        view = visit.get(order)
-        _, hidden = view.form("Review")
-        sent = {"action": "refund", "sku": ["A", "B"], "units": ["0", "0"], "confirmed": "yes"} | fields
-        assert visit.submit(view, "Review", **hidden | sent).status == 409, fields
+@pytest.mark.parametrize(
+    ("name", "text", "problem"),
+    [
+        ("amount", "1.005", "'1.005' has a fraction of a cent, and an amount is never rounded."),
+        ("amount", "five", "'five' is not a number."),
+        ("amount", "", "Fill this in."),
+        ("amount", "6.01", "Only 6.00 is left to refund."),
+        ("returned:A", "3", "The order has only 2 of this card left."),
+        ("returned:A", "-1", "It must be a whole number, such as 0 or 1."),
+        ("missing:B", "1", "The order has only 1 of this card left, and 1 return."),
+    ],
+)
+def test_a_refused_form_comes_back_filled_in_and_records_nothing(visit, shop, order, name, text, problem):
+    typed = {"amount": "2", "reason": '"bent" <b>', "returned:B": "1"}
+    refused = review(visit, order, "refund", **typed | {name: text, "step": "confirm"})
+    assert refused.status == 422
+    assert refused.field(name) == (text, problem)
+    assert refused.field("reason") == ('"bent" <b>', None)
+    assert refused.field("returned:B") == ("1", None)
     assert shop.states == {}
+
+
+def test_an_action_that_has_no_form_is_refused(visit, shop, order):
+    assert visit.submit(visit.get(order), "Review", action="order_call", step="confirm").status == 409
+    assert shop.states == {}
+
+
+def test_change_returns_to_the_form_as_it_was_typed(visit, order):
+    asking = review(visit, order, "refund", amount="2", **{"returned:A": "1"})
+    form = visit.submit(asking, "Refund", step="change")
+    assert form.field("amount") == ("2", None)
+    assert form.field("returned:A") == ("1", None)
+
+
+def test_airflow_is_given_nothing_that_was_typed(visit, order):
+    visit.submit(review(visit, order, "refund", amount="2", reason="12 Elm Street"), "Refund")
+    [conf] = visit.scheduler.confs.values()
+    assert "Elm" not in str(conf)
 
 
 def test_only_the_actions_that_the_vendor_has_are_offered(visit, order, monkeypatch):
@@ -219,7 +251,7 @@ def test_acting_takes_the_rights_to_edit_and_to_trigger_the_sender(visit, shop, 
 
 
 def test_a_refund_takes_a_missing_and_a_returned_card_off_the_pick_list(visit, shop, order):
-    asking = review(visit, order, "refund", amount="4", units=["0", "1"], missing=["1", "0"])
+    asking = review(visit, order, "refund", amount="4", **{"returned:B": "1", "missing:A": "1"})
     assert "Missing, and won't ship 1 \N{MULTIPLICATION SIGN} Card A" in asking.text
     visit.submit(asking, "Refund")
     run_the_dag(visit, shop)

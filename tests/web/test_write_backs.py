@@ -38,6 +38,12 @@ def test_a_sale_waits_for_its_write_back_which_then_says_what_it_changed(visit, 
     assert visit.submit(order, "Review").status == 200
 
 
+def test_the_pick_list_says_at_which_location_shopify_has_the_card_reserved(visit, shop, box):
+    shop.reconcile()
+    [location] = box.shopify.locations.values()
+    assert visit.get("/accounts/shop/pick-list").rows[0][1] == location["name"]
+
+
 def test_a_write_back_in_doubt_is_never_blamed_on_the_marketplace_or_a_paused_dag(visit, shop, box):
     box.shopify.inject(Fault("drop_after", path=ADJUST, times=None))
     with pytest.raises(CardsyncError, match="Not every sale was written back"):

@@ -1,6 +1,8 @@
 """The page over a real ledger, with stand-ins for Airflow's login and scheduler."""
 
 from dataclasses import replace
+from typing import NamedTuple
+from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup
 from fastapi.testclient import TestClient
@@ -38,6 +40,11 @@ def synced(seller, stock, workflow="sync_listings", **options):
     return f"/run?dag_id={seller.name}_{workflow}&run_id={plan.run_id}"
 
 
+class Field(NamedTuple):
+    value: str
+    problem: str | None = None
+
+
 class View:
     def __init__(self, reply):
         self.reply, self.status = reply, reply.status_code
@@ -53,12 +60,20 @@ class View:
         return str(self.reply.url.join(href))
 
     def form(self, button):
-        """Its address and its hidden fields."""
+        """Its address and its hidden fields, with the button's own value."""
         form = next(form for form in self.soup("form", method="post") if words(form.button) == button)
         fields = {}
         for field in form("input", type="hidden"):
             fields.setdefault(field["name"], []).append(field["value"])
-        return form["action"], fields
+        if form.button.get("name"):
+            fields[form.button["name"]] = [form.button["value"]]
+        return urljoin(str(self.reply.url), form["action"]), fields
+
+    def field(self, name):
+        """What a visible field holds, and what is said to be wrong with it."""
+        [field] = self.soup.select(f"form:not(details:not([open]) *) [name='{name}']")
+        problem = self.soup.find(id=field["aria-describedby"]) if field.get("aria-invalid") else None
+        return Field(field.get("value", field.text), problem and words(problem))
 
 
 class Scheduler:

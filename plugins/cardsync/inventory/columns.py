@@ -2,8 +2,8 @@
 
 CARD = ["game", "name", "set", "number", "condition", "finish", "language"]
 LISTING = ["sku", *CARD, "price_cents", "quantity"]
-DETAILS = ["rarity", "tcgplayer_sku", "product_type", "tags", "set_code", "product_kind"]
-"""Columns that an inventory has only where a source does. Rules read them, and they are not listed."""
+DETAILS = ["rarity", "tcgplayer_sku", "product_type", "tags", "set_code", "product_kind", "bin"]
+"""Columns that an inventory has only where a source does. Rules or the pick list read them, and they are not listed."""
 MARKET_PRICES = {"market_price": "market_price_cents", "low_price": "low_price_cents"}
 """More of those, by their role in a source. They are 0 for a card that has no such price."""
 FOR_MATCHING = ["tcgplayer_sku", "set_code", "product_kind"]

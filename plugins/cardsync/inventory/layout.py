@@ -12,6 +12,7 @@ from cardsync.inventory.formats.ebay import EBAY
 from cardsync.inventory.formats.format import Format, at_location
 from cardsync.inventory.formats.native import (
     AMENDING_HEADERS,
+    BIN_HEADERS,
     CARD_HEADERS,
     HEADERS_OUTSIDE_IDS,
     MARKET_HEADERS,
@@ -113,6 +114,7 @@ def lay_out(table: Table, source: StockSource, *, alone: bool = True) -> Layout:
     outside_ids = frozenset(found if _names_a_printing(places.keys() - found.keys()) else ())
     claim(AMENDING_HEADERS)
     claim(MARKET_HEADERS)
+    claim(BIN_HEADERS)
     if "set" in source.columns:
         places.pop("second_set", None)
 

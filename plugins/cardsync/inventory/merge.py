@@ -82,10 +82,23 @@ def merge(rows: Rows, origins: Text | None = None) -> Merged:
         **{name: rows.texts[name] for name in DETAILS if name in rows.texts},
         **rows.market_prices,
     }
+    if "bin" in columns and groups is not None:
+        columns["bin"] = _all_bins(rows.texts["bin"], groups, rows.units > 0)
     if not usable.all():
         columns = {name: c[usable] if isinstance(c, np.ndarray) else c.filter(usable) for name, c in columns.items()}
     report = _report(rows, found, totals, unknown, origins)
     return Merged(to_frame(columns), report, (below_zero & (totals == 0))[usable])
+
+
+def _all_bins(bins: Text, groups: Codes, in_stock: Flags) -> Text:
+    """For each row, every bin in which its SKU has stock, as in `Box 1, Case`. A sold-out SKU keeps its own."""
+    stocked = in_stock & ~blank(bins)
+    pairs = pa.table({"group": groups[stocked], "bin": bins.filter(stocked)})
+    # Threads would put a SKU's bins in another order each time, which would look like a changed row.
+    pairs = pairs.group_by(["group", "bin"], use_threads=False).aggregate([])
+    lists = pairs.group_by("group", use_threads=False).aggregate([("bin", "list")])
+    names = pc.binary_join(lists["bin_list"].cast(pa.list_(pa.string())), ", ").cast(TEXT)
+    return pc.coalesce(names.take(pc.index_in(groups, lists["group"])), bins)
 
 
 def _report(rows: Rows, faults: list[Fault], totals: Numbers, unknown: Flags, origins: Text | None) -> pd.DataFrame:

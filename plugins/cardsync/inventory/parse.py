@@ -82,7 +82,9 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         columns = dict(zip(places, pool.map(tidy, _drain(body.columns)), strict=True))
         cells = Cells({role: columns[place] for role, place in layout.places.items()}, len(body.lines), day, pool)
         by_location = {name: columns[place] for name, place in layout.locations.items()}
-        cells.skip(blank_rows(columns.values()))
+        # A row that has only a bin is an empty place on the shelf.
+        about_the_card = {place for role, place in layout.places.items() if role != "bin"}
+        cells.skip(blank_rows([columns[place] for place in {*about_the_card, *layout.locations.values()}]))
         columns.clear()
         if layout.format is SHOPIFY and not alone and all_blank(cells["quantity"]):
             cells.pop("quantity", None)

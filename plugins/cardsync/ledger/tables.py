@@ -292,6 +292,7 @@ orders = _table(
     *_optional(Text, "kind", "reference"),
     *_required(Count, "revision"),
     *_optional(Count, "fee_cents", "net_cents", "refunded_unshipped_cents"),
+    *_optional(Text, "label"),
     sa.Index("cardsync_orders_by_revision", "account", "revision"),
     sa.Index(
         "cardsync_orders_by_reference",

@@ -12,7 +12,7 @@ FormatName = Literal[
 ]
 Column = Literal[
     "sku", "game", "name", "set", "number", "condition", "finish", "language", "price", "quantity",
-    "rarity", "tcgplayer_sku", "product_type", "tags", "published", "set_code", "market_price", "low_price",
+    "rarity", "tcgplayer_sku", "product_type", "tags", "published", "set_code", "market_price", "low_price", "bin",
 ]  # fmt: skip
 
 

@@ -135,6 +135,11 @@ class Action(Row, Generic[C]):
     id: Name
     action: str
 
+    @classmethod
+    def buying(cls, item_id: str) -> dict[str, object] | None:
+        """The fields that buy one of the catalog's item, if this is the action that buys from it."""
+        return None
+
     @property
     def order(self) -> str | None:
         return None

@@ -1,28 +1,32 @@
-"""Shipping, refunding and cancelling an order. The page records the command, and the DAG alone sends it."""
+"""Shipping, refunding and cancelling an order: what it allows, and the command that a form asks for."""
 
-from collections import Counter
-from collections.abc import Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from cardsync.commands import rows
 from cardsync.commands.live_order import unrefunded_units
-from cardsync.commands.record import record
-from cardsync.errors import CardsyncError
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import OPEN, Command, State
 from cardsync.ledger.views.commands import CommandView
+from cardsync.ledger.views.orders import OrderKey, SalesView
 from cardsync.money import format_cents
 from cardsync.order import SHIPPED, Order
 from cardsync.vendors.action import Action, Effect, OrderAction
+from cardsync.web import forms
 from cardsync.web.account import AccountView
 from cardsync.web.bulk import fingerprint
-
-SENDER = "send_commands"
+from cardsync.web.forms import WHOLE_FORM, Refused
 
 _LABELS = {Effect.SHIPPED: "Ship", Effect.REFUNDED: "Refund", Effect.CANCELLED: "Cancel the order"}
 _NOT_TYPED = ("id", "action", "order_id", "restock", "lines")
+_HAS_CHANGED = "The order or its commands have changed since you opened it. Look again."
+# The barcode on a USPS label starts with 420 and the buyer's ZIP code. A scanner may type a separator after those.
+_USPS_BARCODE = re.compile(r"420(?:[0-9]{5}|[0-9]{9})\x1d?(9[1-5][0-9]{20})")
 
 
 @dataclass(frozen=True)
@@ -44,23 +48,47 @@ class Offer:
 class OrderState:
     order: Order
     commands: list[Command]
-    units: Counter[str]
-    """By SKU, those that a refund or a cancellation may still name."""
+    to_ship: list[tuple[str, int]]
+    """The SKU and units of each line that has some to ship."""
+    stores: Stores
 
     @classmethod
-    def read(cls, ledger: Ledger, account: str, order_id: str) -> "OrderState | None":
+    def read(cls, ledger: Ledger, account: str, order_ids: Sequence[str]) -> dict[str, "OrderState"]:
+        """Those of these orders that are stored, by id."""
         stores = Stores(ledger, account)
-        for order in stores.orders.with_lines([order_id]):
-            units = +unrefunded_units(stores, order)
-            return cls(order, CommandView(ledger, account).of_order(order_id), units)
-        return None
+        commands = defaultdict(list)
+        for command in CommandView(ledger, account).of_orders(order_ids):
+            commands[command.order_id].append(command)
+        to_ship = defaultdict(list)
+        for line in SalesView(ledger, account, [account]).lines([OrderKey(account, each) for each in order_ids]):
+            if line.state.to_ship:
+                to_ship[line.order.order_id].append((line.sku, line.state.to_ship))
+        return {
+            order.order_id: cls(order, commands[order.order_id], to_ship[order.order_id], stores)
+            for order in stores.orders.with_lines(order_ids)
+        }
+
+    @property
+    def name(self) -> str:
+        return self.order.label or self.order.order_id
+
+    @cached_property
+    def units(self) -> Counter[str]:
+        """By SKU, those that a refund or a cancellation may still name."""
+        return +unrefunded_units(self.stores, self.order)
 
     @property
     def seen(self) -> str:
         """A fingerprint of this state. A form's command id is made from it, so a form makes only one command."""
         order = self.order
         commands = [each.command_id for each in self.commands if not each.is_write_back]
-        return fingerprint([order.order_id, order.status, order.refunded_cents, order.lines, commands])[:12]
+        shown = [order.order_id, order.status, order.refunded_cents, order.lines, self.to_ship, commands]
+        return fingerprint(shown)[:12]
+
+    @property
+    def shipment(self) -> Command | None:
+        """The last command to ship it."""
+        return next((each for each in reversed(self.commands) if each.effect == Effect.SHIPPED), None)
 
     @property
     def refundable_cents(self) -> int:
@@ -76,16 +104,23 @@ class OrderState:
             return False
         if effect == Effect.REFUNDED:
             return self.order.status in ("paid", *SHIPPED) and self.refundable_cents > 0
+        if effect == Effect.SHIPPED and not self.to_ship:
+            return False
         return effect in _LABELS and self.order.status == "paid" and Effect.SHIPPED not in coming
 
 
+def offer_of(account: AccountView, name: str) -> Offer:
+    action = account.vendor.actions[name]
+    assert action.EFFECT
+    typed = {key: field.is_required() for key, field in action.model_fields.items() if key not in _NOT_TYPED}
+    required_first = dict(sorted(typed.items(), key=lambda field: not field[1]))
+    return Offer(name, action.EFFECT, required_first, "restock" in action.model_fields)
+
+
 def offers(account: AccountView, state: OrderState) -> list[Offer]:
-    found = []
-    for name, action in account.vendor.actions.items():
-        if issubclass(action, OrderAction) and action.EFFECT and state.allows(action.EFFECT):
-            typed = {key: field.is_required() for key, field in action.model_fields.items() if key not in _NOT_TYPED}
-            typed = dict(sorted(typed.items(), key=lambda field: not field[1]))
-            found.append(Offer(name, action.EFFECT, typed, "restock" in action.model_fields))
+    actions = account.vendor.actions.items()
+    names = [name for name, action in actions if issubclass(action, OrderAction) and state.allows(action.EFFECT)]
+    found = [offer_of(account, name) for name in names]
     return sorted(found, key=lambda offer: list(_LABELS).index(offer.effect))
 
 
@@ -93,51 +128,64 @@ def can_refund(account: AccountView) -> bool:
     return any(action.EFFECT == Effect.REFUNDED for action in account.vendor.actions.values())
 
 
-def command_id(action: str, seen: str) -> str:
-    return f"page-{action}-{seen}"
-
-
-def run_id(command: str) -> str:
-    return f"page__{command}"
-
-
-def draft(
-    account: AccountView,
-    state: OrderState,
-    name: str,
-    seen: str,
-    typed: Mapping[str, str],
-    returned: Mapping[str, int],
-    missing: Mapping[str, int],
-) -> Action[Any]:
-    """The command that a form asks for. It names by SKU the units that go back in stock, and those that won't ship."""
-    settings, declared = account.config.account(account.name), account.vendor.actions.get(name)
+def draft(account: AccountView, state: OrderState, name: str, seen: str, typed: Mapping[str, str]) -> Action[Any]:
+    """The command that a form asks for. It raises Refused with every field that is wrong."""
+    declared = account.vendor.actions.get(name)
     if declared is None or declared.EFFECT not in _LABELS:
-        raise CardsyncError(f"{account.vendor.title} has no such action for an order.")
+        raise Refused({WHOLE_FORM: f"{account.vendor.title} has no such action for an order."})
     fields = {key: typed.get(key, "").strip() for key in declared.model_fields if key not in _NOT_TYPED}
-    row: dict[str, object] = {**fields, "id": command_id(name, seen), "action": name, "order_id": state.order.order_id}
+    if barcode := _USPS_BARCODE.fullmatch(fields.get("tracking_number", "")):
+        fields["tracking_number"] = barcode[1]
+    row: dict[str, object] = {**fields, "id": f"page-{name}-{seen}", "action": name, "order_id": state.order.order_id}
+    if "restock" not in declared.model_fields:
+        return forms.parse(account, row)
 
-    def parsed(row: Mapping[str, object]) -> Action[Any]:
-        read = rows.read_rows(settings, [row])
-        for reason in read.refused.values():
-            raise CardsyncError(f"{reason.rstrip('.')}. Go back and correct it.")
-        return read.actions[0]
+    problems = _problems_with_units(state, typed)
+    # The cards may be gone because this very form has refunded them, and correcting it would refund twice.
+    if problems and seen != state.seen:
+        raise Refused({WHOLE_FORM: _HAS_CHANGED})
+    try:
+        action = forms.parse(account, row)
+    except Refused as refusal:
+        raise Refused(problems | refusal.problems) from None
+    if problems:
+        raise Refused(problems)
+    returned = counted(typed, "returned")
+    missing = counted(typed, "missing")
+    return forms.parse(account, row | _about_stock(state, action, returned, missing))
 
-    action = parsed(row)
-    return (
-        parsed(row | _about_stock(state, action, returned, missing)) if "restock" in declared.model_fields else action
-    )
+
+def counted(typed: Mapping[str, str], what: str) -> dict[str, int]:
+    """By SKU, the units that a form says are `returned` or `missing`. Their fields have names like `missing:SKU`."""
+    prefix = f"{what}:"
+    fields = {name.removeprefix(prefix): text for name, text in typed.items() if name.startswith(prefix)}
+    return {sku: int(text) for sku, text in fields.items() if _is_a_count(text)}
+
+
+def _is_a_count(text: str) -> bool:
+    return bool(re.fullmatch(r"[0-9]{1,9}", text.strip()))
+
+
+def _problems_with_units(state: OrderState, typed: Mapping[str, str]) -> dict[str, str]:
+    problems = {}
+    for name, text in typed.items():
+        if name.startswith(("returned:", "missing:")) and not _is_a_count(text):
+            problems[name] = "It must be a whole number, such as 0 or 1."
+    returned = Counter(counted(typed, "returned"))
+    missing = Counter(counted(typed, "missing"))
+    for sku, units in (returned + missing).items():
+        left = state.units[sku]
+        if returned[sku] > left:
+            problems[f"returned:{sku}"] = f"The order has only {left} of this card left."
+        elif units > left:
+            problems[f"missing:{sku}"] = f"The order has only {left} of this card left, and {returned[sku]} return."
+    return problems
 
 
 def _about_stock(
     state: OrderState, action: Action[Any], returned: Mapping[str, int], missing: Mapping[str, int]
 ) -> dict[str, object]:
     """The command's `restock` and `lines`."""
-    for sku, units in returned.items():
-        lost = missing.get(sku, 0)
-        if min(units, lost) < 0 or units + lost > state.units[sku]:
-            what = f"so {units} can't return to stock" + (f" with {lost} missing" if lost else "")
-            raise CardsyncError(f"The order has {state.units[sku]} of {sku!r} left, {what}.")
     back = +Counter(returned)
     # A cancellation returns every card that it doesn't keep out.
     if action.EFFECT == Effect.CANCELLED:
@@ -159,25 +207,23 @@ def _lines(units: Mapping[str, int]) -> list[dict[str, object]]:
 
 
 def check(state: OrderState, action: Action[Any], seen: str) -> None:
-    """Raise if the order has changed since the form was shown, or doesn't allow the action."""
+    """Raise Refused if the order has changed since the form was shown, or doesn't allow the action."""
+    # A second click finds its own command, which is what has changed the order.
+    if rows.fingerprint(action) in [each.fingerprint for each in state.commands]:
+        return
     if seen != state.seen or not state.allows(action.EFFECT):
-        raise CardsyncError("The order or its commands have changed since you opened it. Look again.")
+        raise Refused({WHOLE_FORM: _HAS_CHANGED})
     if (action.amount_cents or 0) > state.refundable_cents:
-        raise CardsyncError(f"Only {format_cents(state.refundable_cents)} is left to refund. Go back and correct it.")
+        raise Refused({"amount": f"Only {format_cents(state.refundable_cents)} is left to refund."})
 
 
-def record_and_start(account: AccountView, action: Action[Any], seen: str) -> None:
-    """Record the command and queue the run that sends it. Doing so again for the same form adds nothing."""
-    person, run = account.visitor.name, run_id(action.id)
-    with account.site.open_job(account.name, run) as job, job.write():
-        if earlier := job.stores.commands.find(action.id):
-            if earlier.fingerprint != rows.fingerprint(action):
-                raise CardsyncError(f"This form has already made the command {action.id}. Look at the order again.")
-        else:
-            state = OrderState.read(job.ledger, job.name, str(action.order))
-            assert state
-            check(state, action, seen)
-            with job.stores.decisions.recording(f"asked to {action.action}", action.id, person, job.clock.now()):
-                record(job, rows.ParsedCommands([action]))
-    # A run with no row of its own would also read the account's command file, before its time.
-    account.site.scheduler.start(account.dag_id(SENDER), run, {"commands": [rows.body_of(action)]}, person)
+def give(account: AccountView, actions: Sequence[Action[Any]], seen: Mapping[str, str]) -> None:
+    """Record the commands and start their run, unless an order is no longer as it was `seen`, by its id."""
+
+    def check_all(ledger: Ledger) -> None:
+        states = OrderState.read(ledger, account.name, list(seen))
+        for action in actions:
+            order_id = str(action.order)
+            check(states[order_id], action, seen[order_id])
+
+    forms.record_and_start(account, actions, check_all)

@@ -11,7 +11,19 @@ from cardsync.errors import CardsyncError
 from cardsync.web.auth import auth_middleware
 from cardsync.web.body_limit import BodyLimit
 from cardsync.web.render import render
-from cardsync.web.routes import accounts, cards, commands, findings, inventories, orders, routine, runs, stock
+from cardsync.web.routes import (
+    accounts,
+    cards,
+    catalog,
+    commands,
+    findings,
+    inventories,
+    orders,
+    packing,
+    routine,
+    runs,
+    stock,
+)
 from cardsync.web.site import Site
 
 
@@ -20,7 +32,7 @@ def build_app(site: Site) -> FastAPI:
     app.state.site = site
     app.add_middleware(BodyLimit)
     app.middleware("http")(auth_middleware)
-    for subject in (accounts, routine, orders, cards, runs, findings, stock, commands, inventories):
+    for subject in (accounts, routine, orders, packing, catalog, cards, runs, findings, stock, commands, inventories):
         app.include_router(subject.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, RequestValidationError, CardsyncError):

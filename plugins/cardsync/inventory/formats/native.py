@@ -54,6 +54,9 @@ AMENDING_HEADERS = {
 MARKET_HEADERS = {"market_price": ("market price",), "low_price": ("low price",)}
 """These too are read in a file of any format."""
 
+BIN_HEADERS = {"bin": ("bin", "bin location", "location", "storage location", "shelf", "box", "binder", "binder name")}
+"""Where the shop keeps a card. It is only for the pick list, so it takes a column that nothing else reads."""
+
 NATIVE = Format(
     name="native",
     signs=(),

@@ -19,11 +19,12 @@ WITH_LINES = orders.join(
 
 _COLUMNS = tuple(name for name in Order._fields if name != "lines")
 _BEFORE_REVISION = Order._fields.index("fee_cents")
+_LINES = Order._fields.index("lines")
 _LINE_COLUMNS = ("account", "order_id", "line", "sku", "quantity", "price_cents", *LineState._fields)
 
 
 def _without_lines(row: Sequence[Any]) -> Order:
-    return Order._make((*row[:-1], [], row[-1]))
+    return Order._make((*row[:_LINES], [], *row[_LINES:]))
 
 
 def _of_ids(table: sa.Table) -> sa.ColumnElement[bool]:
@@ -125,6 +126,7 @@ class OrderStore(Store):
                     copy.fee_cents,
                     copy.net_cents,
                     copy.refunded_unshipped_cents,
+                    copy.label,
                 )
                 for copy in copies
             ]

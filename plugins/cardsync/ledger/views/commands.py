@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cardsync.ledger.statements import one_of
 from cardsync.ledger.stores.commands import Command, State, public_part
 from cardsync.ledger.tables import attempts, catalog, commands, decisions
 from cardsync.ledger.views.paging import ResultPage
@@ -16,6 +17,8 @@ from cardsync.ledger.views.view import View
 # These may hold a buyer's address, so the page is never given them.
 _PRIVATE = ("body", "request")
 _without_private_parts = partial(Command, body=None, request=None)
+TRACKING_NUMBER = commands.c.body["tracking_number"].as_string()
+_RECENT_SHIPMENTS = 500
 _URGENCY = sa.case({State.UNKNOWN.value: 0, State.FAILED.value: 1}, value=commands.c.state, else_=2)
 
 
@@ -45,10 +48,11 @@ class CommandView(View):
         return self._first(_without_private_parts, self._commands().filter_by(command_id=command_id))
 
     def page(self, state: str, text: str, number: int) -> ResultPage[Command]:
-        """`text` is part of an id, order id or key, or a whole correlation id. An empty `state` means all."""
+        """`text` is part of an id, order, tracking number or key, or a whole correlation id. No `state` means all."""
         query = self._commands().filter_by(state=state) if state else self._commands()
         if text := text.strip():
-            named = self._containing(text, *commands.c["command_id", "order_id", "key"])
+            named = self._containing(text, *commands.c["command_id", "order_id", "key"], TRACKING_NUMBER)
+            named |= self._labelled(text, commands.c.order_id)
             query = query.where(named | self._attempted(correlation_id=text))
         return self._page(_without_private_parts, query, number)
 
@@ -58,8 +62,18 @@ class CommandView(View):
 
     def of_order(self, order_id: str) -> list[Command]:
         """In the order that they were given."""
-        query = self._commands().filter_by(order_id=order_id).order_by(None).order_by(commands.c.number)
-        return self._all(_without_private_parts, query)
+        return self.of_orders([order_id])
+
+    def of_orders(self, order_ids: Collection[str]) -> list[Command]:
+        """In the order that they were given."""
+        query = self._commands().where(one_of(commands.c.order_id, order_ids))
+        return self._all(_without_private_parts, query.order_by(None).order_by(commands.c.number))
+
+    def recent_carriers(self) -> list[str]:
+        """The carriers of the last shipments, the latest first."""
+        query = self._select(commands, "body").filter_by(effect="shipped").order_by(commands.c.number.desc())
+        carriers = [body.get("carrier") for body in self._values(query.limit(_RECENT_SHIPMENTS)) if body]
+        return [carrier for carrier in dict.fromkeys(carriers) if carrier]
 
     def public_fields(self, command_id: str) -> dict[str, object]:
         """What the command asks for, as far as that can't name a buyer."""
@@ -106,6 +120,10 @@ class CatalogEntry:
 
 
 class CatalogView(View):
+    def find(self, item_id: str) -> CatalogEntry | None:
+        query = self._select(catalog, *CatalogEntry.__dataclass_fields__)
+        return self._first(CatalogEntry, query.filter_by(item_id=item_id))
+
     def page(self, kind: str, text: str, number: int) -> ResultPage[CatalogEntry]:
         """By name. An empty `kind` means all."""
         query = self._select(catalog, *CatalogEntry.__dataclass_fields__)

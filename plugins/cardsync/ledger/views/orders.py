@@ -10,10 +10,11 @@ import sqlalchemy as sa
 
 from cardsync.ledger.statements import one_of
 from cardsync.ledger.stores.commands import OPEN as UNSETTLED
-from cardsync.ledger.stores.commands import TO_SHOPIFY
+from cardsync.ledger.stores.commands import TO_SHOPIFY, State
 from cardsync.ledger.stores.findings import NEEDS_A_PERSON, OPEN, Kind
 from cardsync.ledger.stores.orders import WITH_LINES, Card
 from cardsync.ledger.tables import commands, findings, order_lines, orders
+from cardsync.ledger.views.commands import TRACKING_NUMBER
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
 from cardsync.ledger.views.view import View
 from cardsync.order import UNLISTED, LineState
@@ -42,6 +43,11 @@ class ListedOrder:
     net_cents: int | None
     created_at: datetime
     kind: str | None
+    label: str | None
+
+    @property
+    def name(self) -> str:
+        return self.label or self.order_id
 
     @property
     def key(self) -> OrderKey:
@@ -73,7 +79,7 @@ class Sale:
 @dataclass(frozen=True)
 class OrderSearch:
     text: str
-    """Part of an order's id or reference, or of a SKU on it."""
+    """Part of an order's id, label, reference or tracking number, or of a SKU on it."""
     folded: str
     """The text without accents or apostrophes, which is looked for in the cards' names."""
     names: Collection[str]
@@ -136,6 +142,20 @@ class SalesView(View):
         rows = self._rows(query.where(_among(commands, keys)).order_by(commands.c.number))
         return {OrderKey(account, order_id): action for account, order_id, action in rows}
 
+    def tracking_numbers(self, keys: Collection[OrderKey]) -> dict[OrderKey, str]:
+        """The number that each order's marketplace was last given by a command."""
+        query = sa.select(*commands.c["account", "order_id"], TRACKING_NUMBER).filter_by(state=State.SUCCEEDED)
+        rows = self._rows(query.where(_among(commands, keys)).order_by(commands.c.number))
+        return {OrderKey(account, order_id): number for account, order_id, number in rows if number}
+
+    def oversold(self, keys: Collection[OrderKey]) -> set[tuple[OrderKey, str]]:
+        """Each of these orders with each of its SKUs that the stock is short of."""
+        query = sa.select(*findings.c["account", "subject", "sku"]).filter_by(kind=Kind.OVERSOLD)
+        rows = self._rows(query.where(findings.c.account.in_(self.accounts), NEEDS_A_PERSON))
+        short = {(OrderKey(account, order_id), sku) for account, order_id, sku in rows}
+        wanted = set(keys)
+        return {(order, sku) for order, sku in short if order in wanted}
+
     def of_sku(self, sku: str) -> list[Sale]:
         """Newest first."""
         query = sa.select(*orders.c["account", "order_id", "status", "currency", "created_at"]).select_from(WITH_LINES)
@@ -151,9 +171,11 @@ class SalesView(View):
             is_the_card |= one_of(order_lines.c.name, search.names)
         lines = sa.select(*order_lines.c["account", "order_id"]).where(order_lines.c.account.in_(self.accounts))
         named = sa.select(*orders.primary_key).where(orders.c.account.in_(self.accounts))
-        named = named.where(self._containing(search.text, *orders.c["order_id", "reference"]))
+        named = named.where(self._containing(search.text, *orders.c["order_id", "label", "reference"]))
+        tracked = sa.select(*commands.c["account", "order_id"]).where(commands.c.account.in_(self.accounts))
+        tracked = tracked.filter_by(effect="shipped").where(self._containing(search.text, TRACKING_NUMBER))
         # With an OR in its place, Postgres would go through the matching lines again for each order.
-        return sa.union_all(lines.where(is_the_card), named)
+        return sa.union_all(lines.where(is_the_card), named, tracked)
 
 
 @dataclass(frozen=True)
@@ -213,13 +235,19 @@ class OrderView(View):
         query = self._select(findings, *DatedFinding.__dataclass_fields__).filter_by(subject=subject).where(OPEN)
         return self._all(DatedFinding, query.order_by(findings.c.opened_at, *findings.primary_key))
 
+    def label(self, order_id: str) -> str:
+        """What a person calls the order: its label or, without one, its id."""
+        labels = self._values(self._select(orders, "label").filter_by(order_id=order_id))
+        return next(filter(None, labels), order_id)
+
     def known(self, order_ids: Collection[str]) -> set[str]:
         """Those of these ids that are stored orders."""
         return set(self._values(self._select(orders, "order_id").where(orders.c.order_id.in_(order_ids))))
 
     def _findings(self, state: FindingState, kind: str, text: str) -> sa.Select[Any]:
         query = self._select(findings, *DatedFinding.__dataclass_fields__)
-        query = query.where(_STATES[state], self._containing(text, *findings.c["subject", "sku"]))
+        is_found = self._containing(text, *findings.c["subject", "sku"]) | self._labelled(text, findings.c.subject)
+        query = query.where(_STATES[state], is_found)
         query = query.order_by(findings.c.kind != Kind.OVERSOLD, findings.c.opened_at.desc(), *findings.primary_key)
         return query.filter_by(kind=kind) if kind else query
 

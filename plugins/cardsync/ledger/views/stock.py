@@ -34,10 +34,11 @@ class ListedTillFile(TillFile):
 
 class StockView(View):
     def unbooked_sales(self, export_at: datetime, text: str) -> list[UnbookedSale]:
-        """Oldest first. `text` is part of an order id or SKU."""
+        """Oldest first. `text` is part of an order's id or label, or of a SKU."""
         released, unbooked = holds.c.released_at.is_not(None), adjustments.c.booked_at.is_(None)
         # Two queries, since with an OR SQLite would read every hold that the account ever had.
-        searched = self._select(holds).where(self._containing(text, *holds.c["order_id", "sku"]))
+        is_found = self._containing(text, *holds.c["order_id", "sku"]) | self._labelled(text, holds.c.order_id)
+        searched = self._select(holds).where(is_found)
         sale = sa.union_all(searched.where(~released), searched.where(holds.c.released_at >= export_at)).subquery()
         key = sale.c["order_id", "sku", "stock_revision"]
         query = (

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from cardsync.ledger.columns import Text
 from cardsync.ledger.stores.store import Store
+from cardsync.ledger.tables import orders
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
 
 T = TypeVar("T")
@@ -28,6 +29,12 @@ class View(Store):
         return ResultPage.of(
             self._count(query), number, lambda start: self._all(record, query.offset(start).limit(size)), size
         )
+
+    def _labelled(self, text: str, order_id: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        """Whether the id is that of an order whose label has this text."""
+        if not text.strip():
+            return sa.true()
+        return order_id.in_(self._select(orders, "order_id").where(self._containing(text, orders.c.label)))
 
     def _containing(self, text: str, *columns: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
         """Whether any of the columns has this text, whatever its case. Every row matches an empty search."""

@@ -45,6 +45,7 @@ class CommandOperator(AccountOperator):
 class RecordCommandsOperator(AccountOperator):
     """Commits the run's `commands`, or else those of the account's file or query, each with its key.
 
+    The cardsync page commits its commands itself, and gives their ids as `recorded`. Such a run reads no file.
     In a run whose `dry_run` is true, it commits nothing and logs what would be sent.
     """
 
@@ -53,14 +54,16 @@ class RecordCommandsOperator(AccountOperator):
 
     def _record(self, job: "Job[Any]", context: Context, *, dry_run: bool) -> dict[str, Any]:
         from cardsync.commands.record import record
-        from cardsync.commands.rows import read_rows
+        from cardsync.commands.rows import ParsedCommands, read_rows
 
         typed = run_parameter(context, "commands")
         if not isinstance(typed, list | None):
             raise CardsyncError("`commands` must be a list, even of one command, so nothing was taken from it.")
-        rows = read_rows(job.account, typed, job.connections)
+        from_the_page = run_parameter(context, "recorded") or []
+        rows = ParsedCommands() if from_the_page and not typed else read_rows(job.account, typed, job.connections)
         recorded = record(job, rows, dry_run=dry_run)
         asked = [action.id for action in rows.actions if typed and repr(action.id) not in recorded.refused]
+        asked += [command.command_id for command in job.stores.commands.with_ids(from_the_page)]
         for command_id in () if typed else recorded.old_failures:
             self.log.warning("%r failed before and isn't resent. Dismiss or reissue it on the page.", command_id)
         problems = [f"{row} was refused: {reason}. It was not sent." for row, reason in recorded.refused.items()]

@@ -32,11 +32,26 @@ class BuyPacks(Action[Client]):
     EFFECT = Effect.PLACED
 
     pack_type: Name
+    """Or the catalog's id, which is `category/pack_type` or `category/pack_type/risk_level`."""
     quantity: int = Field(1, ge=1, le=10)
     category: Name | None = None
     risk_level: Name | None = None
 
+    @classmethod
+    def buying(cls, item_id: str) -> dict[str, object]:
+        return {"pack_type": item_id, "quantity": 1}
+
+    def _purchase(self) -> wire.Purchase:
+        category, _, rest = self.pack_type.partition("/")
+        if not rest:
+            return wire.Purchase(self.pack_type, self.quantity, self.category, self.risk_level)
+        pack_type, _, risk_level = rest.partition("/")
+        return wire.Purchase(pack_type, self.quantity, category, risk_level or self.risk_level)
+
     def check(self, client: Client, ahead: Sequence[Action[Client]]) -> float:
+        purchase = self._purchase()
+        if self.category not in (None, purchase.category) or self.risk_level not in (None, purchase.risk_level):
+            raise NotAllowed(f"{self.pack_type!r} names another category or risk level than the rest of the row.")
         response = client.transport.send(client.contract.request("account"))
         limits = client.contract.read(response, wire.Account).limits
         now = client.clock.now()
@@ -52,8 +67,7 @@ class BuyPacks(Action[Client]):
         return (limits.next_purchase_at - their_now).total_seconds() if limits.next_purchase_at else 0
 
     def request(self, client: Client) -> Request:
-        body = wire.Purchase(self.pack_type, self.quantity, self.category, self.risk_level)
-        return client.contract.request("buy_packs", body=body)
+        return client.contract.request("buy_packs", body=self._purchase())
 
     def receipt(self, client: Client, response: Response) -> Receipt:
         checkout = client.contract.read(response, wire.Checkout)

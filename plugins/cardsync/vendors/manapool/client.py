@@ -125,6 +125,7 @@ class ManaPool(Client):
             fee_cents=round(order.payment.fee_cents),
             net_cents=round(order.payment.net_cents),
             lines=list(map(_line, order.items)),
+            label=order.label or None,
         )
 
     def _status(self, theirs: str | None) -> str:

@@ -167,6 +167,7 @@ class Order(Summary):
     payment: Payment
     fulfillments: list[Fulfillment]
     items: list[Line]
+    label: str | None = None
 
 
 class OrderReply(Shape):

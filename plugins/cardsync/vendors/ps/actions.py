@@ -63,6 +63,10 @@ class PlaceOrder(Action[Client]):
 
     body: OrderBody
 
+    @classmethod
+    def buying(cls, item_id: str) -> dict[str, object]:
+        return {"body": {"items": [{"sku": item_id, "quantity": 1}]}}
+
     def request(self, client: Client) -> Request:
         return client.contract.request("place_order", body=_labelled(client, self.body, self.id))
 

@@ -1,4 +1,4 @@
-"""Finding a card, a card's history, and a vendor's catalog."""
+"""Finding a card, and a card's history."""
 
 from typing import Annotated
 
@@ -48,9 +48,3 @@ def sku_history(
         holding=holding,
         chart=nights.units_sold(account, sales),
     )
-
-
-@router.get("/catalog")
-def catalog(request: Request, account: NamedAccount, kind: str = "", q: str = "", page: int = 1) -> Response:
-    view = account.views.catalog
-    return render(request, "catalog", account=account, page=view.page(kind, q, page), kinds=view.count_by_kind())

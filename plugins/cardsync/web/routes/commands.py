@@ -6,8 +6,10 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from cardsync.ledger.stores.commands import OPEN, Command, State
 from cardsync.ledger.views.orders import OrderKey
-from cardsync.web import held, orders
-from cardsync.web.account import AccountView, NamedAccount, SharedShelf
+from cardsync.web import forms, held, orders
+from cardsync.web.account import AccountView, NamedAccount, SharedShelf, Shelf
+from cardsync.web.bulk import fingerprint
+from cardsync.web.forms import SENDER
 from cardsync.web.render import redirect, render
 
 router = APIRouter(prefix="/accounts/{account}")
@@ -28,20 +30,28 @@ def command_list(request: Request, account: NamedAccount, state: str = "", q: st
 
 @router.get("/command")
 def command(request: Request, account: NamedAccount, shelf: SharedShelf, id: str, page: int = 1) -> Response:
-    view, found = account.views.commands, _command(account, id)
+    return _show(request, account, shelf, id, page)
+
+
+def _show(
+    request: Request, account: AccountView, shelf: Shelf, command_id: str, page: int = 1, refusal: str | None = None
+) -> Response:
+    view, found = account.views.commands, _command(account, command_id)
     key = OrderKey(account.name, found.order_id or "")
     return render(
         request,
         "command",
+        status=409 if refusal else 200,
+        refusal=refusal,
         account=account,
         command=found,
-        asks=view.public_fields(id),
+        asks=view.public_fields(command_id),
         order=account.stores.orders.find(key.order_id),
         lines=orders.lines_of(shelf, [key])[key],
         written_back=held.written_back(account, found),
         ahead=[each for each in view.of_order(key.order_id) if _is_ahead(each, found)],
-        page=view.attempts(id, page),
-        decisions=view.decisions_about(id),
+        page=view.attempts(command_id, page),
+        decisions=view.decisions_about(command_id),
     )
 
 
@@ -49,29 +59,34 @@ def command(request: Request, account: NamedAccount, shelf: SharedShelf, id: str
 def decide(
     request: Request,
     account: NamedAccount,
+    shelf: SharedShelf,
     id: str,
     decision: Annotated[Literal["happened", "did_not_happen", "dismiss", "reissue"], Form()],
     seen: Annotated[str, Form()],
 ) -> Response:
-    with account.deciding("send_commands") as person, account.ledger.write(account.name):
-        found = _command(account, id)
-        # A second click finds its own work done.
-        if (
-            found.updated_at.isoformat() != seen
-            and found.state == _LEADS_TO[decision]
-            and _decided_since(account, found, seen)
-        ):
-            return redirect(request, account, "command", id=id, done=decision)
+    if not _decide(account, id, decision, seen):
+        refusal = "Nothing was changed. The command has moved on since you opened it. This is how it stands now."
+        return _show(request, account, shelf, id, refusal=refusal)
+    if decision == "reissue" and account.may_start(SENDER):
+        forms.start_sender(account, forms.run_id(f"reissue-{fingerprint([id, seen])[:12]}"), [id])
+    return redirect(request, account, "command", id=id, done=decision)
+
+
+def _decide(account: AccountView, command_id: str, decision: str, seen: str) -> bool:
+    """Return whether the decision stands."""
+    with account.deciding(SENDER) as person, account.ledger.write(account.name):
+        found = _command(account, command_id)
         # What a person saw at the vendor says nothing about an attempt that was made after they looked.
         if found.updated_at.isoformat() != seen:
-            raise HTTPException(409, "Nothing was changed. The command has moved on since you opened it. Look again.")
+            # A second click finds its own work done.
+            return found.state == _LEADS_TO[decision] and _decided_since(account, found, seen)
         if decision == "dismiss":
-            person.dismiss(id)
+            person.dismiss(command_id)
         elif decision == "reissue":
-            person.reissue(id)
+            person.reissue(command_id)
         else:
-            person.settle(id, happened=decision == "happened")
-    return redirect(request, account, "command", id=id, done=decision)
+            person.settle(command_id, happened=decision == "happened")
+    return True
 
 
 def _is_ahead(other: Command, command: Command) -> bool:

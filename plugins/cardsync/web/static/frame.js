@@ -18,16 +18,22 @@ addEventListener("click", (event) => {
   }
 });
 
-// Airflow's frame allows no dialogs, so a list to print takes the whole tab. Back returns to Airflow.
+// Airflow's frame allows neither the print dialog nor new tabs, so Airflow's own page opens a tab, which prints.
 addEventListener("click", (event) => {
-  if (!event.target.closest("[data-print]")) return;
-  if (parent === window) return print();
-  parent.history.pushState(null, "", `${location.pathname}${location.search}#print`);
-  parent.location.reload();
+  const button = event.target.closest("[data-print]");
+  if (!button) return;
+  event.preventDefault();
+  if (parent === window && !button.href) return print();
+  const link = parent.document.createElement("a");
+  link.href = `${button.href ?? location.href}#print`;
+  link.target = "_blank";
+  link.click();
 });
 if (location.hash === "#print") {
-  addEventListener("load", () => print());
-  addEventListener("popstate", () => location.reload());
+  addEventListener("load", () => {
+    history.replaceState(null, "", location.pathname + location.search);
+    print();
+  });
 }
 
 // An export is only as new as its file, however late it is uploaded. One that is too large needn't be sent at all.

@@ -28,6 +28,7 @@ def upgrade() -> None:
     _add_last_good_settings()
     _add_limits()
     _add_import_files()
+    _add_labels_to_orders()
     _convert_baselines()
     _convert_plans()
 
@@ -184,6 +185,10 @@ def _add_reserves() -> None:
 def _add_names_to_matches() -> None:
     _add("products", name=sa.Text(), looked_up_at=TIME)
     _add("matches", name=sa.Text())
+
+
+def _add_labels_to_orders() -> None:
+    _add("orders", label=sa.Text())
 
 
 def _add_import_files() -> None:
