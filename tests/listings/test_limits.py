@@ -62,6 +62,20 @@ def test_a_sold_out_card_keeps_its_last_price_through_a_restore(shop, world):
     assert price_of(shop, "DEAR") == 45000
 
 
+def test_under_broken_rules_a_new_copy_takes_the_place_of_one_that_sold_elsewhere(shop, world):
+    other = world.second_marketplace("other", beside=shop)
+    prices = world.folder / "prices.csv"
+    prices.write_text("sku,price\nA,3.00\n")
+    shop.settings["pricing"] = {"overrides": {"path": str(prices)}}
+    shop.night(cards(50) | {"A": 1})
+    other.sync()
+    other.vendor.sell({"A": 1})
+    prices.write_text("sku,price\nA,tbd\n")
+    with pytest.raises(CardsyncError, match="tbd"):
+        shop.night(cards(50) | {"A": 2})
+    assert shop.listed["A"] == 1
+
+
 def test_allow_mass_change_approves_no_steep_cut(shop):
     shop.night(cards(50) | {"DEAR": (1, "450.00")})
     shop.night(cards(50, price="1.00") | {"DEAR": (1, "4.50")}, allow_mass_change=True)

@@ -1,6 +1,6 @@
 """What each limit does to the changes of a plan. It reads nothing but its arguments.
 
-No limit keeps a sold card on sale: under each of them, a listing still falls by what has been ordered.
+No limit keeps a sold card on sale: under each of them, a listing still falls to what is left of the stock.
 """
 
 from collections import defaultdict
@@ -22,6 +22,9 @@ _NO_CAP = np.iinfo(np.int64).max
 class Quantity(Enum):
     FOLLOWS_STOCK = auto()
     NEVER_RISES = auto()
+    """The stock is believed, but the listing is given no more than it has."""
+    NO_NEW_COPIES = auto()
+    """Copies that the stock has gained are not believed, so they don't even take the place of those that sold."""
     FOLLOWS_SALES = auto()
     """The stock is not believed, so the listing keeps its quantity, less what has been ordered since."""
     STAYS_OR_GOES = auto()
@@ -52,7 +55,7 @@ EFFECTS: dict[str, Effect] = {
     Cause.OWN_ORDERS_UNREAD: Effect(Quantity.STAYS_OR_GOES, Price.STAYS),
     Cause.NO_RULES: Effect(Quantity.NEVER_RISES, Price.STAYS),
     Cause.OLD_SETTINGS: Effect(Quantity.NEVER_RISES, Price.STAYS),
-    Cause.STOPPED: Effect(Quantity.NEVER_RISES, Price.STAYS),
+    Cause.STOPPED: Effect(Quantity.NO_NEW_COPIES, Price.STAYS),
     Cause.CUTS_STOPPED: Effect(Quantity.NEVER_RISES, Price.NEVER_FALLS),
     Cause.NO_STOCK: Effect(Quantity.FOLLOWS_SALES, Price.STAYS),
     Cause.UNREADABLE_ROW: Effect(Quantity.FOLLOWS_SALES, Price.STAYS),
@@ -93,12 +96,13 @@ def clamp(changes: pd.DataFrame, limits: Sequence[Limit]) -> pd.DataFrame:
     offered_price = changes["price_cents"].to_numpy()
 
     unsold = (old_quantity - changes["sold"].to_numpy()).clip(min=0)
+    left_there = (old_quantity - changes["sold_here"].to_numpy()).clip(min=0)
     quantity = np.where(under[Quantity.FOLLOWS_SALES], unsold, offered)
+    quantity = np.where(under[Quantity.NO_NEW_COPIES], np.minimum(quantity, unsold), quantity)
     may_not_rise = under[Quantity.NEVER_RISES] | under[Quantity.STAYS_OR_GOES]
-    quantity = np.where(may_not_rise, np.minimum(quantity, unsold), quantity)
+    quantity = np.where(may_not_rise, np.minimum(quantity, left_there), quantity)
     quantity = np.minimum(quantity, caps(changes["sku"], limits))
 
-    left_there = old_quantity - changes["sold_here"].to_numpy()
     must_go = under[Quantity.STAYS_OR_GOES] & (quantity < left_there)
     quantity = np.where(must_go, 0, quantity)
     must_stay = under[Quantity.STAYS_OR_GOES] & (quantity > 0)

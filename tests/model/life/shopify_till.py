@@ -76,7 +76,8 @@ class ShopifyTill:
         return card.free
 
     def may_seem_short(self, card):
-        return card.free < 0
+        """A draft has been withdrawn from sale, so the shop must hear of an order for it too."""
+        return card.free < 0 or not card.is_active
 
     def most(self, card):
         return max(card.free, 0) if card.is_active else 0
