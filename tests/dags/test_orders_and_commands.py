@@ -65,7 +65,8 @@ class ToFile(BaseNotifier):
         self.path, self.text = path, text
 
     def notify(self, context):
-        Path(self.path).write_text(self.text)
+        with Path(self.path).open("a") as file:
+            file.write(self.text)
 """
 
 
@@ -84,7 +85,7 @@ def test_commands_from_the_form_go_out_once_and_bad_or_unknown_ones_turn_the_run
     assert "row 1 ('bad') was refused: `order_id` is required; `amount` is required" in run.log
     [sent] = [request for request in vendor.requests if request.method == "POST"]
     assert (run.xcom["record"]["keys"], sent.body["reason"]) == ({"{{ 7 * 7 }}": sent.key}, "{{ run_id }}")
-    assert "outcome is unknown\nrefund '{{ 7 * 7 }}'" in (cli.folder / "alert.txt").read_text()
+    assert "refund '{{ 7 * 7 }}' is unknown" in (cli.folder / "alert.txt").read_text()
 
     run = cli.test("shop_send_commands")
     assert (run.ok, run.xcom["report"], len(vendor.refunds)) == (True, {"succeeded": 1}, 1)

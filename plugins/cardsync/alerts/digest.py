@@ -10,7 +10,7 @@ from cardsync.alerts.runs import main_workflow
 from cardsync.alerts.stale import counted_on, has_missed_a_run
 from cardsync.alerts.troubles import TOLD_AT_ONCE, Standing, Trouble
 from cardsync.commands.outcome import describe
-from cardsync.ledger.stores.commands import State
+from cardsync.ledger.stores.commands import WRITE_BACK, State
 from cardsync.ledger.stores.findings import Kind
 
 _FIRST_HOUR = 8
@@ -88,8 +88,8 @@ def _commands(standing: Standing) -> Iterator[Waiting]:
     assert standing.account
     vendor = standing.account.descriptor.title
     for state in (State.UNKNOWN, State.FAILED, State.PENDING):
-        # Write-backs are told at once.
-        commands = [each for each in standing.stores.commands.with_state(state) if not each.is_write_back]
+        # A sale that Shopify lacks is told at once. A reservation there can wait.
+        commands = [each for each in standing.stores.commands.with_state(state) if each.action != WRITE_BACK]
         if state == State.PENDING:
             commands = [each for each in commands if standing.now - each.created_at > _FORGOTTEN_AFTER]
         if commands:

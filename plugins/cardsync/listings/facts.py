@@ -27,6 +27,7 @@ STOPS = (Cause.STOPPED, Cause.CUTS_STOPPED)
 # Each of these is about one write, and binds only while the plan has that write.
 _ABOUT_A_WRITE = (Cause.STEEP_CUT, Cause.APPROVED_CUT, Cause.REJECTED)
 _ABOUT_ORDERS = (Cause.ORDERS_UNREAD, Cause.UNREADABLE_ORDER)
+WATCHER_IS_BEHIND = "The watcher is still reading them, or its vendor has not answered lately."
 _NO_SNAPSHOT = "There is no snapshot to go by until the next sync, so only sold cards come off."
 
 
@@ -147,7 +148,7 @@ def _limits_from_orders(job: Job[Client], news: News) -> Iterator[Limit]:
     """What it means for this account's listings that some account's orders are not all known."""
     problems = {account: [each for each in its if each.cause in _ABOUT_ORDERS] for account, its in news.limits.items()}
     for account in news.overdue:
-        problems[account].append(Limit(Cause.ORDERS_UNREAD, "Its vendor has not answered lately."))
+        problems[account].append(Limit(Cause.ORDERS_UNREAD, WATCHER_IS_BEHIND))
     for account, settings in job.inventory.accounts.items():
         if not isinstance(settings, Account):
             problems[account] = [Limit(Cause.ORDERS_UNREAD, settings.message), *problems[account]]

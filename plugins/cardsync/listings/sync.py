@@ -3,10 +3,11 @@
 import logging
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
-from cardsync.errors import CardsyncError, GuardTripped
+from cardsync.errors import CardsyncError, GuardTripped, RetryLater
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.limits import Cause
@@ -15,7 +16,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.baseline import Baseline
 from cardsync.listings.converge import Converge, Result
 from cardsync.listings.drafts import Options, new_plan, store
-from cardsync.listings.facts import gather_facts, require_usable
+from cardsync.listings.facts import WATCHER_IS_BEHIND, gather_facts, require_usable
 from cardsync.listings.news import read_news
 from cardsync.listings.planning import Planning
 from cardsync.listings.rule_reader import RuleReader
@@ -106,6 +107,7 @@ def push(job: Job[Client], plan_id: str) -> None:
         )
         raise guard_tripped(job, result.stopped, what)
     review_stock(job)
+    _wait_for_the_watcher(job, result)
     raise_if_red(result, but=(Cause.CLOSED,))
     full_plans = [each for each in job.stores.listings.sent_for(plan) if each.whole]
     if full_plans and full_plans[-1].reason:
@@ -157,6 +159,13 @@ def guard_tripped(job: Job[Client], plan: Plan, what: str) -> GuardTripped:
         f"{what} {plan.reason} Fix {source} and run again or, if the change is intended, trigger the sync with "
         f"allow_mass_change. The plan is on the cardsync page, and in {job.files.url(str(plan.path))}"
     )
+
+
+def _wait_for_the_watcher(job: Job[Client], result: Result) -> None:
+    """A hundred orders at once take minutes to read, and nothing is wrong. A vendor that hangs soon gives an error."""
+    limits = [limit for limit in result.limits if limit.cause != Cause.CLOSED]
+    if limits and not result.failures and all(limit.reason.endswith(WATCHER_IS_BEHIND) for limit in limits):
+        raise RetryLater(job.clock.now() + timedelta(minutes=1), "The watcher has not read all new orders yet")
 
 
 def _send(job: Job[Client], plan_id: str) -> Result | None:

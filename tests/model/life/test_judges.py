@@ -182,5 +182,16 @@ def test_a_question_that_waits_for_a_day_must_be_told(unwatched, is_heard):
     assert found(unwatched) == (set() if is_heard else {("Hidden", "waits for a person who wasn't told")})
 
 
+def test_a_sync_during_a_rush_of_orders_waits_for_the_watcher_and_is_no_noise():
+    with open_life(replace(SHOPS["large-shopify"], cards=110, bulk_seconds=0), seed=1) as life:
+        life.timeline.sleep(HOUR)
+        life.prepare_for_an_event()
+        life.trade.rush()
+        life.timeline.sleep(80)
+        life.scheduler.wait_for([life.scheduler.sync("manapool")])
+        assert life.scheduler.last_sync["manapool"].colour == "green"
+        assert life.scheduler.alerts == []
+
+
 def test_stops_that_overlap_are_subtracted_once():
     assert seconds_outside([(2, 5), (4, 7), (9, 20), (-5, 1)], 0, 10) == 3
