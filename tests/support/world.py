@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cardsync.accounts.job import Job
 from cardsync.alerts.due import send_due
+from cardsync.card_tables.keeper import then_updating_tables
 from cardsync.commands.outcome import outcome
 from cardsync.commands.record import record
 from cardsync.commands.rows import read_rows
@@ -75,6 +76,8 @@ class World:
         self.sellers, self.watching = {}, None
         self.run_numbers = itertools.count(1)
         self.top_settings = {"alerts": {"email": "on-call@example.com"}}
+        self.keeps_tables = False
+        """Whether syncs and reconciliations update the tables of cards, which most tests needn't wait for."""
         self.last_good = None
         """Settings to fall back on. Without them, an account with a mistake has never been good."""
 
@@ -192,14 +195,15 @@ class Seller:
 
     def push(self, plan):
         with self.job(plan.run_id) as job:
-            push(job, plan.plan_id)
+            with then_updating_tables(job, wanted=self.world.keeps_tables and plan.state != "dry_run"):
+                push(job, plan.plan_id)
             return report(job, plan.plan_id)
 
     def sync(self, **options):
         return self.push(self.plan(**options))
 
     def remove_sold(self):
-        with self.job() as job:
+        with self.job() as job, then_updating_tables(job, wanted=self.world.keeps_tables):
             return remove_sold(job)
 
     def set_closed(self, closed):
@@ -239,7 +243,8 @@ class Seller:
             read_orders(job, since, until)
             review(job)
             paths = write_till_files(job)
-            correct_late_orders(job)
+            with then_updating_tables(job, wanted=self.world.keeps_tables and "inventory" in self.settings):
+                correct_late_orders(job)
             return paths
 
     def confirm(self, *paths):

@@ -44,6 +44,7 @@ accounts = _table(
     *_optional(Count, "reviewed_revision"),
     *_optional(Text, "journal_mark", "files_format"),
     *_optional(Time, "orders_due_at"),
+    *_optional(Text, "tables_mark"),
 )
 
 leases = _table("leases", *_keys("account", "name"), *_required(Text, "holder"), *_required(Time, "expires_at"))
@@ -279,6 +280,34 @@ matches = _table(
     sa.Index("cardsync_matches_by_key", "account", "key"),
 )
 
+# Cards, for people
+
+stock = _table(
+    "stock",
+    *_keys("inventory", "sku"),
+    *_optional(Text, "game", "name", "set_name", "number", "condition", "finish", "language"),
+    *_optional(Count, "quantity"),
+    *_required(Count, "held"),
+    *_optional(Count, "price_cents"),
+    *_optional(Text, "currency"),
+    *_optional(Time, "first_stocked_at", "last_fell_at"),
+    *_required(Text, "words"),
+    *_optional(Count, "digest"),
+    sa.Index("cardsync_stock_by_words", "inventory", "words", "sku"),
+    sqlite_with_rowid=False,
+)
+
+listings = _table(
+    "listings",
+    *_keys("account", "sku"),
+    *_required(Text, "inventory"),
+    *_required(Count, "quantity"),
+    *_optional(Count, "price_cents"),
+    *_required(Text, "currency"),
+    *_optional(Text, "price_rule", "listed_as", "cause", "reason"),
+    *_required(Count, "digest"),
+    sqlite_with_rowid=False,
+)
 
 # Orders
 

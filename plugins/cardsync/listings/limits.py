@@ -123,6 +123,15 @@ def clamp(changes: pd.DataFrame, limits: Sequence[Limit]) -> pd.DataFrame:
     return _named_anew(clamped[is_sent])
 
 
+def held_back(changes: pd.DataFrame, limits: Sequence[Limit]) -> Flags:
+    """Which of the changes the limits don't let through as they are."""
+    amounts = ["quantity", "price_cents"]
+    allowed = clamp(changes, limits)[amounts].reindex(changes.index)
+    is_on_sale = changes["quantity"] > 0
+    has_another_price = is_on_sale & (allowed["price_cents"] != changes["price_cents"])
+    return np.asarray((allowed["quantity"] != changes["quantity"]) | has_another_price)
+
+
 def _listings_under(listings: "pd.Series[str]", limits: Sequence[Limit]) -> dict[Quantity | Price, Flags]:
     """For each rule about quantities or prices, which of the listings some limit puts under it."""
     named: dict[Quantity | Price, list[str]] = defaultdict(list)

@@ -1,7 +1,7 @@
 """What an account offers: the stock less what is held, at its own prices, and only what it selects."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import pandas as pd
@@ -11,11 +11,13 @@ from cardsync.inventory.columns import FOR_MATCHING, LISTING
 from cardsync.listings import mistakes, rule_sources
 from cardsync.listings.cards import Cards, SkuList
 from cardsync.listings.pricing import PriceList
-from cardsync.listings.selection import Selector
+from cardsync.listings.selection import Selector, Why
 from cardsync.settings.account import Account
 from cardsync.settings.config import InventoryConfig
 from cardsync.settings.pricing import Pricing, Selection
 from cardsync.tabular.sources import Connections
+
+_DOUBTFUL_OVERRIDE = "`pricing.overrides` seems to mean it, but has no price for exactly this SKU that can be trusted."
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,8 @@ def offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> 
     cents, made_by = rules.price_list.prices(cards)
     units = rules.selector.quantities(cards, held)
     wanted = (units > 0) & (cents > 0)
-    for passes in rules.selector.tests(cards, cents):
-        wanted &= passes
+    for why in rules.selector.left_out(cards, cents):
+        wanted &= ~why.rows
     listings = stock[LISTING]
     listings.index = pd.RangeIndex(len(stock))
     # Assigning a column copies it, which is most of the work when no setting changes anything.
@@ -117,6 +119,23 @@ def offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> 
         return listings
     # Column by column, Arrow copies whole runs of rows, where the frame would pick them one at a time.
     return pd.DataFrame({name: column.array[wanted] for name, column in listings.items()}, copy=False)
+
+
+def why_not_offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> Iterator[Why]:
+    """Why `offered` leaves rows out, or has another quantity for them than the stock."""
+    cards = Cards(stock, rules.price_list.base)
+    cents, made_by = rules.price_list.prices(cards)
+    is_priced = cents > 0
+    is_overridden = made_by == "override"
+    yield Why("no_price", "It has no price in the inventory.", ~is_priced & ~is_overridden)
+    yield Why("selection", _DOUBTFUL_OVERRIDE, ~is_priced & is_overridden)
+
+    is_selected = is_priced.copy()
+    for why in rules.selector.left_out(cards, cents):
+        yield replace(why, rows=why.rows & is_priced)
+        is_selected &= ~why.rows
+    for why in rules.selector.why_fewer(cards, held):
+        yield replace(why, rows=why.rows & is_selected)
 
 
 def likely_mistakes(stock: pd.DataFrame, rules: OfferRules) -> list[str]:

@@ -128,13 +128,18 @@ class Planning:
         if target:
             known = claim(job, known, target.rows_of(names)["sku"])
         target, match = self._match(target, known, names)
-        # A sale must not take off a listing whose removal waits, so this needs every listing of the game.
-        would_remove_one = target is not None and not among(known["sku"], match.listings["sku"]).all()
-        missing_games = self._missing_games(target, self.baseline.listings()) if would_remove_one else {}
-        limits = self._limits(target, known, match, missing_games, in_full=False)
+        limits = self._limits_of_some(target, known, match)
         changes = plan_changes(known, match.listings, limits)
         draft = Draft(self.facts, target, changes, None, match, names=names)
         return self._with_waiting_writes(draft, is_weighed=False)
+
+    def every_limit(self, target: Target, known: pd.DataFrame, match: Match, changes: pd.DataFrame) -> list[Limit]:
+        """The limits that a correction with these changes would meet. It stores nothing, and is for explaining."""
+        cuts = price_cuts.steep_cuts(changes, self.facts.with_cause(Cause.APPROVED_CUT))
+        # An export's prices are weighed by the very sync that reads them.
+        if self.job.inventory.is_live:
+            cuts += self._unweighed_cuts(changes)
+        return [*cuts, *self._limits_of_some(target, known, match)]
 
     def _target(self) -> tuple[Target | None, Sales]:
         """The stock to plan from, if any, and what has been ordered since the baseline last looked."""
@@ -198,14 +203,23 @@ class Planning:
             limits += outside_the_trial(self.job, known, match.listings, may_grow=in_full)
         return limits
 
+    def _limits_of_some(self, target: Target | None, known: pd.DataFrame, match: Match) -> list[Limit]:
+        # A sale must not take off a listing whose removal waits, so this needs every listing of the game.
+        would_remove_one = target is not None and not among(known["sku"], match.listings["sku"]).all()
+        missing_games = self._missing_games(target, self.baseline.listings()) if would_remove_one else {}
+        return self._limits(target, known, match, missing_games, in_full=False)
+
+    def _unweighed_cuts(self, changes: pd.DataFrame) -> list[Limit]:
+        weighed = self.baseline.weighed_prices(changes["sku"][is_deep_cut(changes)].tolist())
+        return price_cuts.unweighed_cuts(changes, self.facts.with_cause(Cause.APPROVED_CUT), weighed)
+
     def _with_waiting_writes(self, draft: Draft, *, is_weighed: bool) -> Draft:
         """Hold back the price cuts that must wait, and the writes that the marketplace keeps rejecting."""
         approvals = self.facts.with_cause(Cause.APPROVED_CUT)
         steep_cuts = price_cuts.steep_cuts(draft.changes, approvals)
         cuts = steep_cuts
         if not is_weighed:
-            weighed = self.baseline.weighed_prices(draft.changes["sku"][is_deep_cut(draft.changes)].tolist())
-            cuts = [*cuts, *price_cuts.unweighed_cuts(draft.changes, approvals, weighed)]
+            cuts = [*cuts, *self._unweighed_cuts(draft.changes)]
         changes = clamp(draft.changes, cuts)
         if not self.options.full_resync:
             changes = clamp(changes, repeated_rejections(changes, self.facts.with_cause(Cause.REJECTED)))

@@ -19,6 +19,16 @@ _WHY_NOT_OFFERED = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Why:
+    """One reason why some rows are not offered, or not in full."""
+
+    cause: str
+    text: str
+    """Whole sentences, for a person."""
+    rows: Flags
+
+
 @dataclass(frozen=True)
 class NameFilter:
     """A setting that lists only, or never, the cards that have one of some names in a column."""
@@ -53,12 +63,32 @@ class Selector:
         """The stock, less held units, less the buffer, up to the cap. It is 0 or less where nothing is left."""
         units, settings = _less_held(cards, held), self.settings
         if settings.rules:
-            chosen = cards.first_match([rule.when for rule in settings.rules], "selection.rules")
+            chosen = self._chosen_rules(cards)
             buffers, caps = np.array([self._limits(rule) for rule in (*settings.rules, None)]).T
             return np.asarray(np.minimum(units - buffers[chosen], caps[chosen]))
         if settings.buffer:
             units = units - settings.buffer
         return units if settings.cap is None else np.minimum(units, settings.cap)
+
+    def why_fewer(self, cards: Cards, held: Mapping[str, int]) -> Iterator[Why]:
+        """What makes `quantities` differ from the stock."""
+        free = _less_held(cards, held)
+        taken = cards.units - free
+        for units in np.unique(taken[taken != 0]).tolist():
+            yield Why("held", _about_held(units), taken == units)
+
+        offered = self.quantities(cards, held)
+        is_lowered = (free > 0) & (offered < free)
+        if not is_lowered.any():
+            return
+        chosen = self._chosen_rules(cards)
+        for place, rule in enumerate((*self.settings.rules, None)):
+            buffer, cap = self._limits(rule)
+            setting = f"Rule {place + 1} of `selection.rules`" if rule else None
+            its = is_lowered & (chosen == place)
+            is_capped = free - buffer > cap
+            yield Why("selection", f"{setting or '`selection.cap`'} offers at most {cap:,}.", its & is_capped)
+            yield Why("selection", f"{setting or '`selection.buffer`'} keeps {buffer:,} back.", its & ~is_capped)
 
     def kinds_left_out(self, cards: Cards) -> dict[str, Flags]:
         """The rows that are not offered for the kind of product that they are, by the reason in plain words."""
@@ -71,17 +101,30 @@ class Selector:
             if kind in kinds.written and kind not in self.settings.include
         }
 
-    def tests(self, cards: Cards, cents: Numbers) -> Iterator[Flags]:
-        """For each filter, the rows that pass it. `cents` are the final prices."""
-        for left_out in self.kinds_left_out(cards).values():
-            yield ~left_out
+    def left_out(self, cards: Cards, cents: Numbers) -> Iterator[Why]:
+        """For each filter, the rows that fail it. `cents` are the final prices."""
+        for text, rows in self.kinds_left_out(cards).items():
+            yield Why("selection", text, rows)
         for each in self.filters:
             named = cards.trait(each.column, each.setting).among(each.names)
-            yield ~named if each.excludes else named
+            trait = each.column.replace("_", " ").removesuffix("s")
+            if each.excludes:
+                yield Why("selection", f"Its {trait} is in `{each.setting}`.", named)
+            else:
+                yield Why("selection", f"Its {trait} is not in `{each.setting}`.", ~named)
         if self.never:
-            yield ~self.never.may_mean(cards.skus)
-        if self.settings.min_price is not None or self.settings.max_price is not None:
-            yield in_band(cents, self.settings.min_price, self.settings.max_price)
+            yield Why("selection", "Its SKU is in `selection.exclude_skus`.", self.never.may_mean(cards.skus))
+        if (lowest := self.settings.min_price) is not None:
+            text = f"Its price here would be below `selection.min_price`, {lowest:.2f}."
+            yield Why("selection", text, ~in_band(cents, lowest, None))
+        if (highest := self.settings.max_price) is not None:
+            text = f"Its price here would be above `selection.max_price`, {highest:.2f}."
+            yield Why("selection", text, ~in_band(cents, None, highest))
+
+    def _chosen_rules(self, cards: Cards) -> Numbers:
+        """For each row, the place of its rule. Those that match none get the place after the last."""
+        whens = [rule.when for rule in self.settings.rules]
+        return cards.first_match(whens, "selection.rules") if whens else np.zeros(len(cards), np.int64)
 
     def _limits(self, rule: QuantityRule | None) -> tuple[int, int]:
         buffer = rule.buffer if rule and rule.buffer is not None else self.settings.buffer
@@ -101,3 +144,9 @@ def _less_held(cards: Cards, held: Mapping[str, int]) -> Numbers:
             on_sale |= cards.stock["sold_out"].to_numpy(bool, na_value=False)
         taken *= on_sale
     return units - taken
+
+
+def _about_held(units: int) -> str:
+    if units < 0:
+        return f"{-units:,} came back from an order, which the inventory doesn't count yet."
+    return f"{units:,} sold online, and {'is' if units == 1 else 'are'} held until the inventory shows that."

@@ -24,6 +24,7 @@ def prune(ledger: Ledger, files: Files, account: str, keep: timedelta, now: date
     thinned = thin_snapshots(stores, files, inventory, now)
     removed = stores.pruning.delete_before(now - keep)
     removed["files"] += thinned
+    removed["stock"] = stores.card_tables.delete_cards_gone_before(inventory, now - keep)
 
     in_use = {path.partition(".")[0] for path in stores.pruning.paths_in_use()}
     ages = {f"{folder}/snapshots": keep for folder in (account, inventory)}

@@ -103,6 +103,9 @@ class Marketplace(Protocol):
         With `only`, the rows are those of these listings alone.
         """
 
+    def would_match(self, offered: pd.DataFrame) -> Match:
+        """The same, but it stores nothing. A row that the catalog hasn't learnt yet is unmatched."""
+
     def listed_under(self, skus: Collection[str]) -> Mapping[str, str]:
         """For each of these SKUs that shares a listing with another, the SKU that the listing goes by."""
 

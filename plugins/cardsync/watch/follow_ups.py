@@ -1,12 +1,17 @@
 """What follows a sale and is less urgent than the listings: writing it back, looking for oversells, and tidying up."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
+from cardsync.card_tables.keeper import Keeper
 from cardsync.clock import Clock
 from cardsync.commands.write_back import write_back
 from cardsync.errors import CardsyncError
+from cardsync.ledger.files import FileLost
 from cardsync.listings.thinning import thin_files
 from cardsync.stock.review import review_stock
+from cardsync.watch.listings import CatalogLoop, ListingLoop
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.pulse import Pulse
 from cardsync.watch.shopify import PatchLoop
@@ -50,3 +55,33 @@ class ReviewLoop(_FollowUp):
     def work(self) -> None:
         review_stock(self.job)
         thin_files(self.job, most_snapshots=None)
+
+
+class TablesLoop(_FollowUp):
+    """Keeps the tables of cards for all the inventory's accounts. The sales of half a minute share one update."""
+
+    interval = 30.0
+
+    def __init__(self, open_job: OpenJob, clock: Clock, pulse: Pulse, others: Sequence[Loop]) -> None:
+        super().__init__(open_job, clock, pulse)
+        self._senders = [loop for loop in others if isinstance(loop, ListingLoop)]
+        self._catalogs = [loop for loop in others if isinstance(loop, CatalogLoop)]
+        self._keeper = Keeper(patience=timedelta(0))
+        self._look_ups_seen = 0
+
+    def look(self) -> object:
+        # The news shows that a plan has begun, but not that it has been answered.
+        senders = [(loop.is_working, loop.problem) for loop in self._senders]
+        return self._pulse.read(), senders, self._look_ups()
+
+    def work(self) -> None:
+        # Why a card has no product is no news to the listings, so nothing tells which cards a look-up was about.
+        if self._look_ups() != self._look_ups_seen:
+            self._look_ups_seen = self._look_ups()
+            self._keeper.forget()
+        # The loops that plan report a lost snapshot, and the next one is news.
+        with suppress(FileLost):
+            self._keeper.update(self.job)
+
+    def _look_ups(self) -> int:
+        return sum(loop.look_ups for loop in self._catalogs)

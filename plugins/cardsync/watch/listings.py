@@ -99,6 +99,7 @@ class CatalogLoop(Loop):
         super().__init__(open_job, clock)
         self._listings = listings
         self._looked_up_at: datetime | None = None
+        self.look_ups = 0
 
     def look(self) -> list[str]:
         catalog = self.job.marketplace.catalog
@@ -113,6 +114,7 @@ class CatalogLoop(Loop):
         skus = job.marketplace.catalog.skus_under(names)
         self._looked_up_at = self.clock.now()
         job.marketplace.catalog.look_up_cards()
+        self.look_ups += 1
         for sku in skus:
             self._listings.matched_skus.put(sku)
         # A job asks the catalog only once.

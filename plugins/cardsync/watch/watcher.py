@@ -23,7 +23,7 @@ from cardsync.settings.config import InventoryConfig
 from cardsync.stopping import Stopped
 from cardsync.vendors.client import Client
 from cardsync.watch.exports import ExportLoop
-from cardsync.watch.follow_ups import ReviewLoop, WriteBackLoop
+from cardsync.watch.follow_ups import ReviewLoop, TablesLoop, WriteBackLoop
 from cardsync.watch.listings import CatalogLoop, ListingLoop
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.orders import order_loops
@@ -76,6 +76,7 @@ class Watcher:
         if inventory.writes_back:
             assert isinstance(self._live_stock, PatchLoop)
             self._add([WriteBackLoop(open_any, clock, self._pulse, self._live_stock)], list(accounts))
+        self._add([TablesLoop(open_any, clock, self._pulse, list(self._accounts_of))], list(accounts))
         self.loops = list(self._accounts_of)
 
     def run(self, until: datetime, check_in: Callable[[], bool]) -> None:

@@ -3,6 +3,7 @@
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.stores.accounts import AccountStore
 from cardsync.ledger.stores.alerts import AlertStore
+from cardsync.ledger.stores.card_tables import CardTableStore
 from cardsync.ledger.stores.catalog import CatalogStore
 from cardsync.ledger.stores.commands import CommandStore
 from cardsync.ledger.stores.findings import DecisionStore, FindingStore
@@ -26,6 +27,7 @@ class Stores:
     def __init__(self, ledger: Ledger, account: str) -> None:
         self.accounts = AccountStore(ledger, account)
         self.alerts = AlertStore(ledger, account)
+        self.card_tables = CardTableStore(ledger, account)
         self.catalog = CatalogStore(ledger, account)
         self.commands = CommandStore(ledger, account)
         self.cursors = CursorStore(ledger, account)

@@ -44,6 +44,8 @@ class AccountRecord(Identity):
     """The mark that the store's journal had when the ledger last had all of its entries."""
     files_format: str | None
     """The format that the account's files are known to have."""
+    tables_mark: str | None
+    """It is new whenever one of the account's runs has written the tables of cards."""
 
     @property
     def store_folder(self) -> str:
@@ -110,5 +112,5 @@ class AccountStore(Store):
     def _rename(self, old: str, new: str) -> None:
         with self._write() as db:
             for table in metadata.tables.values():
-                if table is not leases:
+                if table is not leases and "account" in table.c:
                     db.execute(table.update().where(table.c.account == old).values(account=new))

@@ -79,7 +79,7 @@ class GuardPlanOperator(PlanOperator):
             return
         from cardsync.listings.sync import enforce_guard
 
-        with _then_writing_back(job, wanted=plan.state == PlanState.BLOCKED):
+        with _then_following_up(job, wanted=plan.state == PlanState.BLOCKED):
             enforce_guard(job, plan)
 
 
@@ -91,7 +91,7 @@ class PushListingsOperator(PlanOperator):
         from cardsync.listings.sync import push
 
         plan = job.stores.listings.plan(self.plan["plan_id"])
-        with _then_writing_back(job, wanted=plan.state not in (PlanState.DRY_RUN, PlanState.SUPERSEDED)):
+        with _then_following_up(job, wanted=plan.state not in (PlanState.DRY_RUN, PlanState.SUPERSEDED)):
             push(job, plan.plan_id)
 
 
@@ -114,7 +114,7 @@ class RemoveSoldOperator(AccountOperator):
         from cardsync.listings.sync import remove_sold
 
         self.skip_in_a_dry_run(context)
-        with _then_writing_back(job):
+        with _then_following_up(job):
             return {"writes": remove_sold(job)}
 
 
@@ -149,7 +149,16 @@ class ReportSyncOperator(PlanOperator):
 
 
 @contextmanager
-def _then_writing_back(job: "Job[Any]", *, wanted: bool = True) -> Iterator[None]:
+def _then_following_up(job: "Job[Any]", *, wanted: bool = True) -> Iterator[None]:
+    """The tables come last, since a sale that isn't written back is still on sale in Shopify."""
+    from cardsync.card_tables.keeper import then_updating_tables
+
+    with then_updating_tables(job, wanted=wanted), _then_writing_back(job, wanted=wanted):
+        yield
+
+
+@contextmanager
+def _then_writing_back(job: "Job[Any]", *, wanted: bool) -> Iterator[None]:
     """Write sales back after the block, even if the marketplace made it fail. The block's own error comes first."""
     from cardsync.commands.write_back import write_back
 

@@ -104,10 +104,13 @@ class CorrectListingsOperator(AccountOperator):
     """Takes off the listings each card whose order showed only after a sync had offered it again."""
 
     def work(self, job: "Job[Any]", context: Context) -> dict[str, int]:
+        from cardsync.card_tables.keeper import then_updating_tables
         from cardsync.listings.sync import correct_late_orders
+        from cardsync.stock.orders import is_watched
 
         self.skip_in_a_dry_run(context)
-        return {"writes": correct_late_orders(job)}
+        with then_updating_tables(job, wanted=job.account.inventory is not None and not is_watched(job)):
+            return {"writes": correct_late_orders(job)}
 
 
 def _interval(job: "Job[Any]", context: Context) -> tuple[datetime | None, datetime | None]:

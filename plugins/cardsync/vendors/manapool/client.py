@@ -111,19 +111,22 @@ class ManaPool(Client):
         parcels = order.fulfillments
         scans = [each.in_transit_at for each in parcels if each.in_transit_at]
         has_shipped = status in SHIPPED or (status in ENDED and (scans or any(e.status in SHIPPED for e in parcels)))
+        # The payment stays as it was at the sale, although a refunded order pays nothing out.
+        is_refunded = order.latest_fulfillment_status == "refunded"
+        net_cents = round(order.payment.net_cents)
         return Order(
             order_id=order.id,
             status=status,
             currency=self.contract.currency,
             total_cents=int(order.total_cents),
-            refunded_cents=int(order.total_cents) if order.latest_fulfillment_status == "refunded" else 0,
+            refunded_cents=int(order.total_cents) if is_refunded else 0,
             created_at=order.created_at,
             updated_at=max(now, order.created_at),
             shipped_at=max(order.created_at, min([now, *scans])) if has_shipped else None,
             kind=None,
             reference=None,
             fee_cents=round(order.payment.fee_cents),
-            net_cents=round(order.payment.net_cents),
+            net_cents=min(net_cents, 0) if is_refunded else net_cents,
             lines=list(map(_line, order.items)),
             label=order.label or None,
         )

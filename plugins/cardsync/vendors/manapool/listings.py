@@ -42,14 +42,18 @@ class ManaPoolListings:
         return Capabilities(min(self._contract.batch_size, wire.LARGEST_WRITE), "requests", has_as_of=False)
 
     def match(self, offered: pd.DataFrame, only: Collection[str] | None = None) -> Match:
+        match = self.would_match(offered)
+        self.catalog.note_offered(set(offered["sku"].tolist()).difference(match.unmatched["sku"].tolist()), only)
+        return match
+
+    def would_match(self, offered: pd.DataFrame) -> Match:
         """One listing for each product, with the sum of its rows' quantities and the highest of their prices."""
         keys = keys_of(offered)
         products = {each.key: each for each in self._store.with_keys([keyed.key for keyed in keys])}
         named = zip(keys, names_of(offered), strict=True)
-        reasons = [why_not_listed(products[key], name) if key else problem for (key, problem), name in named]
+        reasons = [why_not_listed(products.get(key), name) if key else problem for (key, problem), name in named]
         places = [place for place, (keyed, why) in enumerate(zip(keys, reasons, strict=True)) if keyed.key and not why]
         rows = offered.iloc[places]
-        self.catalog.note_offered(set(rows["sku"].tolist()), only)
         # Mana Pool is sent no words about a card, so a listing keeps the first ones, and is never resent for them.
         described = [(product.listed_as, *product.card) for product in (products[keys[at].key] for at in places)]
         cards = pd.DataFrame(described, rows.index, ["sku", *CARD], dtype="str")

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 # A write is tried again each night. The catalog is a large download, so it is read every third night.
 _WRITE_AGAIN_AFTER, _LOOK_UP_AGAIN_AFTER = timedelta(hours=22), timedelta(hours=70)
 _CATALOG_UNREAD = "Mana Pool's catalog could not be read for this card yet. The next sync tries again."
+_NOT_LEARNT = "It is new, and the next sync looks for its product at Mana Pool."
 _UNKNOWN = "Mana Pool has no product with this TCGplayer SKU."
 
 
@@ -214,8 +215,10 @@ def _rows_that_sold(products: Sequence[Product], members: Sequence[Member]) -> l
     return [each.sku for each in members] or [each.first_sku for each in products[:1]]
 
 
-def why_not_listed(product: Product, name: str) -> str:
+def why_not_listed(product: Product | None, name: str) -> str:
     """Why a row of this name, whose key is this product's, can't be listed as it. A blank if it can."""
+    if product is None:
+        return _NOT_LEARNT
     return why_another_card(product.key, name, product.name) or why_unmatched(product)
 
 

@@ -43,6 +43,9 @@ class SnapcasterListings:
         return Capabilities(self.contract.batch_size, WRITES, has_as_of=True)
 
     def match(self, offered: pd.DataFrame, only: Collection[str] | None = None) -> Match:
+        return self.would_match(offered)
+
+    def would_match(self, offered: pd.DataFrame) -> Match:
         """Snapcaster has no catalog to match: it lists any SKU."""
         return Match(offered, unmatched=offered[:0])
 

@@ -29,6 +29,8 @@ def upgrade() -> None:
     _add_limits()
     _add_import_files()
     _add_labels_to_orders()
+    _add_card_tables()
+    _take_refunds_off_net_amounts()
     _convert_baselines()
     _convert_plans()
 
@@ -202,6 +204,42 @@ def _add_import_files() -> None:
         sa.Column("row_count", sa.BigInteger(), nullable=False),
         sa.Column("file", sa.JSON(), nullable=False),
     )
+
+
+def _add_card_tables() -> None:
+    """The next sync fills them."""
+    _add("accounts", tables_mark=sa.Text())
+    card = ("game", "name", "set_name", "number", "condition", "finish", "language")
+    op.create_table(
+        "cardsync_stock",
+        *(sa.Column(name, sa.Text(), primary_key=True) for name in ("inventory", "sku")),
+        *(sa.Column(name, sa.Text()) for name in card),
+        sa.Column("quantity", sa.BigInteger()),
+        sa.Column("held", sa.BigInteger(), nullable=False),
+        sa.Column("price_cents", sa.BigInteger()),
+        sa.Column("currency", sa.Text()),
+        *(sa.Column(name, TIME) for name in ("first_stocked_at", "last_fell_at")),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("digest", sa.BigInteger()),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("cardsync_stock_by_words", "cardsync_stock", ["inventory", "words", "sku"])
+    op.create_table(
+        "cardsync_listings",
+        *(sa.Column(name, sa.Text(), primary_key=True) for name in ("account", "sku")),
+        sa.Column("inventory", sa.Text(), nullable=False),
+        sa.Column("quantity", sa.BigInteger(), nullable=False),
+        sa.Column("price_cents", sa.BigInteger()),
+        sa.Column("currency", sa.Text(), nullable=False),
+        *(sa.Column(name, sa.Text()) for name in ("price_rule", "listed_as", "cause", "reason")),
+        sa.Column("digest", sa.BigInteger(), nullable=False),
+        sqlite_with_rowid=False,
+    )
+
+
+def _take_refunds_off_net_amounts() -> None:
+    """A new revision would make every reader of orders go through these again, so they keep theirs."""
+    op.execute("UPDATE cardsync_orders SET net_cents = 0 WHERE net_cents > 0 AND refunded_cents >= total_cents")
 
 
 def _add_last_good_settings() -> None:

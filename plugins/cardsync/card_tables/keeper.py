@@ -1,0 +1,189 @@
+"""Brings an inventory's two tables up to date, after the listings have been sent and outside their lease."""
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from cardsync.accounts.job import Job
+from cardsync.card_tables.listings import Sources, account_rows, with_their_listings
+from cardsync.card_tables.stock import add_cards, update_stock
+from cardsync.card_tables.writer import Writer, changes_to
+from cardsync.errors import CardsyncError, RetryLater
+from cardsync.inventory.keys import places_in
+from cardsync.ledger.database import LedgerUnavailable
+from cardsync.ledger.files import FileLost
+from cardsync.ledger.leases import Lease
+from cardsync.ledger.stores.limits import Limit
+from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.listings.baseline import Baseline
+from cardsync.listings.news import News, read_news
+from cardsync.listings.rule_reader import RuleReader
+from cardsync.memory import fewer_collections
+from cardsync.settings.account import Account
+from cardsync.stock.available import Available
+from cardsync.stock.differences import between_snapshots
+from cardsync.stock.orders import is_watched, job_of
+from cardsync.tabular.text import from_frame
+from cardsync.vendors.client import Client
+
+log = logging.getLogger(__name__)
+
+# Another account's sync may be filling the tables for the first time.
+_A_TASKS_PATIENCE = timedelta(minutes=5)
+_WAIT_FOR_RULES_SECONDS = 30
+_AMOUNTS = ["quantity", "price_cents", "managed"]
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """What the tables were last made from."""
+
+    snapshot: Snapshot
+    held: Collection[tuple[str, int]]
+    limits: set[Limit]
+    overdue: Collection[str]
+    listings: dict[str, pd.DataFrame]
+    """By account, the SKU and _AMOUNTS of its known listings."""
+    marks: set[str | None]
+
+
+@dataclass
+class Keeper:
+    """Its first update compares every row. Later ones look only at the cards that something has happened to."""
+
+    patience: timedelta
+    only_in_full: str | None = None
+    """With this account's name, the others' rows are looked at only where the stock has changed."""
+    _seen: _Seen | None = None
+    _readers: dict[str, RuleReader] = field(default_factory=dict)
+
+    def forget(self) -> None:
+        self._seen = None
+
+    @fewer_collections()
+    def update(self, job: Job[Client]) -> None:
+        with Lease(job.ledger, job.inventory.name, "tables", job.clock, self.patience) as lease:
+            self._update(job, Writer(job, lease))
+
+    def _update(self, job: Job[Client], writer: Writer) -> None:
+        store, accounts = job.stores.card_tables, job.inventory.accounts
+        seen, self._seen = self._seen, None
+        # A sync has written the tables since, or the ledger was restored.
+        if seen and seen.marks != store.marks(accounts):
+            seen = None
+        if seen is None:
+            _drop_what_was_removed(job)
+
+        news = read_news(job.stores, job.inventory, job.clock.now(), is_watched=is_watched(job))
+        if news.snapshot_id is None:
+            return
+        snapshot = job.stores.snapshots.get(news.snapshot_id)
+        available = Available.read(job, job.snapshot_rows(snapshot.path), snapshot, snapshot)
+        skus = _with_other_stock(job, seen, snapshot, available) if seen else None
+        restocked = update_stock(job, writer, snapshot, available, skus)
+
+        listings = {}
+        for name, settings in accounts.items():
+            is_a_bystander = self.only_in_full not in (None, name) and not store.listings(name).is_empty()
+            if not isinstance(settings, Account) or (is_a_bystander and not restocked):
+                continue
+            with _unless_it_fails(name), job_of(job, name) as seller:
+                sources = Sources(seller, snapshot, available, news, Baseline(seller))
+                self._update_listings(sources, writer, restocked if is_a_bystander else _concerned(sources, seen, skus))
+                listings[name] = sources.known[["sku", *_AMOUNTS]]
+        held = set(available.held.items())
+        self._seen = _Seen(snapshot, held, _limits_in(news), news.overdue, listings, store.marks(accounts))
+
+    def _update_listings(self, sources: Sources, writer: Writer, skus: Collection[str] | None) -> None:
+        job = sources.job
+        if skus is not None:
+            if not skus:
+                return
+            skus = with_their_listings(job, skus)
+        reader = self._readers.setdefault(job.name, RuleReader(_WAIT_FOR_RULES_SECONDS))
+        reader.expire()
+        wanted = account_rows(sources, reader, skus)
+        part = job.stores.card_tables.listings(job.name)
+        changes = changes_to(part, wanted.rows, skus)
+        add_cards(job, writer, wanted.without_a_row)
+        writer.replace(part, changes.rows)
+        writer.delete(part, changes.gone)
+
+
+@contextmanager
+def then_updating_tables(job: Job[Client], *, wanted: bool = True) -> Iterator[None]:
+    """Update the tables after a task's work, even if that failed. Trouble with them is only logged."""
+
+    def update() -> None:
+        if wanted:
+            with suppress(LedgerUnavailable), _unless_it_fails(job.inventory.name):
+                Keeper(_A_TASKS_PATIENCE, only_in_full=job.name).update(job)
+
+    try:
+        yield
+    except LedgerUnavailable:
+        raise
+    except (CardsyncError, RetryLater):
+        update()
+        raise
+    update()
+
+
+@contextmanager
+def _unless_it_fails(whose: str) -> Iterator[None]:
+    """One account's lost file or broken connection is for its own runs to report, and holds up no other."""
+    try:
+        yield
+    except LedgerUnavailable:
+        raise
+    except (CardsyncError, RetryLater) as error:
+        log.warning("The tables of cards could not be updated for %s. The next run tries again. %s", whose, error)
+
+
+def _drop_what_was_removed(job: Job[Client]) -> None:
+    inventory = job.inventory
+    their_snapshots = (job.stores.snapshots.latest([name]) for name in inventory.others)
+    inventories = {inventory.name, *(each.inventory for each in their_snapshots if each)}
+    job.stores.card_tables.keep_only({*inventory.accounts, *inventory.others}, inventories)
+
+
+def _with_other_stock(job: Job[Client], seen: _Seen, snapshot: Snapshot, available: Available) -> set[str] | None:
+    """The SKUs whose rows or holds have changed, or None if that can't be told."""
+    try:
+        skus = between_snapshots(job, seen.snapshot, snapshot).skus
+    except FileLost:
+        return None
+    return skus | {sku for sku, _ in set(available.held.items()).symmetric_difference(seen.held)}
+
+
+def _concerned(sources: Sources, seen: _Seen | None, with_other_stock: set[str] | None) -> set[str] | None:
+    """The SKUs and listings whose rows may have changed, or None if any may."""
+    name = sources.job.name
+    if seen is None or with_other_stock is None or name not in seen.listings:
+        return None
+    came_or_went = seen.limits ^ _limits_in(sources.news)
+    if seen.overdue != sources.news.overdue or any(limit.is_for_all for limit in came_or_went):
+        return None
+    relisted = _with_other_amounts(seen.listings[name], sources.known)
+    return with_other_stock | relisted | {limit.listing for limit in came_or_went}
+
+
+def _limits_in(news: News) -> set[Limit]:
+    return {limit for its in news.limits.values() for limit in its}
+
+
+def _with_other_amounts(old: pd.DataFrame, new: pd.DataFrame) -> set[str]:
+    if old.empty or new.empty:
+        return {*old["sku"].tolist(), *new["sku"].tolist()}
+    places = places_in(from_frame(new["sku"]), from_frame(old["sku"]))
+    differs = places < 0
+    for name in _AMOUNTS:
+        differs |= new[name].to_numpy() != old[name].to_numpy()[places]
+    is_gone = np.ones(len(old), dtype=bool)
+    is_gone[places[places >= 0]] = False
+    return {*new["sku"][differs].tolist(), *old["sku"][is_gone].tolist()}
