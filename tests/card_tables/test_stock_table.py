@@ -66,8 +66,8 @@ def test_a_run_writes_only_the_rows_that_changed(shop, world):
     shop.night(cards(2500))
     assert len(stock(world)) == 2500
     mark_every_row(world)
-    shop.night(cards(2500) | {"C00007": (2, "2.00"), "C01500": (1, "2.10"), "NEW": 1})
-    assert written_since_the_marking(world) == {"C00007", "C01500", "NEW"}
+    shop.night(cards(2500) | {"C00007": (2, "2.00"), "C01500": (1, "2.10"), "NEW": 1, "C00009": (1, "ask")})
+    assert written_since_the_marking(world) == {"C00007", "C01500", "NEW", "C00009"}
 
 
 @pytest.mark.services

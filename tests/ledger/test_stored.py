@@ -48,11 +48,14 @@ def test_every_row_and_file_opens(stored):
 
 def test_work_goes_on_from_where_it_was_left(stored):
     world, _, _ = stored
+    world.keeps_tables = True
     shop = world.account("shop", "snapcaster")
     with shop.job() as job:
         adopt(job, {"shop"})
 
     shop.night({"A": 3, "B": 1, "C": 1})
+    ours = {row.sku: (row.quantity, row.cause) for row in shop.table("listings") if row.cause != "left_alone"}
+    assert ours == {"A": (2, "held"), "B": (1, None), "C": (1, None)}
     assert "/listings" not in [request.path for request in shop.vendor.requests]
     assert (shop.listed, shop.vendor.listings["C"]["priceCents"]) == ({"A": 2, "B": 1, "C": 1}, 200)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cardsync.card_tables.keeper import Keeper
 from cardsync.ledger import tables
 from cardsync.ledger.stores.listings import Plan
 from cardsync.ledger.stores.snapshots import Snapshot
@@ -46,6 +47,7 @@ VIEWS = {
     "Pick list": "/accounts/shop/pick-list",
     "Cards, searched": "/accounts/shop/cards?q=realm+4999",
     "Cards, all matching": "/accounts/shop/cards?q=card",
+    "Cards, none matching": "/inventories/shop/cards?q=card+nowhere",
     "SKU history": f"/accounts/shop/sku?sku={LAST_SKU}",
     "SKU history in the million-row plan": f"/accounts/shop/sku?sku={LAST_SKU}&skip={NIGHTS - 1}",
     "Findings": "/accounts/shop/findings?page=200",
@@ -85,7 +87,7 @@ def insert(world, table, rows):
 def add_listings(world, now):
     dice = np.random.default_rng(1)
     stock = listings(dice)
-    world.files.write_frame("stock.parquet", stock.assign(managed=True, dirty=False))
+    world.files.write_frame("stock.parquet", stock.assign(managed=True, dirty=False, sold=0, sold_here=0))
     rejected = {"line": range(OF_EACH), "sku": stock["sku"][:OF_EACH], "value": "soon", "reason": "not a price"}
     rejected["name"] = stock["name"][:OF_EACH]
     world.files.write_frame("rejected.parquet", pd.DataFrame(rejected))
@@ -174,6 +176,9 @@ def main():
             shop = world.account("shop", "snapcaster")
             with shop.job() as job:
                 describe_order_lines(job)
+                started = time.process_time()
+                Keeper(timedelta(0)).update(job)
+                print(f"{'Filling the tables of cards':40} {time.process_time() - started:.0f} s of CPU")
             if not world.ledger.is_sqlite:
                 # Postgres does this by itself within a minute, and plans its queries differently afterwards.
                 with world.ledger.write("shop") as db:

@@ -107,7 +107,8 @@ def test_a_skus_history_has_its_writes_and_sales(visit, shop):
         ["added", "2.00", "3", "applied"],
         [order_id, "paid held", "2.00 CAD", "1"],
     ]
-    assert "3 at 2.50 before pricing Listed, as last acknowledged 2 at 2.50" in view.text
+    assert "3 Of those, sold and held 1 Own price 2.50" in view.text
+    assert "shop Snapcaster 2 at 2.50 CAD" in view.text
     assert "No card matches" in visit.get("/accounts/shop/sku?sku=nothing").text
 
 

@@ -53,7 +53,7 @@ def test_an_order_goes_by_its_label_and_is_found_by_that(visit, pool, order):
 
 
 def test_a_cards_listing_has_the_marketplaces_currency(visit, pool):
-    assert "2 at 10.00 USD" in visit.get(f"{HOME}/sku?sku=A").text.partition("as last acknowledged")[2]
+    assert "2 at 10.00 USD" in visit.get(f"{HOME}/sku?sku=A").text.partition("Listings")[2]
 
 
 def test_the_rows_that_have_no_product_are_counted_and_can_be_downloaded(visit, pool):
@@ -67,4 +67,6 @@ def test_the_rows_that_have_no_product_are_counted_and_can_be_downloaded(visit, 
 def test_a_card_that_shares_a_product_shows_that_products_listing(visit, pool):
     pool.details["A2"] = pool.details["A"]
     synced(pool, {"A": (2, "10.00"), "A2": (3, "10.00")})
-    assert "5 at 10.00 USD together with A" in visit.get(f"{HOME}/sku?sku=A2").text
+    view = visit.get(f"{HOME}/sku?sku=A2")
+    assert "3 at 10.00 USD Priced by: default It is the same product as A," in view.text
+    assert "2 at 10.00 USD" in visit.follow(view, "See A").text

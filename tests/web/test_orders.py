@@ -137,7 +137,7 @@ def test_a_card_is_found_whatever_the_case_or_accents_and_after_it_has_left_the_
         "aether": ["M3"],
         "urzas alpha": ["M2"],
         "m3": ["M3"],
-        "álpha": ["M2", "M1"],
+        "álpha": ["M1", "M2"],
         "bolt zendikar": [],
     }.items():
         assert [row[1] for row in visit.of(shop).get(f"/accounts/shop/cards?q={text}").rows] == skus, text

@@ -87,9 +87,7 @@ def test_a_plan_shows_its_exchange_rate_price_rules_and_notes(visit, world):
     assert view.rows[1][3] == "1.50"
     assert downloaded(visit, view)[1]["price_rule"] == "default"
     assert "lorcana" in view.soup.select_one(".note li").text
-    assert (
-        "1 at 2.00 before pricing Listed, as last acknowledged 1 at 4.50" in visit.get("/accounts/shop/sku?sku=A").text
-    )
+    assert "1 at 4.50 CAD Priced by: rule 1" in visit.get("/accounts/shop/sku?sku=A").text
 
 
 def test_a_superseded_plan_says_why(visit, shop):

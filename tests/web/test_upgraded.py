@@ -29,8 +29,7 @@ def test_an_old_till_file_is_no_work_and_downloads_as_it_was_written(visit):
 
 def test_old_snapshots_baselines_plans_and_rejected_rows_open(visit):
     history = visit.get("/accounts/shop/sku?sku=A")
-    assert "after pricing" in history.text
-    assert "never in the inventory" not in history.text
+    assert "show here after the next sync" in history.text
     plan = visit.follow(history, "2026-10-21 02:00")
     assert plan.rows[0][:3] == ["A", "Card A", "added"]
     rejected = visit.get(plan.soup.select_one(".facts a")["href"] + "&q=e")

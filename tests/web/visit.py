@@ -107,6 +107,7 @@ class Scheduler:
 class Visit:
     def __init__(self, world):
         self.visitor, self.sellers, self.errors = visitor(), [], {}
+        world.keeps_tables = True
         self.world, self.scheduler = world, Scheduler(world.clock)
         site = Site(
             self._identify,

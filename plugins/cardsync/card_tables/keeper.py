@@ -6,15 +6,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-import numpy as np
 import pandas as pd
 
 from cardsync.accounts.job import Job
 from cardsync.card_tables.listings import Sources, account_rows, with_their_listings
+from cardsync.card_tables.reasons import with_other_amounts
 from cardsync.card_tables.stock import add_cards, update_stock
 from cardsync.card_tables.writer import Writer, changes_to
 from cardsync.errors import CardsyncError, RetryLater
-from cardsync.inventory.keys import places_in
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.leases import Lease
@@ -28,7 +27,6 @@ from cardsync.settings.account import Account
 from cardsync.stock.available import Available
 from cardsync.stock.differences import between_snapshots
 from cardsync.stock.orders import is_watched, job_of
-from cardsync.tabular.text import from_frame
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -169,21 +167,9 @@ def _concerned(sources: Sources, seen: _Seen | None, with_other_stock: set[str] 
     came_or_went = seen.limits ^ _limits_in(sources.news)
     if seen.overdue != sources.news.overdue or any(limit.is_for_all for limit in came_or_went):
         return None
-    relisted = _with_other_amounts(seen.listings[name], sources.known)
+    relisted = with_other_amounts(seen.listings[name], sources.known, _AMOUNTS)
     return with_other_stock | relisted | {limit.listing for limit in came_or_went}
 
 
 def _limits_in(news: News) -> set[Limit]:
     return {limit for its in news.limits.values() for limit in its}
-
-
-def _with_other_amounts(old: pd.DataFrame, new: pd.DataFrame) -> set[str]:
-    if old.empty or new.empty:
-        return {*old["sku"].tolist(), *new["sku"].tolist()}
-    places = places_in(from_frame(new["sku"]), from_frame(old["sku"]))
-    differs = places < 0
-    for name in _AMOUNTS:
-        differs |= new[name].to_numpy() != old[name].to_numpy()[places]
-    is_gone = np.ones(len(old), dtype=bool)
-    is_gone[places[places >= 0]] = False
-    return {*new["sku"][differs].tolist(), *old["sku"][is_gone].tolist()}

@@ -3,9 +3,10 @@
 It asks the code that plans, and changes nothing that a plan goes by.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ from cardsync.listings.facts import Facts, gather_facts
 from cardsync.listings.known import as_known, with_live_quantities
 from cardsync.listings.names import listing_names
 from cardsync.listings.news import News
-from cardsync.listings.offer import OfferRules, offered, why_not_offered
+from cardsync.listings.offer import offered, why_not_offered
 from cardsync.listings.planning import Planning
 from cardsync.listings.rule_reader import RuleReader
 from cardsync.listings.selection import Why
@@ -68,6 +69,12 @@ class AccountRows:
     """The listings that are on sale, and have no readable row in the stock."""
 
 
+class _Frames(NamedTuple):
+    stock: pd.DataFrame
+    unreadable: pd.DataFrame
+    known: pd.DataFrame
+
+
 def with_their_listings(job: Job[Client], skus: Collection[str]) -> set[str]:
     """These SKUs and listings, with all that share a listing with one of them."""
     found = set(skus)
@@ -84,47 +91,48 @@ def account_rows(sources: Sources, reader: RuleReader, skus: Collection[str] | N
     job = sources.job
     stock = _only(sources.available.rows, skus)
     known = _only(sources.known, skus)
-    unreadable = _only(_unreadable_rows(sources), skus)
-    unreadable = unreadable[~among(unreadable["sku"], stock["sku"])]
     if not sources.baseline.exists:
         return AccountRows(_never_synced(job, stock), known)
+    unreadable = _only(_unreadable_rows(sources), skus)
+    unreadable = unreadable[~among(unreadable["sku"], stock["sku"])]
 
     facts, offers = _offers(sources, reader, stock)
     assert facts.rules
-    match = job.marketplace.would_match(offers)
-    cards = _cards(job, stock, unreadable, known)
-    matched = offers[~among(offers["sku"], match.unmatched["sku"])] if len(match.unmatched) else offers
-    offer_places = _places(cards["sku"], matched["sku"])
-    listing_places = _places(cards["listed_as"], known["sku"])
-    offered_units = _at(matched["quantity"], offer_places)
-    quantity = _shares(cards["listed_as"], _at(known["quantity"], listing_places), offered_units)
-    price = _at(known["price_cents"], listing_places)
-
-    reasons = Reasons(cards["sku"], cards["listed_as"])
-    is_left_alone = (quantity > 0) & (_at(known["managed"], listing_places) == 0)
-    reasons.add(Why("left_alone", _LEFT_ALONE, is_left_alone))
-    reasons.add_by_sku(Cause.UNREADABLE_ROW, unreadable["sku"], unreadable["reason"])
-    if facts.with_cause(Cause.CLOSED):
-        reasons.add(Why(Cause.CLOSED, facts.with_cause(Cause.CLOSED)[0].reason, quantity == 0), is_all=True)
     target = Target(job, sources.snapshot, facts.rules, sources.available)
-    planning = Planning(job, sources.baseline, facts, Options())
-    reasons.add_by_listing(why_not_as_wanted(planning, target, known, match), (offered_units > 0) | (quantity > 0))
-    reasons.add_by_sku("unmatched", match.unmatched["sku"], match.unmatched.get("reason"))
-    for why in _why_less_than_the_stock(stock, facts.rules, sources.available, len(cards)):
-        reasons.add(why)
-    reasons.add_sharing(offered_units > 0)
+    match = job.marketplace.would_match(offers)
+    frames = _Frames(stock, unreadable, known)
+    cards = _with_amounts(job, _cards(job, frames), known, offers, match)
+    reasons = _reasons(Planning(job, sources.baseline, facts, Options()), target, cards, frames, match)
+    if facts.with_cause(Cause.NO_RULES):
+        cards["price_rule"] = pd.Series(None, cards.index, dtype="str")
 
-    rule = _price_rules(match, cards["listed_as"], price)
-    is_ruled = (quantity > 0) & (not facts.with_cause(Cause.NO_RULES))
-    rows = _rows(job, cards, quantity, price, rule.where(is_ruled), reasons)
-    is_in_stock = np.zeros(len(cards), dtype=bool)
-    is_in_stock[: len(stock)] = stock["quantity"].to_numpy() > 0
-    is_in_stock[len(stock) : len(stock) + len(unreadable)] = unreadable["quantity"].fillna(1).to_numpy() > 0
-    rows = rows[is_in_stock | (offered_units > 0) | (quantity > 0)]
+    is_on_sale = cards["quantity"].to_numpy() > 0
+    is_wanted = is_on_sale | cards["is_in_stock"].to_numpy() | (cards["offered"].to_numpy() > 0)
+    without_a_row = cards[is_on_sale & (cards.index >= len(stock))]
+    described = known[CARD].take(without_a_row["place"].to_numpy()).assign(sku=without_a_row["sku"].array)
+    return AccountRows(_rows(job, cards, reasons)[is_wanted], described)
 
-    lacks_a_row = (np.arange(len(cards)) >= len(stock)) & (quantity > 0)
-    described = known[CARD].take(listing_places[lacks_a_row]).assign(sku=cards["sku"].array[lacks_a_row])
-    return AccountRows(rows, described)
+
+def _reasons(planning: Planning, target: Target, cards: pd.DataFrame, frames: _Frames, match: Match) -> Reasons:
+    """First what a person must put right, then what keeps the listing from being as offered, and then the offer."""
+    stock, unreadable, known = frames
+    reasons = Reasons(cards["sku"], cards["listed_as"])
+    is_on_sale = cards["quantity"].to_numpy() > 0
+    is_offered = cards["offered"].to_numpy() > 0
+    for closure in planning.facts.with_cause(Cause.CLOSED):
+        reasons.add(Why(closure.cause, closure.reason, ~is_on_sale), is_all=True)
+    is_ours = _at(known["managed"], cards["place"].to_numpy()) > 0
+    reasons.add(Why("left_alone", _LEFT_ALONE, is_on_sale & ~is_ours))
+    reasons.add_by_sku(Cause.UNREADABLE_ROW, unreadable)
+
+    reasons.add_by_listing(why_not_as_wanted(planning, target, known, match), is_offered | is_on_sale)
+
+    reasons.add_by_sku("unmatched", match.unmatched)
+    for why in why_not_offered(stock, target.rules, target.available.held):
+        reasons.add(replace(why, rows=np.pad(why.rows, (0, len(cards) - len(stock)))))
+    if planning.job.marketplace.catalog:
+        reasons.add_sharing(is_offered)
+    return reasons
 
 
 def _only(rows: pd.DataFrame, skus: Collection[str] | None) -> pd.DataFrame:
@@ -154,27 +162,49 @@ def _offers(sources: Sources, reader: RuleReader, stock: pd.DataFrame) -> tuple[
     return facts, offered(stock, facts.rules, held)
 
 
-def _cards(job: Job[Client], stock: pd.DataFrame, unreadable: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
-    """`sku` and `listed_as` of the stock's rows, then of the unreadable ones, then of live listings with neither."""
+def _cards(job: Job[Client], frames: _Frames) -> pd.DataFrame:
+    """The stock's rows, then the unreadable ones, and then the live listings that stand for neither.
+
+    Each has its `sku`, the name that it is `listed_as`, that listing's `place` among the known, and `is_in_stock`.
+    """
+    stock, unreadable, known = frames
     skus = pd.concat([stock["sku"], unreadable["sku"]], ignore_index=True)
     names = skus
     if job.marketplace.catalog:
         names = pd.Series(list(listing_names(job, skus.tolist()).values()), dtype="str")
-    live = known["sku"][known["quantity"].to_numpy() > 0]
-    others = live[~among(live, names)]
+    places = _places(names, known["sku"])
+    may_be_in_stock = unreadable["quantity"].fillna(1).to_numpy() > 0
+    is_in_stock = np.append(stock["quantity"].to_numpy() > 0, may_be_in_stock)
+    with_a_row = pd.DataFrame({"sku": skus, "listed_as": names, "place": places, "is_in_stock": is_in_stock})
+
+    lacks_a_row = known["quantity"].to_numpy() > 0
+    lacks_a_row[places[places >= 0]] = False
+    other_names = known["sku"][lacks_a_row]
     # A row has become another product, and the listing of its old one hasn't come off yet.
-    other_skus = others.mask(among(others, skus), others + " (its earlier product)")
-    return pd.DataFrame(
-        {
-            "sku": pd.concat([skus, other_skus], ignore_index=True),
-            "listed_as": pd.concat([names, others], ignore_index=True),
-        }
-    )
+    other_skus = other_names.mask(among(other_names, skus), other_names + " (its earlier product)")
+    others = {"sku": other_skus, "listed_as": other_names, "place": np.flatnonzero(lacks_a_row), "is_in_stock": False}
+    return pd.concat([with_a_row, pd.DataFrame(others)], ignore_index=True)
 
 
-def _why_less_than_the_stock(stock: pd.DataFrame, rules: OfferRules, available: Available, rows: int) -> Iterator[Why]:
-    for why in why_not_offered(stock, rules, available.held):
-        yield replace(why, rows=np.append(why.rows, np.zeros(rows - len(stock), dtype=bool)))
+def _with_amounts(
+    job: Job[Client], cards: pd.DataFrame, known: pd.DataFrame, offers: pd.DataFrame, match: Match
+) -> pd.DataFrame:
+    """Add the units that each card has `offered`, and the `quantity`, `price_cents` and `price_rule` that it has."""
+    places = cards["place"].to_numpy()
+    quantity = _at(known["quantity"], places)
+    price = _at(known["price_cents"], places)
+    wanted_places = _places(cards["listed_as"], match.listings["sku"])
+    if job.marketplace.catalog:
+        matched = offers[~among(offers["sku"], match.unmatched["sku"])]
+        offered_units = _at(matched["quantity"], _places(cards["sku"], matched["sku"]))
+        quantity = _shares(cards["listed_as"], quantity, offered_units)
+    else:
+        offered_units = _at(match.listings["quantity"], wanted_places)
+
+    has_its_rules_price = (quantity > 0) & (price == _at(match.listings["price_cents"], wanted_places))
+    rules = match.listings["price_rule"].array.take(np.where(has_its_rules_price, wanted_places, -1), allow_fill=True)
+    rule = pd.Series(rules).astype("str")
+    return cards.assign(offered=offered_units, quantity=quantity, price_cents=price, price_rule=rule)
 
 
 def _shares(names: "pd.Series[str]", listed: Numbers, offered_units: Numbers) -> Numbers:
@@ -191,33 +221,23 @@ def _shares(names: "pd.Series[str]", listed: Numbers, offered_units: Numbers) ->
     return np.asarray(share.sort_index().to_numpy(np.int64))
 
 
-def _price_rules(match: Match, names: "pd.Series[str]", prices: Numbers) -> "pd.Series[str]":
-    """The rule that made each listing's price. It is null where the listing has another price than its rule's."""
-    places = _places(names, match.listings["sku"])
-    places[_at(match.listings["price_cents"], places) != prices] = -1
-    return pd.Series(match.listings["price_rule"].array.take(places, allow_fill=True)).astype("str")
-
-
 def _never_synced(job: Job[Client], stock: pd.DataFrame) -> pd.DataFrame:
     skus = stock["sku"][stock["quantity"] > 0].reset_index(drop=True)
     reasons = Reasons(skus, skus)
     reasons.add(Why("never_synced", _NEVER_SYNCED, np.ones(len(skus), dtype=bool)))
-    nothing = np.zeros(len(skus), np.int64)
-    cards = pd.DataFrame({"sku": skus, "listed_as": skus})
-    return _rows(job, cards, nothing, nothing, pd.Series(None, skus.index, dtype="str"), reasons)
+    cards = pd.DataFrame({"sku": skus, "listed_as": skus, "quantity": 0, "price_cents": 0, "price_rule": None})
+    return _rows(job, cards.astype({"price_rule": "str"}), reasons)
 
 
-def _rows(
-    job: Job[Client], cards: pd.DataFrame, quantity: Numbers, price: Numbers, rule: "pd.Series[str]", reasons: Reasons
-) -> pd.DataFrame:
+def _rows(job: Job[Client], cards: pd.DataFrame, reasons: Reasons) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "sku": cards["sku"],
             "inventory": job.inventory.name,
-            "quantity": quantity,
-            "price_cents": pd.Series(price, dtype="Int64").where(quantity > 0),
+            "quantity": cards["quantity"],
+            "price_cents": cards["price_cents"].astype("Int64").where(cards["quantity"] > 0),
             "currency": job.account.currency,
-            "price_rule": rule,
+            "price_rule": cards["price_rule"],
             "listed_as": cards["listed_as"].where(cards["listed_as"] != cards["sku"]),
             "cause": reasons.causes,
             "reason": reasons.texts,

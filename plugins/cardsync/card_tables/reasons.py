@@ -1,14 +1,16 @@
 """Puts into sentences what keeps each listing from being simply the stock at its rule's price."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cardsync.inventory.keys import places_in
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listing import WriteStatus
+from cardsync.listings.known import is_live
 from cardsync.listings.limits import held_back
 from cardsync.listings.planner import plan_changes
 from cardsync.listings.planning import Planning
@@ -16,10 +18,11 @@ from cardsync.listings.selection import Why
 from cardsync.listings.target import Target
 from cardsync.money import format_cents
 from cardsync.stock.skus import among
-from cardsync.tabular.text import Flags
+from cardsync.tabular.text import Flags, from_frame
 from cardsync.vendors.marketplace import Match
 
 _NAMED = 3
+_AMOUNTS = ["quantity", "price_cents"]
 
 
 class Reason(NamedTuple):
@@ -56,9 +59,10 @@ class Reasons:
         self._has_one[places] = True
         self._is_complete[places] = is_all
 
-    def add_by_sku(self, cause: str, skus: "pd.Series[str]", texts: "pd.Series[str] | None") -> None:
-        if texts is not None:
-            by_sku = {sku: Reason(cause, text) for sku, text in zip(skus.tolist(), texts.tolist(), strict=True)}
+    def add_by_sku(self, cause: str, rows: pd.DataFrame) -> None:
+        """The rows have `sku` and `reason`."""
+        if len(rows):
+            by_sku = {sku: Reason(cause, text) for sku, text in rows[["sku", "reason"]].itertuples(index=False)}
             self._add_each(self._skus, by_sku, ~self._is_complete)
 
     def add_by_listing(self, reasons: Mapping[str, Reason], cards: Flags) -> None:
@@ -93,12 +97,11 @@ class Reasons:
 
 def why_not_as_wanted(planning: Planning, target: Target, known: pd.DataFrame, match: Match) -> dict[str, Reason]:
     """For each listing that differs from what the account offers, the limit that holds it there, or that it waits."""
-    changes = plan_changes(known, match.listings, [])
-    has_other_amounts = changes["quantity"] != changes["old_quantity"]
-    has_other_amounts |= changes["price_cents"] != changes["old_price_cents"]
-    changes = changes[has_other_amounts]
-    if changes.empty:
+    differing = with_other_amounts(known.loc[is_live(known), ["sku", *_AMOUNTS]], match.listings, _AMOUNTS)
+    if not differing:
         return {}
+    offered = match.listings[among(match.listings["sku"], differing)]
+    changes = plan_changes(known[among(known["sku"], differing)], offered, [])
 
     reasons: dict[str, Reason] = {}
     for limits in _by_cause(planning.every_limit(target, known, match, changes)):
@@ -116,6 +119,19 @@ def why_not_as_wanted(planning: Planning, target: Target, known: pd.DataFrame, m
         text = f"It should {wanted}, which the marketplace has not acknowledged yet."
         reasons[name] = failures.get(name) or Reason("not_sent", f"{text} The next sync sends that.")
     return reasons
+
+
+def with_other_amounts(old: pd.DataFrame, new: pd.DataFrame, amounts: Sequence[str]) -> set[str]:
+    """The listings that only one of the frames has, or that differ in one of these columns."""
+    if old.empty or new.empty:
+        return {*old["sku"].tolist(), *new["sku"].tolist()}
+    places = places_in(from_frame(new["sku"]), from_frame(old["sku"]))
+    differs = places < 0
+    for name in amounts:
+        differs |= new[name].to_numpy() != old[name].to_numpy()[places]
+    is_gone = np.ones(len(old), dtype=bool)
+    is_gone[places[places >= 0]] = False
+    return {*new["sku"][differs].tolist(), *old["sku"][is_gone].tolist()}
 
 
 def _by_cause(limits: list[Limit]) -> Iterator[list[Limit]]:

@@ -8,6 +8,7 @@ from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files, new_id
 from cardsync.ledger.stores import Stores
+from cardsync.settings.config import Config
 from cardsync.stock.changes import changes_folder
 from cardsync.stock.thinning import thin_snapshots
 
@@ -37,3 +38,9 @@ def prune(ledger: Ledger, files: Files, account: str, keep: timedelta, now: date
                 files.delete(name)
                 removed["files"] += 1
     return removed
+
+
+def forget_removed_accounts(ledger: Ledger, config: Config) -> None:
+    """Take them out of the tables of cards. A sync does that too, but the last account's removal leaves no sync."""
+    if not (config.inventories or config.errors):
+        Stores(ledger, "(maintenance)").card_tables.keep_only((), ())

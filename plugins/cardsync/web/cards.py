@@ -1,35 +1,101 @@
-"""Finds cards in the inventory's files, by SKU or by what a person types."""
+"""Finds an inventory's cards, by SKU or by what a person types, and says where to fix what keeps one off sale."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cardsync.inventory.columns import CARD, LISTING
+from cardsync.inventory.columns import CARD
 from cardsync.ledger.files import FileLost
+from cardsync.ledger.stores.findings import Kind
+from cardsync.ledger.stores.limits import Cause
 from cardsync.ledger.stores.orders import Card
+from cardsync.ledger.views.cards import CardView, Listing, StockedCard
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
 from cardsync.stock.cards import card_files
-from cardsync.web.account import AccountView
-from cardsync.web.parquet import ParquetReader, Places
+from cardsync.tabular.search import searchable
+from cardsync.web.account import PREVIEW, AccountView
+from cardsync.web.inventory import InventoryView
+from cardsync.web.parquet import ParquetReader
 
 _MOST_WORDS = 8
-_SEARCHED = ("name", "set", "number", "condition", "finish")
-# Unicode doesn't take these apart, and a keyboard doesn't have them.
-_LIGATURES = {"æ": "ae", "œ": "oe", "ß": "ss", "ø": "o"}
+MOST_FOUND = 1000
+"""Counting every match would take as long as a search that finds nothing, and nobody turns more pages than these."""
+
+_ABOUT_ANY_ACCOUNTS_ORDERS = (Cause.ORDERS_UNREAD, Cause.UNREADABLE_ORDER)
+_ORDERS_UNKNOWN = "Some orders of this inventory could not be read, so more may have sold than is known."
 
 
 @dataclass(frozen=True)
-class FoundCard:
-    sku: str
-    card: Card
-    price_cents: int
-    quantity: int | None
-    """None for a card that was listed once and is not in the export."""
+class Fix:
+    """A link to one of an account's views or, if there is none for it, to one of its DAGs."""
+
+    label: str
+    view: str = ""
+    kind: str | None = None
+    """The kind of finding to show."""
+    searches_for_the_sku: bool = False
+    workflow: str | None = None
+
+
+_SEE_THE_RUNS = Fix("See the runs", "runs")
+_SYNC = Fix("Run the sync", workflow="sync_listings")
+_SETTINGS = Fix("Change the settings, then preview", workflow=PREVIEW)
+_FIXES: dict[str, Fix | None] = {
+    "held": Fix("See the held sales", "holds", searches_for_the_sku=True),
+    "selection": _SETTINGS,
+    "no_price": Fix("Give it a price, then sync", workflow="sync_listings"),
+    "unmatched": Fix("Correct its row, then sync", workflow="sync_listings"),
+    "shared": None,
+    "left_alone": Fix("See the finding", "findings", Kind.LEFT_ALONE),
+    "never_synced": Fix("Preview the first sync", workflow=PREVIEW),
+    "not_sent": _SYNC,
+    Cause.CLOSED: Fix("Reopen the account"),
+    Cause.TRIAL: _SETTINGS,
+    Cause.MOVED: _SYNC,
+    Cause.UNWEIGHED_CUT: _SYNC,
+    Cause.OLD_SETTINGS: Fix("See the mistake"),
+    Cause.STOCK_UNREAD: Fix("See the watcher's problem"),
+    Cause.UNREADABLE_ROW: Fix("See the row", "rejected", searches_for_the_sku=True),
+    Cause.UNREADABLE_ORDER: Fix("See the findings", "findings", Kind.MALFORMED_ORDER),
+    Cause.STEEP_CUT: Fix("Approve the price", "findings", Kind.PRICE_DROP),
+    Cause.REJECTED: Fix("See the finding", "findings", Kind.WRITE_REJECTED),
+}
+
+
+@dataclass(frozen=True)
+class Found:
+    page: ResultPage[StockedCard]
+    has_more: bool = False
+    """More than MOST_FOUND cards match."""
+
+
+def view_of(inventory: InventoryView) -> CardView:
+    """The tables know an inventory by its configured name, which this visitor may not be shown."""
+    account = inventory.account
+    configured = (each.name for each in account.config.inventories if account.name in each.accounts)
+    return CardView(account.ledger, account.name, next(configured, account.name), list(inventory.shelf.accounts))
+
+
+def search(view: CardView, text: str, number: int) -> Found:
+    """The cards that have every word, by name."""
+    words = folded_texts([text.replace("\0", " ")])[0].split()[:_MOST_WORDS]
+    skus = view.skus_with(words, MOST_FOUND + 1) if words else []
+    page = ResultPage.of(min(len(skus), MOST_FOUND), number, lambda start: view.cards(skus[start : start + PAGE_SIZE]))
+    return Found(page, has_more=len(skus) > MOST_FOUND)
+
+
+def fix_for(listing: Listing) -> Fix | None:
+    """Every other cause has made a run red, and that run says what to do."""
+    return _FIXES.get(listing.cause, _SEE_THE_RUNS) if listing.cause else None
+
+
+def reason_of(listing: Listing, *, sees_every_account: bool) -> str | None:
+    """A reason about unread orders names their account, which this visitor may have no right to know of."""
+    if listing.cause in _ABOUT_ANY_ACCOUNTS_ORDERS and not sees_every_account:
+        return _ORDERS_UNKNOWN
+    return listing.reason
 
 
 def by_sku(account: AccountView, skus: Collection[str]) -> dict[str, Card]:
@@ -38,67 +104,10 @@ def by_sku(account: AccountView, skus: Collection[str]) -> dict[str, Card]:
         if missing := [sku for sku in skus if sku not in found]:
             with suppress(FileLost):
                 rows = ParquetReader(account.files, path).with_skus(missing, CARD)
-                found |= {sku: card_of(row) for sku, row in rows.items()}
+                found |= {sku: Card(*(row[name] or "" for name in CARD)) for sku, row in rows.items()}
     return found
-
-
-def search(account: AccountView, text: str, number: int) -> ResultPage[FoundCard]:
-    """The cards that have every word: those of the newest export by name, and then those that have left it."""
-    words = folded_texts([text])[0].split()[:_MOST_WORDS]
-    snapshot, baseline = account.newest_snapshot, account.stores.listings.baseline()
-    if snapshot is None or not words:
-        return ResultPage([], 1, 0)
-    stock = ParquetReader(account.files, snapshot.path).table(LISTING)
-    gone = _gone_from(stock, ParquetReader(account.files, baseline.path)) if baseline else stock.slice(0, 0)
-    here, left = _matches(stock, words), _matches(gone, words)
-
-    def rows_from(start: int) -> list[FoundCard]:
-        rows = stock.take(here[start:][:PAGE_SIZE]).to_pylist()
-        others = gone.take(left[max(start - len(here), 0) :][: PAGE_SIZE - len(rows)]).to_pylist()
-        rows += [row | {"quantity": None} for row in others]
-        return [FoundCard(row["sku"], card_of(row), row["price_cents"], row["quantity"]) for row in rows]
-
-    return ResultPage.of(len(here) + len(left), number, rows_from)
-
-
-def _gone_from(stock: pa.Table, baseline: ParquetReader) -> pa.Table:
-    unlisted = baseline.table(LISTING, lambda rows: pc.equal(rows["quantity"], 0))
-    still_there = stock["sku"].filter(pc.is_in(stock["sku"], unlisted["sku"]))
-    return unlisted.filter(pc.invert(pc.is_in(unlisted["sku"], still_there)))
 
 
 def folded_texts(texts: Sequence[str]) -> list[str]:
     """The texts as searches compare them."""
-    return list(_folded(pa.array(texts, pa.string())).to_pylist())
-
-
-def _folded(texts: pa.Array) -> pa.Array:
-    """In lower case, without accents or apostrophes."""
-    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        return pc.replace_substring(pc.ascii_lower(texts), "'", "")
-    plain = pc.utf8_lower(pc.utf8_normalize(texts, "NFKD"))
-    plain = pc.replace_substring_regex(plain, r"[\x{0300}-\x{036f}'\x{2019}]", "")
-    return reduce(lambda so_far, pair: pc.replace_substring(so_far, *pair), _LIGATURES.items(), plain)
-
-
-def _matches(rows: pa.Table, words: Sequence[str]) -> Places:
-    """The rows that have every word, by name. Names and sets repeat, so each different one is searched once."""
-    skus = _folded(rows["sku"].combine_chunks())
-    columns = [pc.dictionary_encode(rows[name].combine_chunks()) for name in _SEARCHED]
-    values = [_folded(column.dictionary) for column in columns]
-    flags = np.ones(len(rows), dtype=bool)
-    for word in words:
-        has_it = pc.match_substring(skus, word)
-        for column, texts in zip(columns, values, strict=True):
-            if (matches := pc.match_substring(texts, word)).true_count:
-                has_it = pc.or_kleene(has_it, matches.take(column.indices))
-        flags &= np.asarray(has_it.fill_null(False))
-    places = np.flatnonzero(flags)
-    ranks = pc.rank(values[0]).take(columns[0].indices.take(places)).fill_null(0)
-    # Sorting one number that holds both the rank and the place is several times quicker than a stable sort.
-    keys = np.asarray(ranks, dtype=np.intp) * len(rows) + places
-    return np.sort(keys) % max(len(rows), 1)
-
-
-def card_of(row: dict[str, str]) -> Card:
-    return Card(*(row[name] or "" for name in CARD))
+    return list(searchable(pa.array(texts, pa.string())).to_pylist())

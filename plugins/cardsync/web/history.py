@@ -1,15 +1,11 @@
-"""One SKU's stock and listings, and the writes that were sent for it."""
+"""The writes that were sent for one SKU."""
 
 from dataclasses import dataclass
 
-from cardsync.inventory.columns import LISTING
 from cardsync.ledger.files import FileLost
-from cardsync.ledger.stores.listings import BaselineRecord, Plan
-from cardsync.ledger.stores.orders import Card
-from cardsync.ledger.stores.snapshots import Snapshot
-from cardsync.web import cards
-from cardsync.web.account import AccountView, Shelf
-from cardsync.web.parquet import ParquetReader, Record, records
+from cardsync.ledger.stores.listings import Plan
+from cardsync.web.account import AccountView
+from cardsync.web.parquet import Record, records
 from cardsync.web.writes import Writes
 
 # Large plans have no index by SKU, so one view reads only so much of them and links to the rest.
@@ -26,29 +22,6 @@ class Sent:
     has_older: bool
 
 
-@dataclass(frozen=True)
-class Listing:
-    account: AccountView
-    baseline: BaselineRecord | None
-    row: Record | None
-    shared_with: str | None = None
-    """The other SKU that its listing goes by, where the two are one product of the marketplace's."""
-
-
-@dataclass(frozen=True)
-class Standing:
-    snapshot: Snapshot | None
-    card: Card | None
-    stock: Record | None
-    listings: list[Listing]
-    """One for each account of the inventory."""
-    problem: str | None = None
-
-    @property
-    def is_known(self) -> bool:
-        return bool(self.card or self.problem or any(listing.row for listing in self.listings))
-
-
 def sent(account: AccountView, sku: str, skip: int) -> Sent:
     """The writes that were sent for the SKU, newest first, leaving out the newest `skip` plans."""
     candidates = account.stores.listings.sent_that_may_have(sku, skip, _MOST_PLANS + 1)
@@ -63,25 +36,3 @@ def sent(account: AccountView, sku: str, skip: int) -> Sent:
         except FileLost:
             lost += 1
     return Sent(writes, searched, lost, len(searched) < len(candidates))
-
-
-def standing(account: AccountView, shelf: Shelf, sku: str) -> Standing:
-    snapshot = account.newest_snapshot
-    try:
-        rows = ParquetReader(account.files, snapshot.path).with_skus([sku], LISTING[1:]) if snapshot else {}
-        listings = [_listing(each, sku) for each in shelf.accounts.values()]
-    except FileLost as lost:
-        return Standing(None, None, None, [], str(lost))
-    card = cards.card_of(rows[sku]) if rows else cards.by_sku(account, [sku]).get(sku)
-    return Standing(snapshot, card, rows.get(sku), listings)
-
-
-def _listing(account: AccountView, sku: str) -> Listing:
-    baseline = account.stores.listings.baseline()
-    if baseline is None:
-        return Listing(account, None, None)
-    reader = ParquetReader(account.files, baseline.path)
-    wanted = ["price_cents", "quantity", "managed", "dirty"]
-    shared_with = account.stores.products.names_of([sku]).get(sku)
-    row = reader.with_skus([shared_with or sku], wanted).get(shared_with or sku)
-    return Listing(account, baseline, row, shared_with)

@@ -12,8 +12,11 @@ from datetime import timedelta
 from functools import cached_property, partial
 from unittest import mock
 
+import sqlalchemy as sa
+
 from cardsync.alerts.due import send_due
 from cardsync.alerts.runs import end_failures, record_run
+from cardsync.card_tables.keeper import then_updating_tables
 from cardsync.commands.outcome import outcome
 from cardsync.commands.record import record
 from cardsync.commands.rows import read_rows
@@ -32,6 +35,7 @@ from cardsync.maintenance.prune import prune
 from cardsync.reconcile.run import read_orders, review
 from cardsync.settings.last_good import settings_in_force
 from cardsync.stock.import_files import ImportFiles
+from cardsync.stock.orders import is_watched
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.stock.till_files import write_till_files
 from cardsync.transport.http import HttpClient, NoResponse
@@ -149,14 +153,14 @@ class Cardsync:
 
     def _push(self, job, values):
         """It stands for `guard` too, since it makes the same check first."""
-        with _then_writing_back(job):
+        with then_updating_tables(job), _then_writing_back(job):
             push(job, values["plan"])
 
     def _report(self, job, values):
         values["is_idle"] = not report(job, values["plan"]).sent
 
     def _remove_sold(self, job, values):
-        with _then_writing_back(job):
+        with then_updating_tables(job), _then_writing_back(job):
             remove_sold(job)
 
     def _read_orders(self, job, values):
@@ -170,7 +174,8 @@ class Cardsync:
         write_till_files(job)
 
     def _correct_listings(self, job, values):
-        correct_late_orders(job)
+        with then_updating_tables(job, wanted=not is_watched(job)):
+            correct_late_orders(job)
 
     def _send_commands(self, job, values):
         record(job, read_rows(job.account, values["rows"]), dry_run=False)
@@ -235,6 +240,15 @@ class Cardsync:
     def findings(self, account):
         rows = self.world.sellers[account].table("findings", NEEDS_A_PERSON)
         return [Finding(*key) for key in sorted((row.kind, row.subject, row.sku) for row in rows)]
+
+    def stocked_without_a_reason(self, account):
+        """The SKUs that the tables have as in stock, and for which they give no reason on this account."""
+        query = sa.text(
+            "SELECT stock.sku FROM cardsync_stock AS stock LEFT JOIN cardsync_listings AS listing "
+            "ON listing.account = :account AND listing.sku = stock.sku WHERE stock.quantity > 0 AND reason IS NULL"
+        )
+        with self.ledger.read() as db:
+            return set(db.scalars(query, {"account": account}))
 
     def approve_price(self, account, finding):
         self.world.sellers[account].person.dismiss_finding(finding.kind, finding.subject, finding.sku)

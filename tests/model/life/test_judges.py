@@ -84,6 +84,13 @@ def test_a_card_that_is_taken_off_for_no_reason_fails_hidden(unwatched):
     assert found(unwatched) == {("Hidden", "taken off")}
 
 
+def test_a_card_that_is_rightly_off_sale_but_does_not_say_why_fails_hidden(unwatched):
+    with unwatched.cardsync.ledger.write("test") as db:
+        db.exec_driver_sql("UPDATE cardsync_listings SET reason = NULL")
+    unwatched.run_the_dags()
+    assert found(unwatched) == {("Hidden", "off sale with no reason given")}
+
+
 def test_a_steep_cut_that_nobody_approved_fails_price(unwatched):
     spoil_listing(unwatched, unwatched.books.cards[0], price_cents=30)
     assert found(unwatched) == {("Price", "a steep cut went out unapproved")}

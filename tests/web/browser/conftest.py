@@ -91,6 +91,7 @@ def airflow(airflow_class, box, tmp_path_factory):
 @pytest.fixture(scope="module")
 def sellers(airflow, box):
     with World(box, SystemClock(), airflow.ledger_url, airflow.config_path.parent) as world:
+        world.keeps_tables = True
         world.files = Files(airflow.home.ledger.parent)
         for name, (kind, settings) in ACCOUNTS.items():
             world.sellers[name] = Seller(world, name, kind, box.add(kind, name), dict(settings))

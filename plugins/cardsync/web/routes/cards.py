@@ -1,50 +1,77 @@
-"""Finding a card, and a card's history."""
+"""Finding a card of an inventory, and a card's view."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
 from cardsync.web import cards, held, history, nights
-from cardsync.web.account import NamedAccount, SharedShelf
-from cardsync.web.render import redirect, render
+from cardsync.web.account import NamedAccount
+from cardsync.web.inventory import InventoryView, NamedInventory, inventory_of
+from cardsync.web.render import inventory_address, render
 
-router = APIRouter(prefix="/accounts/{account}")
+router = APIRouter()
 
-
-@router.get("/cards")
-def card_search(request: Request, account: NamedAccount, q: str = "", page: int = 1) -> Response:
-    return render(request, "cards", account=account, page=cards.search(account, q, page))
+Skipped = Annotated[int, Query(ge=0, le=10**9)]
 
 
-@router.get("/sku")
-def sku_history(
-    request: Request,
-    account: NamedAccount,
-    shelf: SharedShelf,
-    sku: str = "",
-    skip: Annotated[int, Query(ge=0, le=10**9)] = 0,
-    page: int = 1,
+@router.get("/inventories/{inventory}/cards")
+def card_search(request: Request, inventory: NamedInventory, q: str = "", page: int = 1) -> Response:
+    view = cards.view_of(inventory)
+    found = cards.search(view, q, page)
+    is_empty = not found.page.rows and view.is_empty()
+    return _render(request, "cards", inventory, found=found, page=found.page, is_empty=is_empty)
+
+
+@router.get("/accounts/{account}/sku")
+def card_of_an_account(
+    request: Request, account: NamedAccount, sku: str = "", skip: Skipped = 0, page: int = 1, writes_to: str = ""
 ) -> Response:
-    standing, sales = history.standing(account, shelf, sku), shelf.sales.of_sku(sku)
-    sent = history.sent(account, sku, skip)
-    if not (standing.is_known or sales or sent.writes):
-        return redirect(request, account, "cards", q=sku)
+    return card(request, inventory_of(account), sku, skip, page, writes_to or account.name)
+
+
+@router.get("/inventories/{inventory}/sku")
+def card(
+    request: Request, inventory: NamedInventory, sku: str = "", skip: Skipped = 0, page: int = 1, writes_to: str = ""
+) -> Response:
+    view, shelf = cards.view_of(inventory), inventory.shelf
+    stocked = next(iter(view.cards([sku])), None)
+    sales = shelf.sales.of_sku(sku)
+    written_to = shelf.accounts.get(writes_to, inventory.account)
+    sent = history.sent(written_to, sku, skip)
+    if not (stocked or sales or sent.writes):
+        return RedirectResponse(inventory_address(request, inventory.name, "cards", q=sku), 303)
     shown = ResultPage.of(len(sales), page, lambda start: sales[start : start + PAGE_SIZE])
     holding = {
         name: held.orders_holding(seller, [sale.order_id for sale in shown.rows if sale.account == name], sku)
         for name, seller in shelf.accounts.items()
     }
-    return render(
+    return _render(
         request,
         "sku",
-        account=account,
-        shelf=shelf,
+        inventory,
         sku=sku,
+        stocked=stocked,
+        is_empty=stocked is None and view.is_empty(),
+        writes_to=written_to,
         skip=skip,
-        standing=standing,
         sent=sent,
         page=shown,
         holding=holding,
-        chart=nights.units_sold(account, sales),
+        chart=nights.units_sold(inventory.account, sales),
+    )
+
+
+def _render(request: Request, template: str, inventory: InventoryView, **values: Any) -> Response:
+    return render(
+        request,
+        template,
+        inventory=inventory,
+        shelf=inventory.shelf,
+        snapshot=inventory.account.newest_snapshot,
+        fix_for=cards.fix_for,
+        reason_of=partial(cards.reason_of, sees_every_account=inventory.is_whole),
+        **values,
     )

@@ -62,6 +62,8 @@ class Hidden(Judge):
     def after_run(self, run):
         if run.workflow == "sync_listings" and not self.life.shop.is_watched:
             self._judge(lambda account: account == run.account, run.started_at - _ALLOWANCE, None)
+        if run.workflow == "sync_listings" and run.colour == "green":
+            self._find_cards_without_a_reason(run)
         if run.workflow == "reconcile_orders" and run.colour == "green":
             self._find_unasked_questions(run)
 
@@ -100,6 +102,19 @@ class Hidden(Judge):
             offered = self.life.markets[account].offer(card).quantity
             detail = f"{offered} on sale of {self.life.till.least(card)}, for {self.now - shortfall.since:.0f} s."
             self.fault("taken off" if shortfall.was_lowered else "not put on sale", detail, account, card)
+
+    def _find_cards_without_a_reason(self, run):
+        """A card that has long been in stock and off sale must say why, however good that reason is."""
+        since = run.started_at - _ALLOWANCE
+        # An order may have emptied the listing that cardsync could not know of.
+        if self.troubles.since(since, *REASONS):
+            return
+        market = self.life.markets[run.account]
+        unexplained = self.life.cardsync.stocked_without_a_reason(run.account)
+        for card in self.life.books.cards:
+            is_settled = card.touched_at < since and (run.account, card) not in self._open
+            if is_settled and unexplained.intersection(card.skus) and not market.offer(card).quantity:
+                self.fault("off sale with no reason given", "cardsync_listings has none.", run.account, card)
 
     def _find_unasked_questions(self, run):
         """A Mana Pool order that was refunded keeps its cards off sale, so someone must be asked about it."""
