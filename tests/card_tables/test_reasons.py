@@ -136,10 +136,11 @@ def test_after_a_failed_push_it_has_what_was_acknowledged(shop):
 
 def test_mana_pool_says_which_rows_have_no_product_and_which_share_one(pool):
     pool.details["A2"] = pool.details["A"]
-    pool.night({"A": (1, "2.00"), "A2": (2, "3.00"), "B": 1, "ODD": 1})
+    pool.details["PIKA"] = {"game": "Pokemon"}
+    pool.night({"A": (1, "2.00"), "A2": (2, "3.00"), "B": 1, "ODD": 1, "PIKA": 1})
     assert pool.vendor.on_sale() == {"101": 3, "102": 1}
     assert on_sale(pool) == {"A": (1, 300), "A2": (2, 300), "B": (1, 200)}
-    assert causes(pool) == {"A": "shared", "A2": "shared", "ODD": "unmatched"}
+    assert causes(pool) == {"A": "shared", "A2": "shared", "ODD": "unmatched", "PIKA": "unmatched"}
     assert listings(pool, "listed_as")["A2"] == "A"
     assert "no TCGplayer SKU" in reasons(pool)["ODD"]
 

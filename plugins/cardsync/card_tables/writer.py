@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cardsync.accounts.job import Job
-from cardsync.inventory.keys import places_in
 from cardsync.ledger.files import new_id
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.parquet import as_table
 from cardsync.ledger.stores.card_tables import ROWS_AT_ONCE, TablePart
-from cardsync.tabular.text import TEXT, Numbers, from_frame, text
+from cardsync.tabular.text import TEXT, Numbers
 from cardsync.vendors.client import Client
 
 # SQLite keeps no queue of writers. One that waits gets in only if it finds the ledger free.
@@ -30,7 +30,7 @@ class Changes:
     """Those that are new or differ, each with its `digest`."""
     gone: list[str]
 
-    @property
+    @cached_property
     def skus(self) -> set[str]:
         return {*self.rows["sku"].tolist(), *self.gone}
 
@@ -38,24 +38,18 @@ class Changes:
 def changes_to(part: TablePart, wanted: pd.DataFrame, skus: Collection[str] | None) -> Changes:
     """How the table's rows for these SKUs, or else all of its rows, differ from the wanted ones."""
     stored = part.digests(skus)
-    stored_skus = text([row[0] for row in stored])
-    stored_digests = np.array([row[1] for row in stored], np.int64)
-    digests = digests_of(wanted.drop(columns="sku"))
-
-    places = places_in(from_frame(wanted["sku"]), stored_skus)
-    is_stored = places >= 0
-    is_the_same = is_stored.copy()
-    is_the_same[is_stored] = stored_digests[places[is_stored]] == digests[is_stored]
-    is_gone = np.ones(len(stored), dtype=bool)
-    is_gone[places[is_stored]] = False
-    changed = wanted[~is_the_same].assign(digest=digests[~is_the_same])
-    return Changes(changed, stored_skus.filter(is_gone).to_pylist())
+    digests = digests_of(wanted)
+    differs = ~pd.Series(digests).isin(stored).to_numpy()
+    changed = wanted[differs].assign(digest=digests[differs])
+    outdated = stored[~pd.Series(stored).isin(digests).to_numpy()]
+    gone = set(part.skus_with(outdated.tolist(), skus)).difference(changed["sku"].tolist())
+    return Changes(changed, sorted(gone))
 
 
 def digests_of(rows: pd.DataFrame) -> Numbers:
     """A number for each row that changes when any of its cells does, and is the same in every process."""
-    digests = np.zeros(len(rows), np.uint64)
-    for _, column in rows.items():
+    digests = pd.util.hash_array(rows["sku"].to_numpy(), categorize=False)
+    for _, column in rows.drop(columns="sku").items():
         # Games, sets and reasons repeat, so each is hashed once. A null has the code -1, and finds the 0 at the end.
         codes, distinct = pd.factorize(column)
         hashes = np.append(pd.util.hash_array(distinct.to_numpy(), categorize=False) + np.uint64(1), np.uint64(0))

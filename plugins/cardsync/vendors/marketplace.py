@@ -104,7 +104,10 @@ class Marketplace(Protocol):
         """
 
     def would_match(self, offered: pd.DataFrame) -> Match:
-        """The same, but it stores nothing. A row that the catalog hasn't learnt yet is unmatched."""
+        """The same, but it stores nothing, and every row without a listing is unmatched, with its reason.
+
+        That includes a row that the catalog hasn't learnt yet, and one of a game that isn't sold there.
+        """
 
     def listed_under(self, skus: Collection[str]) -> Mapping[str, str]:
         """For each of these SKUs that shares a listing with another, the SKU that the listing goes by."""

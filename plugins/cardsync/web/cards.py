@@ -46,7 +46,7 @@ _FIXES: dict[str, Fix | None] = {
     "held": Fix("See the held sales", "holds", searches_for_the_sku=True),
     "selection": _SETTINGS,
     "no_price": Fix("Give it a price, then sync", workflow="sync_listings"),
-    "unmatched": Fix("Correct its row, then sync", workflow="sync_listings"),
+    "unmatched": Fix("If its row is wrong, correct it and sync", workflow="sync_listings"),
     "shared": None,
     "left_alone": Fix("See the finding", "findings", Kind.LEFT_ALONE),
     "never_synced": Fix("Preview the first sync", workflow=PREVIEW),

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.statements import append, insert_new, one_of, refresh_statistics
-from cardsync.ledger.stores.store import Store
+from cardsync.ledger.stores.store import Store, chunked
 from cardsync.ledger.tables import accounts, listings, stock
 
 ROWS_AT_ONCE = 1000
@@ -32,15 +34,18 @@ class TablePart:
         with self.ledger.read() as db:
             return db.scalar(self._select("sku").limit(1)) is None
 
-    def digests(self, skus: Collection[str] | None) -> Sequence[Any]:
-        """The SKU and the digest of these rows, or else of all."""
-        query = self._select("sku", "digest").where(self.table.c.digest.is_not(None))
+    def digests(self, skus: Collection[str] | None) -> NDArray[np.int64]:
+        """Those of these rows, or else of all. As one text, they come several times quicker than as a row each."""
+        as_one_text = sa.func.aggregate_strings(sa.cast(self.table.c.digest, sa.Text), " ")
         with self.ledger.read() as db:
-            # The driver's own tuples take a third of the time of SQLAlchemy's rows.
-            result = db.execute(query if skus is None else query.where(one_of(self.table.c.sku, skus)))
-            found: Sequence[Any] = result.cursor.fetchall()
-            result.close()
-        return found
+            found = db.scalar(self._among(skus).with_only_columns(as_one_text))
+        return np.fromstring(found or "", np.int64, sep=" ")
+
+    def skus_with(self, digests: Sequence[int], skus: Collection[str] | None) -> list[str]:
+        """The rows that have these digests, among these or else all."""
+        with self.ledger.read() as db:
+            queries = (self._among(skus).where(self.table.c.digest.in_(some)) for some in chunked(digests))
+            return [sku for query in queries for sku in db.scalars(query)]
 
     def rows(self, skus: Collection[str], columns: Sequence[str]) -> Sequence[Any]:
         with self.ledger.read() as db:
@@ -74,6 +79,10 @@ class TablePart:
         with self.ledger.read() as db:
             refresh_statistics(db, self.table)
             db.commit()
+
+    def _among(self, skus: Collection[str] | None) -> sa.Select[Any]:
+        query = self._select("sku")
+        return query if skus is None else query.where(one_of(self.table.c.sku, skus))
 
     def _select(self, *columns: str) -> sa.Select[Any]:
         return sa.select(*self.table.c[tuple(columns)]).where(self.owner_column == self.owner)

@@ -27,6 +27,7 @@ from cardsync.vendors.manapool.products import Products, why_not_listed, why_unm
 from cardsync.vendors.marketplace import LIVE, Capabilities, LivePage, Marketplace, Match, UnknownProducts
 
 _NOT_FOUND = 404
+_NOT_SOLD_HERE = "Mana Pool sells only Magic, and no custom listing of TCGplayer's."
 _NO_CARD = [None] * len(CARD)
 # A product's id or TCGplayer SKU, wherever it stands in the details of an error.
 _AN_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9]+")
@@ -44,14 +45,18 @@ class ManaPoolListings:
     def match(self, offered: pd.DataFrame, only: Collection[str] | None = None) -> Match:
         match = self.would_match(offered)
         self.catalog.note_offered(set(offered["sku"].tolist()).difference(match.unmatched["sku"].tolist()), only)
-        return match
+        # Nobody has to correct a row that was never meant for Mana Pool.
+        return replace(match, unmatched=match.unmatched[match.unmatched["reason"] != _NOT_SOLD_HERE])
 
     def would_match(self, offered: pd.DataFrame) -> Match:
         """One listing for each product, with the sum of its rows' quantities and the highest of their prices."""
         keys = keys_of(offered)
         products = {each.key: each for each in self._store.with_keys([keyed.key for keyed in keys])}
         named = zip(keys, names_of(offered), strict=True)
-        reasons = [why_not_listed(products.get(key), name) if key else problem for (key, problem), name in named]
+        reasons = [
+            why_not_listed(products.get(key), name) if key else problem or _NOT_SOLD_HERE
+            for (key, problem), name in named
+        ]
         places = [place for place, (keyed, why) in enumerate(zip(keys, reasons, strict=True)) if keyed.key and not why]
         rows = offered.iloc[places]
         # Mana Pool is sent no words about a card, so a listing keeps the first ones, and is never resent for them.
