@@ -49,7 +49,7 @@ def test_a_push_and_the_watcher_end_their_request_and_stop(tmp_path):
                 assert airflow.query("SELECT sum(acknowledged) FROM cardsync_plans") == [(len(store.listings),)]
 
             sync = airflow.trigger("shop_sync_listings")
-            stop_once_it_writes("shop_sync_listings", lambda: sync, "sync_listings failed")
+            stop_once_it_writes("shop_sync_listings", lambda: sync, "Updating the listings failed")
 
             # The watcher takes up the rest of that plan.
             airflow.unpause("shop_watch_stock")

@@ -14,8 +14,8 @@ def captions(view):
 
 def test_every_view_of_a_new_account_says_that_it_is_empty(visit, shop, packs, mats):
     assert "No account has had a good run yet" in visit.of(shop, packs, mats).get("/").text
-    for name in ("shop", "packs", "mats"):
-        summary = visit.get(f"/accounts/{name}")
+    for home in ("/inventories/shop", "/accounts/shop", "/accounts/packs", "/accounts/mats"):
+        summary = visit.get(home)
         assert "No good run yet" in summary.text
         for tab in summary.soup.select(".tabs a")[1:]:
             assert tab["href"].startswith(ROOT)
@@ -38,19 +38,19 @@ def test_what_is_urgent_comes_first_whichever_account_it_is_in(visit, shop, pack
     overview = visit.of(shop, packs).get("/")
     assert overview.concerns == [
         "1 command with an unknown outcome",
-        "reconcile_orders failed",
+        "Reading the orders failed",
         "1 command failed",
         "1 row of the inventory could not be read",
     ]
     assert [row[0] for row in visit.follow(overview, "unknown outcome").rows] == ["rma-2"]
-    assert "The API key was refused." in visit.follow(overview, "reconcile_orders failed").text
+    assert "The API key was refused." in visit.follow(overview, "Reading the orders failed").text
 
 
 def test_a_stopped_sync_needs_attention_until_a_real_one_passes(visit, shop):
     synced(shop, cards(100))
     synced(shop, cards(10))
     synced(shop, cards(100), dry_run=True)
-    assert visit.of(shop).get("/").concerns == ["The guard stopped sync_listings"]
+    assert visit.of(shop).get("/").concerns == ["The guard stopped a large change to the listings"]
     synced(shop, cards(100))
     assert visit.get("/").concerns == []
 
@@ -128,12 +128,12 @@ def test_a_sync_that_is_marked_failed_in_mid_push_needs_attention_until_the_next
     shop.clock.advance(minutes=1)
     visit.scheduler.put("shop_sync_listings", "stopped", "failed")
     overview = visit.of(shop).get("/")
-    assert overview.concerns == ["sync_listings failed"]
-    assert "Airflow has this run as failed" in visit.follow(overview, "sync_listings failed").text
+    assert overview.concerns == ["Updating the listings failed"]
+    assert "Airflow has this run as failed" in visit.follow(overview, "Updating the listings failed").text
     assert visit.get("/accounts/shop").rows[0][:2] == ["shop_sync_listings", "failed"]
     ended(shop, "sync_listings", "dry", RunStatus.IDLE, "A dry run.")
     visit.scheduler.put("shop_sync_listings", "dry", "success")
-    assert visit.get("/").concerns == ["sync_listings failed"]
+    assert visit.get("/").concerns == ["Updating the listings failed"]
     synced(shop, cards(3))
     assert visit.get("/").concerns == []
 
@@ -142,7 +142,7 @@ def test_a_paused_dag_is_marked_and_needs_attention_if_the_settings_count_on_it(
     synced(shop, cards(3))
     visit.scheduler.paused |= {"shop_sync_listings", "shop_send_commands", "cardsync_maintenance"}
     summary = visit.of(shop).get("/accounts/shop")
-    assert summary.concerns == ["sync_listings is paused", "cardsync_maintenance is paused"]
+    assert summary.concerns == ["Updating the listings is paused", "cardsync_maintenance is paused"]
     assert "shop_send_commands paused" in [row[0] for row in summary.rows]
 
 

@@ -46,7 +46,7 @@ def test_one_accounts_address_does_not_open_anothers_plan(visit, world, shop, pa
     [plan] = shop.table("plans")
     visit.of(shop, packs).visitor = visitor(reads=lambda dag_id: dag_id.startswith("packs"))
     assert visit.get(f"/accounts/packs/plan.csv?plan={plan.plan_id}").status == 404
-    assert visit.get(f"/accounts/packs/rejected?snapshot={plan.snapshot_id}").status == 404
+    assert visit.get(f"/inventories/packs/rejected?snapshot={plan.snapshot_id}").status == 404
 
 
 def test_a_viewer_is_offered_no_decision_and_refused_each(visit, shop):
@@ -141,7 +141,9 @@ def test_why_the_configuration_is_unreadable_is_told_only_to_who_may_read_the_ma
 def test_a_form_of_over_a_mebibyte_is_refused_unparsed(visit, shop, send):
     headers = FROM_THE_PAGE | {"Content-Type": "application/x-www-form-urlencoded"}
     form = b"name=x&" * 200_000
-    reply = visit.of(shop).client.post(f"{ROOT}/accounts/shop/holds/release-all", content=send(form), headers=headers)
+    reply = visit.of(shop).client.post(
+        f"{ROOT}/inventories/shop/holds/release-all", content=send(form), headers=headers
+    )
     assert reply.status_code == 413
     assert "larger than the limit of 1 MiB" in reply.text
 

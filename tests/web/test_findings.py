@@ -3,7 +3,7 @@ import pytest
 from tests.web.trouble import STOCK, already_open, price_drop, refunded_unshipped, sale, till_file, unbooked_sale
 from tests.web.visit import synced, visitor
 
-FINDINGS = "/accounts/shop/findings"
+FINDINGS = "/inventories/shop/findings"
 ANSWERS = [("Release", []), ("Send to the till", [("A", -1, "sale")])]
 
 
@@ -40,8 +40,8 @@ def test_only_the_cards_that_are_said_to_be_on_the_shelf_are_listed_again(visit,
     refunded_unshipped(shop)
     view = visit.of(shop).get(FINDINGS)
     assert [field["max"] for field in view.soup("input", type="number")] == ["2", "1"]
-    assert visit.submit(view, "Return to stock", units=[3, 0]).status == 409
-    assert visit.submit(view, "Return to stock", units=["", 0]).status == 400
+    assert visit.submit(view, "Return to stock", units=[3, 0]).status == 422
+    assert visit.submit(view, "Return to stock", units=["", 0]).status == 422
     assert visit.submit(view, "Return to stock", units=[1, 0]).said.startswith("Returned 1 card to stock.")
     synced(shop, STOCK)
     assert shop.listed == {"A": 4, "B": 4}
@@ -109,8 +109,8 @@ def test_a_sale_that_is_not_booked_is_released_from_its_finding(visit, shop):
 def test_a_sale_that_is_no_longer_held_can_only_be_dismissed(visit, world):
     shop = world.account("shop", "snapcaster", listings={"stock_drops": "on_order"})
     order_id, _ = unbooked_sale(shop)
-    view = visit.follow(visit.of(shop).get("/"), "1 finding")
+    view = visit.follow(visit.of(shop).get("/"), "1 sale has still not reached the till")
     assert view.buttons == ["Dismiss"]
     after = visit.submit(view, "Dismiss")
-    assert visit.follow(after, "Dismissed").rows[0][:2] == ["not booked", order_id]
+    assert visit.follow(after, "Dismissed").rows[0][:2] == ["Not in the till", order_id]
     assert visit.get("/").concerns == []

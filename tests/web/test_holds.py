@@ -5,7 +5,7 @@ from tests.web.trouble import STOCK, already_open, refunded_unshipped, sale, til
 from tests.web.visit import synced
 
 pytestmark = pytest.mark.services
-HOLDS, FINDINGS = "/accounts/shop/holds", "/accounts/shop/findings"
+HOLDS, FINDINGS = "/inventories/shop/holds", "/inventories/shop/findings"
 
 
 def waits(visit):

@@ -54,7 +54,15 @@ def test_a_push_that_stopped_shows_how_far_it_came(visit, world):
     shop.vendor.inject(Fault("status", path="/listings/bulk", status=401, skip=1, times=None))
     view = visit.of(shop).get(synced(shop, cards(4)))
     assert [row[-1] for row in view.rows] == ["applied", "applied", "unconfirmed", "unconfirmed"]
-    assert "2 of 4 writes have been answered" in visit.get("/").text
+    assert "pushing" not in view.text
+    assert [row[0] for row in visit.follow(view, "Not sent").rows] == ["C00002", "C00003"]
+    unsent = visit.follow(visit.get("/"), "2 changes to the listings not sent")
+    assert [row["sku"] for row in downloaded(visit, unsent)] == ["C00002", "C00003"]
+
+    # Its task is cleared, so the push goes on.
+    visit.scheduler.put("shop_sync_listings", shop.table("plans")[0].run_id, "running")
+    assert "pushing" in visit.get(str(view.reply.url)).text
+    assert "The listings are being updated" in visit.get("/").concerns
 
 
 def test_a_write_that_the_marketplace_did_not_apply_needs_a_look(visit, shop):

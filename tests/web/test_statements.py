@@ -44,7 +44,7 @@ def test_a_failed_dry_run_is_labelled_and_changes_no_warning(visit, shop):
         record_dry_run(*run, RunStatus.FAILED, "No.", shop.clock.now(), task_id="commands")
         record_dry_run(*run, RunStatus.IDLE, "Fine.", shop.clock.now(), task_id="report", independent=["commands"])
     assert visit.of(shop).get("/accounts/shop/runs?workflow=reconcile_orders").rows[0][2] == "dry run failed"
-    assert visit.get("/").concerns == ["send_commands failed"]
+    assert visit.get("/").concerns == ["Sending commands failed"]
 
 
 def test_a_second_click_on_dismiss_says_that_it_is_dismissed(visit, shop):

@@ -3,7 +3,7 @@ from pathlib import Path
 from tests.web.trouble import STOCK, sale, till_file
 from tests.web.visit import synced, visitor
 
-FILES = "/accounts/shop/till-files"
+FILES = "/inventories/shop/till-files"
 
 
 def states(view):

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from cardsync.errors import CardsyncError
+from cardsync.web.answering import AskAgain, asked_at
 from cardsync.web.auth import auth_middleware
 from cardsync.web.body_limit import BodyLimit
 from cardsync.web.render import render
@@ -20,11 +22,14 @@ from cardsync.web.routes import (
     inventories,
     orders,
     packing,
+    rejected,
     routine,
     runs,
     stock,
 )
 from cardsync.web.site import Site
+
+_REFUSALS = (409, 422)
 
 
 def build_app(site: Site) -> FastAPI:
@@ -32,7 +37,8 @@ def build_app(site: Site) -> FastAPI:
     app.state.site = site
     app.add_middleware(BodyLimit)
     app.middleware("http")(auth_middleware)
-    for subject in (accounts, routine, orders, packing, catalog, cards, runs, findings, stock, commands, inventories):
+    subjects = (accounts, routine, orders, packing, catalog, cards, runs, findings, stock, rejected, commands)
+    for subject in (*subjects, inventories):
         app.include_router(subject.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, RequestValidationError, CardsyncError):
@@ -40,7 +46,7 @@ def build_app(site: Site) -> FastAPI:
     return app
 
 
-def _explain(request: Request, error: Exception) -> Response:
+async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):
@@ -48,4 +54,7 @@ def _explain(request: Request, error: Exception) -> Response:
         status, message = 400, f"Missing or not understood: {', '.join(wrong)}."
     else:
         status, message = 503, str(error)
-    return render(request, "problem", status=status, message=message)
+    view = asked_at(request)
+    if view and isinstance(error, HTTPException) and status in _REFUSALS:
+        return AskAgain(request, view, error, await request.form())
+    return await run_in_threadpool(render, request, "problem", status=status, message=message)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum
 
 from cardsync.alerts.runs import WATCH_STOCK, last_good_run, main_workflow
 from cardsync.alerts.stale import counted_on, overdue
-from cardsync.alerts.troubles import oversold_advice
 from cardsync.alerts.watcher import watcher_trouble
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.commands import State
@@ -16,9 +15,18 @@ from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.listings import Plan, PlanState
 from cardsync.ledger.stores.runs import Beat, Run, RunStatus
 from cardsync.web.account import PREVIEW, AccountView
+from cardsync.web.finding_words import words_for
+from cardsync.web.inventory import InventoryView, inventory_of
 from cardsync.web.site import ScheduledRun
 from cardsync.web.wording import counted
 from cardsync.web.writes import Writes
+
+_WORK = {
+    "sync_listings": "Updating the listings",
+    "reconcile_orders": "Reading the orders",
+    "send_commands": "Sending commands",
+    "sync_catalog": "Reading the catalog",
+}
 
 
 class Urgency(IntEnum):
@@ -33,8 +41,10 @@ class Concern:
     title: str
     advice: str
     view: str = ""
-    """Where to deal with it, among the account's views."""
+    """Where to deal with it, among the views of its account or inventory."""
     query: Mapping[str, str] = field(default_factory=dict)
+    is_shared: bool = False
+    """Its cause may be one that the inventory's other accounts have too."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,11 @@ class Health:
         return None
 
     @property
+    def may_be_closed(self) -> bool:
+        """Whether it has been synced, and the visitor may close and reopen it."""
+        return bool(self.plan and self.account.settings) and self.account.may_start("sync_listings")
+
+    @property
     def urgency(self) -> Urgency:
         return min((concern.urgency for concern in self.concerns), default=Urgency.info)
 
@@ -77,17 +92,31 @@ def health(account: AccountView) -> Health:
     is_closed = account.stores.limits.is_closed()
     concerns = [
         *(_of_closing(account, plan) if is_closed else ()),
-        *_of_settings(account),
-        *_of_the_watcher(account, beat),
+        *map(_shared, _of_settings(account)),
+        *map(_shared, _of_the_watcher(account, beat)),
         *_of_commands(account),
         *_of_runs(account, last_runs, failed_in_airflow),
         *(_of_paused_dags(account) if good_at else ()),
-        *_of_findings(account),
-        *_of_till_files(account),
+        # The findings of an account that sells cards are its inventory's.
+        *(() if account.sells else of_findings(inventory_of(account))),
         *_of_listings(account, runs.last_full_sync()),
     ]
     concerns.sort(key=lambda concern: concern.urgency)
     return Health(account, good_at, last_runs, failed_in_airflow, plan, concerns, beat, is_closed)
+
+
+def has_stopped(ending: Run | None, scheduled: ScheduledRun | None) -> bool:
+    """Whether a run is over. Airflow knows best, since a cleared run has an ending and a killed one has none."""
+    return not scheduled.is_under_way if scheduled else ending is not None
+
+
+def _work_of(workflow: str) -> str:
+    """A team's own DAG goes by its name."""
+    return _WORK.get(workflow, workflow)
+
+
+def _shared(concern: Concern) -> Concern:
+    return replace(concern, is_shared=True)
 
 
 def _of_closing(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
@@ -173,10 +202,10 @@ def _of_paused_dags(account: AccountView) -> Iterator[Concern]:
     assert settings
     for workflow in filter(account.is_paused, counted_on(settings)):
         advice = f"{account.dag_id(workflow)} doesn't run until someone unpauses it."
-        yield Concern(Urgency.warn, f"{workflow} is paused", advice)
+        yield Concern(Urgency.warn, f"{_work_of(workflow)} is paused", advice)
     if settings.alerts.has_recipients and account.site.scheduler.is_paused("cardsync_maintenance"):
         advice = "Until someone unpauses it, a stopped watcher or sync may go untold, and the digest may not come."
-        yield Concern(Urgency.warn, "cardsync_maintenance is paused", advice)
+        yield Concern(Urgency.warn, "cardsync_maintenance is paused", advice, is_shared=True)
 
 
 def _of_runs(
@@ -188,9 +217,11 @@ def _of_runs(
         if scheduled := failed_in_airflow.get(workflow):
             advice = "It was marked as failed, or lost its worker, so its work may be half done. Trigger it again."
             query = {"workflow": workflow, "run_id": scheduled.run_id}
-            yield Concern(Urgency.bad, f"{workflow} failed", advice, "run", query)
+            yield Concern(Urgency.bad, f"{_work_of(workflow)} failed", advice, "run", query)
         elif run and run.state != RunStatus.GOOD:
-            title = f"The guard stopped {workflow}" if run.state == RunStatus.BLOCKED else f"{workflow} failed"
+            title = f"{_work_of(workflow)} failed"
+            if run.state == RunStatus.BLOCKED:
+                title = "The guard stopped a large change to the listings"
             query = {"workflow": workflow, "run_id": run.run_id}
             yield Concern(Urgency.bad, title, _reason(account, run), "run", query)
     if late := overdue(account.ledger, account.name, account.settings, account.now):
@@ -216,33 +247,16 @@ def _sent_instead(plans: Sequence[Plan]) -> str:
     return "Nothing was sent."
 
 
-def _of_findings(account: AccountView) -> Iterator[Concern]:
-    kinds = account.views.orders.count_findings("open")
-    if oversold := kinds.pop(Kind.OVERSOLD, 0):
-        title = f"{counted(oversold, 'sale')} of more than was in stock"
-        yield Concern(Urgency.bad, title, oversold_advice(account.vendor), "findings", {"kind": Kind.OVERSOLD})
-    if kinds:
-        which = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in kinds.items())
-        yield Concern(Urgency.warn, counted(sum(kinds.values()), "finding"), f"{which}.", "findings")
-
-
-def _of_till_files(account: AccountView) -> Iterator[Concern]:
-    waiting = account.stores.till_files.waiting()
-    if waiting and account.till_is_tcgplayer:
-        advice = "Import the file for TCGplayer, and confirm it. Until then those cards are still on sale there."
-        yield Concern(Urgency.warn, "Sales are waiting to go to TCGplayer", advice, "routine")
-    elif waiting:
-        title = f"{counted(len(waiting), 'till file')} waiting to be imported"
-        advice = "Import each into the till and mark it as imported. Until then its sales are held off the listings."
-        yield Concern(Urgency.warn, title, advice, "till-files")
+def of_findings(inventory: InventoryView, but_not: Kind | None = None) -> Iterator[Concern]:
+    """One for each kind that is open."""
+    for kind, count in inventory.findings.count_by_kind("open").items():
+        words = words_for(kind)
+        urgency = Urgency.bad if kind == Kind.OVERSOLD else Urgency.warn
+        if kind != but_not:
+            yield Concern(urgency, words.of(count), words.advice, "findings", {"kind": kind})
 
 
 def _of_listings(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
-    snapshot = account.views.runs.last_synced_snapshot()
-    if snapshot and snapshot.rejected:
-        title = f"{counted(snapshot.rejected, 'row')} of the inventory could not be read"
-        advice = "Until such a row is fixed, its listing keeps its price and its quantity can only fall."
-        yield Concern(Urgency.warn, title, advice, "rejected", {"snapshot": snapshot.snapshot_id})
     if plan is None:
         return
     run = {"workflow": account.workflow_of(plan), "run_id": plan.run_id}
@@ -255,5 +269,16 @@ def _of_listings(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
         advice = "Such a row is not listed there. The plan has a CSV of them, with the reasons."
         yield Concern(Urgency.info, title, advice, "run", run | {"plan": plan.plan_id})
     if plan.state == PlanState.PUSHING:
-        progress = f"{plan.acknowledged:,} of {plan.writes:,} writes have been answered."
-        yield Concern(Urgency.info, "A push has not finished", progress, "run", run)
+        yield _of_an_unfinished_push(account, plan)
+
+
+def _of_an_unfinished_push(account: AccountView, plan: Plan) -> Concern:
+    workflow = account.workflow_of(plan)
+    run = {"workflow": workflow, "run_id": plan.run_id}
+    progress = f"{plan.acknowledged:,} of {plan.writes:,} writes have been answered."
+    scheduled = account.site.scheduler.find(account.dag_id(workflow), plan.run_id)
+    if not has_stopped(account.views.runs.find(workflow, plan.run_id), scheduled):
+        return Concern(Urgency.info, "The listings are being updated", progress, "run", run)
+    title = f"{counted(plan.writes - plan.acknowledged, 'change')} to the listings not sent"
+    advice = f"{progress} The next good sync sends the rest."
+    return Concern(Urgency.warn, title, advice, "run", run | {"plan": plan.plan_id, "show": "unsent"})

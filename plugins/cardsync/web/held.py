@@ -1,9 +1,11 @@
-"""The sales that are held against the inventory's newest export, and what each waits for."""
+"""The sales that are held against the inventory's stock, and what each waits for."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
+from itertools import groupby
+from typing import NamedTuple
 
 from cardsync.ledger.columns import Span
 from cardsync.ledger.stores.commands import Command
@@ -17,6 +19,7 @@ from cardsync.order import ENDED, SALE_STATUSES
 from cardsync.stock.counts import Counts
 from cardsync.stock.holds import held_units, sold_at
 from cardsync.web.account import AccountView
+from cardsync.web.inventory import InventoryView
 
 
 class Awaited(StrEnum):
@@ -45,8 +48,14 @@ class Wait:
     command_state: str | None = None
 
 
+class FoundSale(NamedTuple):
+    account: str
+    sale: UnbookedSale
+
+
 @dataclass(frozen=True)
 class HeldSale:
+    account: AccountView
     hold: Hold
     units: int
     """Negative for cards that are back on the shelf and not yet in the till."""
@@ -61,7 +70,12 @@ def held_by(account: AccountView, holds: Collection[Hold]) -> Callable[[Hold], i
     return lambda hold: held_units(hold, account.now)
 
 
-def search(account: AccountView, text: str) -> list[UnbookedSale]:
+def search(inventory: InventoryView, text: str) -> list[FoundSale]:
+    """Account by account, the oldest first."""
+    return [FoundSale(account.name, sale) for account in inventory.accounts for sale in _search(account, text)]
+
+
+def _search(account: AccountView, text: str) -> list[UnbookedSale]:
     """The matching sales that hold units. Only those that may hold none are read in full."""
     made = account.newest_snapshot.made if account.newest_snapshot else Span(account.now, account.now)
     sales = account.views.stock.unbooked_sales(made.earliest, text)
@@ -75,8 +89,14 @@ def search(account: AccountView, text: str) -> list[UnbookedSale]:
     return [sale for sale in sales if not may_hold_none(sale) or held(holds[sale.order_id, sale.sku])]
 
 
-def page(account: AccountView, sales: Sequence[UnbookedSale], number: int) -> ResultPage[HeldSale]:
-    return ResultPage.of(len(sales), number, lambda start: _described(account, sales[start : start + PAGE_SIZE]))
+def page(inventory: InventoryView, sales: Sequence[FoundSale], number: int) -> ResultPage[HeldSale]:
+    def rows_from(start: int) -> list[HeldSale]:
+        rows = []
+        for name, its in groupby(sales[start : start + PAGE_SIZE], key=lambda found: found.account):
+            rows += _described(inventory.shelf.accounts[name], [found.sale for found in its])
+        return rows
+
+    return ResultPage.of(len(sales), number, rows_from)
 
 
 def of_order(account: AccountView, order_id: str) -> list[HeldSale]:
@@ -123,7 +143,7 @@ def _with_waits(account: AccountView, holds: Sequence[Hold]) -> list[HeldSale]:
         return list(dict.fromkeys(_wait(account, hold, each, files, questions, states) for each in unbooked))
 
     held = held_by(account, holds)
-    return [HeldSale(hold, held(hold), sold_at(hold), waits(hold)) for hold in holds]
+    return [HeldSale(account, hold, held(hold), sold_at(hold), waits(hold)) for hold in holds]
 
 
 def _wait(

@@ -1,11 +1,15 @@
 """An inventory as a visitor may see it: one shelf, and those of its accounts that they may read."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
 from fastapi import Depends, HTTPException
 
+from cardsync.ledger.views.findings import FindingView
+from cardsync.stock.decisions import StockDecider
 from cardsync.web.account import AccountView, ReadableAccounts, Shelf
 
 
@@ -32,6 +36,10 @@ class InventoryView:
         return Shelf.of(self.accounts[0])
 
     @property
+    def findings(self) -> FindingView:
+        return FindingView(self.account.ledger, self.account.name, list(self.shelf.accounts))
+
+    @property
     def is_whole(self) -> bool:
         """Whether the visitor may read all of its accounts."""
         return len(self.accounts) == len(self.account.inventory_accounts)
@@ -43,6 +51,23 @@ class InventoryView:
 
     def dag_ids(self, workflow: str) -> list[str]:
         return [each.dag_id(workflow) for each in self.accounts]
+
+    def decidable(self, workflow: str) -> dict[str, AccountView]:
+        """The accounts that a decision about a whole list covers: those on which the visitor may make it."""
+        return {each.name: each for each in self.accounts if each.may_decide_stock(workflow)}
+
+    def decided_on(self, workflow: str) -> list[AccountView]:
+        """Those accounts, for a visitor who has asked to decide. Without any, that is refused."""
+        if allowed := self.decidable(workflow):
+            return list(allowed.values())
+        dags = " or ".join(self.dag_ids(workflow))
+        raise HTTPException(403, f"That takes the right to edit {dags}, and settings that have no mistake.")
+
+    @contextmanager
+    def deciding_stock(self, workflow: str) -> Iterator[dict[str, StockDecider]]:
+        """A `StockDecider` for each of those accounts."""
+        with ExitStack() as stack:
+            yield {each.name: stack.enter_context(each.deciding_stock(workflow)) for each in self.decided_on(workflow)}
 
 
 def inventory_of(account: AccountView) -> InventoryView:

@@ -17,11 +17,14 @@ from cardsync.inventory.columns import CARD
 from cardsync.tabular.spreadsheet import safe_csv
 from cardsync.web import wording
 from cardsync.web.account import PREVIEW, AccountView
+from cardsync.web.answering import asked_at
+from cardsync.web.finding_words import words_for
 from cardsync.web.inventory import inventory_of
 
 # A new search or filter starts at the first page, and doesn't repeat what the last decision did.
-_NOT_KEPT = ("page", "done", "count", "already")
+_NOT_KEPT = ("page", "done", "count", "already", "back")
 
+_OF_THE_INVENTORY = ("routine", "findings", "holds", "till-files", "rejected")
 INVENTORY_TABS = ("routine", "orders", "cards", "findings", "holds", "till-files", "rejected")
 
 
@@ -54,11 +57,13 @@ _TEMPLATES.filters.update(
     segment=partial(quote, safe=""),
 )
 _TEMPLATES.globals.update(CARD=CARD, NOT_KEPT=_NOT_KEPT, PREVIEW=PREVIEW)
-_TEMPLATES.globals.update(INVENTORY_TABS=INVENTORY_TABS, inventory_of=inventory_of)
+_TEMPLATES.globals.update(INVENTORY_TABS=INVENTORY_TABS, inventory_of=inventory_of, words_for=words_for)
 
 
 def address(request: Request, account: AccountView, view: str = "", /, **query: object) -> str:
     """The path of one of the account's views. It has no host, since browsers may come through a proxy."""
+    if account.sells and view in _OF_THE_INVENTORY:
+        return inventory_address(request, inventory_of(account).name, view, **query)
     path = f"{request.scope['root_path']}/accounts/{quote(account.name)}{view and f'/{view}'}"
     return path + _query(query)
 
@@ -70,6 +75,11 @@ def inventory_address(request: Request, inventory: str, view: str = "", /, **que
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> Response:
     root, asked = request.scope["root_path"], dict(request.query_params)
     asked_again = {name: value for name, value in asked.items() if name not in _NOT_KEPT}
+    refused = getattr(request.state, "refused", None)
+    # A form's answer comes back here. The result of a post is no view that could be opened again.
+    is_a_view = request.method == "GET"
+    path = quote(request.scope["path"].removeprefix(root))
+    here = path + _query({name: value for name, value in asked.items() if name in asked_again or name == "page"})
     if "inventory" in values:
         # Its views take their time zone and their wording from one of its accounts.
         values.setdefault("account", values["inventory"].account)
@@ -79,14 +89,26 @@ def render(request: Request, template: str, *, status: int = 200, **values: Any)
         asked=asked,
         to=partial(address, request),
         to_inventory=partial(inventory_address, request),
-        but=lambda **changes: _query(asked_again | changes) or "?",
+        path=root + path,
+        but=lambda **changes: root + path + _query(asked_again | changes),
+        and_back=lambda action: _with(action, back=here if is_a_view else None),
+        back=asked_at(request),
+        here=root + here,
+        refused=refused,
         **values,
     )
-    return HTMLResponse(page, status)
+    return HTMLResponse(page, refused.status if refused else status)
 
 
 def redirect(request: Request, account: AccountView, view: str, /, **query: object) -> Response:
     return RedirectResponse(address(request, account, view, **query), 303)
+
+
+def answered(request: Request, account: AccountView, view: str, /, **said: object) -> Response:
+    """Return to the view that the form was on, and say there what was done. `view` is for a form that names none."""
+    if back := asked_at(request):
+        return RedirectResponse(_with(request.scope["root_path"] + back, **said), 303)
+    return redirect(request, account, view, **said)
 
 
 def download(name: str, batches: Iterable[pa.RecordBatch]) -> Response:
@@ -104,6 +126,11 @@ def download_whole(name: str, csv: bytes) -> Response:
 
 def _attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{quote(name)}"'}
+
+
+def _with(address: str, **more: object) -> str:
+    query = _query(more)
+    return address + (query.replace("?", "&", 1) if "?" in address else query)
 
 
 def _query(values: dict[str, object]) -> str:

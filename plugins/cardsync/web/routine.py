@@ -23,7 +23,7 @@ SYNC = "sync_listings"
 RECONCILIATION = "reconcile_orders"
 
 # An older export may have yesterday's prices.
-_FRESH = timedelta(hours=12)
+FRESH = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Routine:
 
     @property
     def is_fresh(self) -> bool:
-        return self.export_at is not None and self.now - self.export_at < _FRESH and not self.problem
+        return self.export_at is not None and self.now - self.export_at < FRESH and not self.problem
 
     @property
     def next_step(self) -> Step:

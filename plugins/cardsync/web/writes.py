@@ -20,7 +20,7 @@ from cardsync.web.parquet import Flags, ParquetReader, Places
 
 _SHOWN = (*LISTING, "change", "price_rule")
 
-Show = Literal["all", "added", "changed", "removed", "cheaper", "unapplied"]
+Show = Literal["all", "added", "changed", "removed", "cheaper", "unapplied", "unsent"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Writes:
     def _shown(self, show: Show) -> Flags:
         if show == "all":
             return np.ones(self.plan.writes, dtype=bool)
+        if show == "unsent":
+            return np.arange(self.plan.writes) >= self.plan.acknowledged
         if show == "cheaper":
             return self._reader.flags(["sku", "price_cents", "old_price_cents", "quantity", "old_quantity"], _cheaper)
         if show == "unapplied":

@@ -213,17 +213,6 @@ class OrderView(View):
         sums = self._rows(sa.select(*group, sa.func.sum(each.cents)).group_by(*group))
         return [Takings(currency, kind, day, int(cents)) for currency, kind, day, cents in sums]
 
-    def findings(self, state: FindingState, kind: str, text: str, number: int) -> ResultPage[DatedFinding]:
-        """Oversells first, and then the newest. An empty `kind` means all."""
-        return self._page(DatedFinding, self._findings(state, kind, text), number)
-
-    def finding_subjects(self, state: FindingState, kind: Kind, text: str) -> list[str]:
-        """The subjects on every page of `findings`."""
-        return self._values(self._findings(state, kind, text).with_only_columns(findings.c.subject))
-
-    def count_findings(self, state: FindingState) -> dict[str, int]:
-        return self._tally(findings.c.kind, _STATES[state])
-
     def questions(self, order_ids: Collection[str]) -> list[DatedFinding]:
         """The unanswered questions about these orders' cards, dismissed or not."""
         asking = findings.c.kind.in_([Kind.ALREADY_OPEN, Kind.RESTOCK_UNDECIDED])
@@ -244,11 +233,11 @@ class OrderView(View):
         """Those of these ids that are stored orders."""
         return set(self._values(self._select(orders, "order_id").where(orders.c.order_id.in_(order_ids))))
 
-    def _findings(self, state: FindingState, kind: str, text: str) -> sa.Select[Any]:
-        query = self._select(findings, *DatedFinding.__dataclass_fields__)
+    def matching_findings(self, state: FindingState, kind: str, text: str) -> sa.Select[Any]:
+        """The query for this account's part of a `FindingView`. An empty `kind` means all."""
+        query = self._select(findings, "account", *DatedFinding.__dataclass_fields__)
         is_found = self._containing(text, *findings.c["subject", "sku"]) | self._labelled(text, findings.c.subject)
         query = query.where(_STATES[state], is_found)
-        query = query.order_by(findings.c.kind != Kind.OVERSOLD, findings.c.opened_at.desc(), *findings.primary_key)
         return query.filter_by(kind=kind) if kind else query
 
 

@@ -50,11 +50,12 @@ class StockView(View):
         )
         return list(map(UnbookedSale._make, self._rows(query)))
 
-    def till_files(self, text: str, number: int) -> ResultPage[ListedTillFile]:
-        """The waiting ones in the order to import them in, and then the others, newest first."""
+    def till_files(self, accounts: Collection[str], text: str, number: int) -> ResultPage[ListedTillFile]:
+        """Of these accounts, the waiting ones in the order to import them in, and then the others, newest first."""
         # A CASE stops at the first condition that fails, so the rows of imported files are never read.
         waiting = sa.case((WAITING, True), else_=False).label("waiting")
-        query = self._select(till_files).add_columns(waiting).where(self._containing(text, till_files.c.path))
+        query = sa.select(till_files, waiting).where(till_files.c.account.in_(accounts))
+        query = query.where(self._containing(text, till_files.c.path))
         waiting_since = sa.case((WAITING, till_files.c.created_at))
         ordered = query.order_by(waiting_since.nulls_last(), till_files.c.created_at.desc(), till_files.c.path)
         return self._page(ListedTillFile, ordered, number)

@@ -17,12 +17,10 @@ def _of_its_inventory(request: Request, account: NamedAccount) -> Response:
 
 def _of_its_first_account(request: Request, inventory: NamedInventory) -> Response:
     view = request.url.path.rpartition("/")[2]
-    view = view if view in INVENTORY_TABS else ""
     return RedirectResponse(address(request, inventory.account, view, **request.query_params), 303)
 
 
 # This router comes last, so a tab that has a route of its own never gets here.
-router.get("/inventories/{inventory}")(_of_its_first_account)
 for tab in INVENTORY_TABS:
     router.get(f"/accounts/{{account}}/{tab}")(_of_its_inventory)
     router.get(f"/inventories/{{inventory}}/{tab}")(_of_its_first_account)

@@ -1,22 +1,19 @@
-"""Runs, their plans, and the inventory rows that they could not read."""
+"""Runs and their plans."""
 
 from typing import Any
 
-import numpy as np
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from cardsync.alerts.runs import workflow_of
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.listings import Plan, PlanState
-from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.views.paging import ResultPage
 from cardsync.web.account import PREVIEW, AccountView, NamedAccount, ReadableAccounts
-from cardsync.web.parquet import ParquetReader, Places, Record, page_of
+from cardsync.web.health import has_stopped
+from cardsync.web.parquet import Record, page_of
 from cardsync.web.render import download, download_whole, redirect, render
 from cardsync.web.site import ScheduledRun
 from cardsync.web.writes import Show, Writes
-
-_REJECTED_TEXTS = ["sku", "value", "reason", "name"]
 
 router = APIRouter()
 
@@ -67,6 +64,7 @@ def run(
     about: dict[str, Any] = {"account": account, "workflow": workflow, "run_id": run_id, "ending": ending}
     about["scheduled"] = account.site.scheduler.find(account.dag_id(workflow), run_id)
     if every := _plans_of(account, workflow, run_id):
+        about["has_stopped"] = has_stopped(ending, about["scheduled"])
         return render(request, "plan", **about, plans=every, **_plan(account, _chosen(every, plan), show, q, page))
     touched = account.views.commands.of_run(run_id, page) if workflow == "send_commands" else None
     return render(request, "run", **about, page=touched)
@@ -84,25 +82,6 @@ def unmatched_download(account: NamedAccount, plan: str) -> Response:
     if not stored.unmatched:
         raise HTTPException(404, "That plan has no unmatched rows.")
     return download_whole(f"{account.name}-unmatched-{plan}.csv", account.files.read(stored.unmatched_path))
-
-
-@router.get("/accounts/{account}/rejected")
-def rejected_rows(request: Request, account: NamedAccount, snapshot: str = "", q: str = "", page: int = 1) -> Response:
-    read, found = _snapshot(account, snapshot), _NOTHING
-    if read and read.rejected_path:
-        reader = ParquetReader(account.files, read.rejected_path)
-        found = page_of(reader.at, _rejected(reader, read, q), page)
-    return render(request, "rejected", account=account, snapshot=read, page=found)
-
-
-@router.get("/accounts/{account}/rejected.csv")
-def rejected_download(account: NamedAccount, snapshot: str, q: str = "") -> Response:
-    read = _snapshot(account, snapshot)
-    if not (read and read.rejected_path):
-        raise HTTPException(404, "That snapshot has no unreadable rows.")
-    reader = ParquetReader(account.files, read.rejected_path)
-    batches = reader.at(_rejected(reader, read, q), ["line", *_REJECTED_TEXTS])
-    return download(f"{account.name}-rejected-{read.snapshot_id}.csv", (each.drop_columns("place") for each in batches))
 
 
 def _unended(account: AccountView, workflow: str) -> list[tuple[str, ScheduledRun]]:
@@ -162,18 +141,3 @@ def _stored_plan(account: AccountView, plan_id: str) -> Plan:
     if plan is None or plan.path is None:
         raise HTTPException(404, "That plan is no longer in the ledger.")
     return plan
-
-
-def _snapshot(account: AccountView, snapshot_id: str) -> Snapshot | None:
-    """The snapshot with this id, or else the inventory's newest."""
-    if not snapshot_id:
-        return account.last_read
-    if snapshot := account.views.runs.snapshot(snapshot_id, account.inventory_accounts):
-        return snapshot
-    raise HTTPException(404, "That snapshot is no longer in the ledger.")
-
-
-def _rejected(reader: ParquetReader, snapshot: Snapshot, text: str) -> Places:
-    if not text.strip():
-        return np.arange(snapshot.rejected)
-    return np.flatnonzero(reader.containing(text.strip(), _REJECTED_TEXTS))

@@ -53,6 +53,12 @@ addEventListener("load", () => {
   link.click();
 });
 
+// A refused form comes back under the address that it was posted to, where a reload would post it again.
+addEventListener("DOMContentLoaded", () => {
+  const refusal = document.querySelector("[data-address]");
+  if (refusal) history.replaceState(null, "", refusal.dataset.address);
+});
+
 // A reload would cancel a click, or the last reload, that still awaits its answer. After a download the view stays.
 let leavingUntil = 0;
 addEventListener("beforeunload", () => (leavingUntil = Date.now() + 30000));

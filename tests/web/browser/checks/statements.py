@@ -30,8 +30,8 @@ def test_a_failed_push_is_told_truly_through_dry_runs_and_a_cleared_task(page_fo
     listings = fact(account_card(page, "halted"), "Listings")
     expect(listings).to_have_text("5")
     warnings = concerns(page, "halted")
-    assert "sync_listings failed" in warnings
-    page.get_by_role("link", name="sync_listings failed").click()
+    assert "Updating the listings failed" in warnings
+    page.get_by_role("link", name="Updating the listings failed").click()
     correlation_id = re.search(r"X-Correlation-ID ([\w-]+)", page.locator(".banner.bad").first.inner_text())[1]
     run_view = page.url
 
