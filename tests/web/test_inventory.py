@@ -42,6 +42,15 @@ def test_one_unreadable_row_is_one_warning(visit, shop, annex):
     assert [row[1] for row in visit.follow(visit.get(TODAY), "could not be read").rows] == ["B"]
 
 
+def test_the_day_says_when_each_accounts_orders_were_read_and_reads_them_all(visit, shop, annex):
+    synced(shop, STOCK)
+    shop.clock.advance(hours=3)
+    assert "Orders last read shop 3 hours ago annex" in visit.get(TODAY).text
+    after = visit.submit(visit.get(TODAY), "Read orders now")
+    assert after.reply.url.path.endswith(TODAY)
+    assert {dag_id for dag_id, _ in visit.scheduler.runs} == {"shop_reconcile_orders", "annex_reconcile_orders"}
+
+
 def test_the_stock_is_never_an_export_that_the_guard_stopped(visit, shop, annex):
     synced(shop, cards(100))
     synced(shop, cards(10))

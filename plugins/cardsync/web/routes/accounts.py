@@ -9,6 +9,7 @@ from cardsync.web import held, nights
 from cardsync.web.account import AccountView, NamedAccount, ReadableAccounts
 from cardsync.web.health import health
 from cardsync.web.inventory import NamedInventory, inventories_of
+from cardsync.web.order_reads import order_reads
 from cardsync.web.render import answered, render
 from cardsync.web.work import Task, by_urgency, work_of
 
@@ -37,9 +38,14 @@ def overview(request: Request, readable: ReadableAccounts) -> Response:
 
 @router.get("/inventories/{inventory}")
 def today(request: Request, inventory: NamedInventory) -> Response:
-    held_sales = len(held.search(inventory, ""))
     return render(
-        request, "today", inventory=inventory, work=work_of(inventory), held_sales=held_sales, endings=nights.endings
+        request,
+        "today",
+        inventory=inventory,
+        work=work_of(inventory),
+        held_sales=len(held.search(inventory, "")),
+        reads=order_reads(inventory.shelf),
+        endings=nights.endings,
     )
 
 

@@ -19,7 +19,7 @@ router = APIRouter()
 
 Field = Annotated[str, Form()]
 
-_RETURNS_TO = ("", "orders", "pick-list", "slips", "packing")
+_RETURNS_TO = ("", "", "orders", "pick-list", "slips", "packing")
 
 
 @router.get("/inventories/{inventory}/orders")
