@@ -195,7 +195,8 @@ def test_a_decision_takes_the_right_to_edit_every_accounts_reconciliation(visit,
 
 def test_a_claimed_till_file_is_no_longer_offered(visit, shop, with_a_file):
     view = visit.get("/accounts/shop/till-files")
-    [[name, *_, state, actions]] = view.rows
+    [[file, *_, state, actions]] = view.rows
+    name = file.removesuffix(" shop")
     assert "in the file for TCGplayer" in state
     assert actions == ""
     assert visit.get(f"/accounts/shop/till-file.csv?name={name}").status == 409

@@ -134,7 +134,7 @@ def test_text_from_the_inventory_stays_text_on_the_page_and_in_a_spreadsheet(vis
     assert {row[0] for row in view.rows} == {sku, "=1+1"}
     history = visit.follow(view, sku)
     assert history.rows[0][1] == "added"
-    assert [len(each.soup("script")) for each in (view, history)] == [1, 1]
+    assert [each.soup.body("script") for each in (view, history)] == [[], []]
     assert {row["sku"] for row in downloaded(visit, view)} == {sku, "'=1+1"}
 
 

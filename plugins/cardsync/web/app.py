@@ -19,7 +19,6 @@ from cardsync.web.routes import (
     catalog,
     commands,
     findings,
-    inventories,
     orders,
     packing,
     rejected,
@@ -37,8 +36,7 @@ def build_app(site: Site) -> FastAPI:
     app.state.site = site
     app.add_middleware(BodyLimit)
     app.middleware("http")(auth_middleware)
-    subjects = (accounts, routine, orders, packing, catalog, cards, runs, findings, stock, rejected, commands)
-    for subject in (*subjects, inventories):
+    for subject in (accounts, routine, orders, packing, catalog, cards, runs, findings, stock, rejected, commands):
         app.include_router(subject.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, RequestValidationError, CardsyncError):

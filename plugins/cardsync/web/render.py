@@ -24,8 +24,8 @@ from cardsync.web.inventory import inventory_of
 # A new search or filter starts at the first page, and doesn't repeat what the last decision did.
 _NOT_KEPT = ("page", "done", "count", "already", "back")
 
-_OF_THE_INVENTORY = ("routine", "findings", "holds", "till-files", "rejected")
 INVENTORY_TABS = ("routine", "orders", "cards", "findings", "holds", "till-files", "rejected")
+"""The views that an account which sells cards leaves to its inventory."""
 
 
 def _labelled(rows: Markup, headings: Sequence[str]) -> Markup:
@@ -62,7 +62,7 @@ _TEMPLATES.globals.update(INVENTORY_TABS=INVENTORY_TABS, inventory_of=inventory_
 
 def address(request: Request, account: AccountView, view: str = "", /, **query: object) -> str:
     """The path of one of the account's views. It has no host, since browsers may come through a proxy."""
-    if account.sells and view in _OF_THE_INVENTORY:
+    if account.sells and view in INVENTORY_TABS:
         return inventory_address(request, inventory_of(account).name, view, **query)
     path = f"{request.scope['root_path']}/accounts/{quote(account.name)}{view and f'/{view}'}"
     return path + _query(query)

@@ -36,6 +36,7 @@ ACCOUNTS = {
     "outlet": stocked("shop"),
     "previewed": stocked("previewed"),
     "till": stocked("till"),
+    "stall": stocked("stall"),
     "halted": stocked("halted", api={"batch_size": 2}),
     "guarded": stocked("guarded"),
     "holding": stocked("holding"),

@@ -22,7 +22,12 @@ def open_tab(page, label):
 
 
 def tabs(page):
-    return page.locator(".tabs a").evaluate_all("links => links.map(link => link.href)")
+    """The addresses of an account's tabs and of its inventory's, from the account's summary."""
+    hrefs = "links => links.map(link => link.href)"
+    of_the_account = page.locator(".tabs a").evaluate_all(hrefs)
+    page.get_by_role("link", name="its inventory").click()
+    page.locator(".tabs [aria-current]", has_text="Today").wait_for()
+    return of_the_account + page.locator(".tabs a").evaluate_all(hrefs)
 
 
 def fact(page, label):

@@ -10,7 +10,7 @@ from cardsync.web.account import AccountView, NamedAccount, ReadableAccounts
 from cardsync.web.health import health
 from cardsync.web.inventory import NamedInventory, inventories_of
 from cardsync.web.order_reads import order_reads
-from cardsync.web.render import answered, render
+from cardsync.web.render import answered, redirect, render
 from cardsync.web.work import Task, by_urgency, work_of
 
 router = APIRouter()
@@ -52,6 +52,17 @@ def today(request: Request, inventory: NamedInventory) -> Response:
 @router.get("/accounts/{account}")
 def summary(request: Request, account: NamedAccount) -> Response:
     return render(request, "summary", account=account, health=health(account), charts=nights.charts(account))
+
+
+@router.get("/accounts/{account}/cards")
+@router.get("/accounts/{account}/holds")
+@router.get("/accounts/{account}/till-files")
+@router.get("/accounts/{account}/rejected")
+def view_of_its_inventory(request: Request, account: NamedAccount) -> Response:
+    """A bookmark of one of these under an account leads to the inventory's."""
+    if not account.sells:
+        raise HTTPException(404, f"{account.name} sells no cards, and so has no inventory.")
+    return redirect(request, account, request.url.path.rpartition("/")[2], **request.query_params)
 
 
 @router.post("/accounts/{account}/closing")

@@ -4,6 +4,7 @@ from tests.web.browser.checks.access import *  # noqa: F403
 from tests.web.browser.checks.acting import *  # noqa: F403
 from tests.web.browser.checks.cards import *  # noqa: F403
 from tests.web.browser.checks.commands import *  # noqa: F403
+from tests.web.browser.checks.inventory import *  # noqa: F403
 from tests.web.browser.checks.manapool import *  # noqa: F403
 from tests.web.browser.checks.orders import *  # noqa: F403
 from tests.web.browser.checks.phone import *  # noqa: F403

@@ -26,7 +26,7 @@ def test_an_export_is_uploaded_and_its_import_file_is_downloaded_and_confirmed(p
 
     page = page_for("uploading")
     view = framed(page)
-    view.get_by_role("link", name="uploading", exact=True).click()
+    view.get_by_role("region", name="uploading inventory").get_by_role("link", name="Morning routine").click()
     next_step = view.locator("[aria-current=step] h3")
     expect(next_step).to_have_text("Upload a fresh export")
     page.screenshot(path=tmp_path / "1-upload.png")

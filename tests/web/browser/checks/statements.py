@@ -34,6 +34,9 @@ def test_a_failed_push_is_told_truly_through_dry_runs_and_a_cleared_task(page_fo
     page.get_by_role("link", name="Updating the listings failed").click()
     correlation_id = re.search(r"X-Correlation-ID ([\w-]+)", page.locator(".banner.bad").first.inner_text())[1]
     run_view = page.url
+    expect(fact(page, "Plan")).to_have_text("cut short")
+    page.locator(".chip", has_text="Not sent").click()
+    expect(page.locator("tbody tr")).to_have_count(4)
 
     airflow.run(dag_id, dry_run=True)
     assert concerns(page, "halted") == warnings
