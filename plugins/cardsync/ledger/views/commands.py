@@ -69,11 +69,14 @@ class CommandView(View):
         query = self._commands().where(one_of(commands.c.order_id, order_ids))
         return self._all(_without_private_parts, query.order_by(None).order_by(commands.c.number))
 
-    def recent_carriers(self) -> list[str]:
-        """The carriers of the last shipments, the latest first."""
-        query = self._select(commands, "body").filter_by(effect="shipped").order_by(commands.c.number.desc())
-        carriers = [body.get("carrier") for body in self._values(query.limit(_RECENT_SHIPMENTS)) if body]
-        return [carrier for carrier in dict.fromkeys(carriers) if carrier]
+    def recent_carriers(self) -> dict[str, int]:
+        """The carriers of the last shipments, the latest first, each with the number of its last command."""
+        query = self._select(commands, "number", "body").filter_by(effect="shipped").order_by(commands.c.number.desc())
+        carriers: dict[str, int] = {}
+        for number, body in self._rows(query.limit(_RECENT_SHIPMENTS)):
+            if body and body.get("carrier"):
+                carriers.setdefault(body["carrier"], number)
+        return carriers
 
     def public_fields(self, command_id: str) -> dict[str, object]:
         """What the command asks for, as far as that can't name a buyer."""

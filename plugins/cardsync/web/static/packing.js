@@ -44,22 +44,27 @@ addEventListener("DOMContentLoaded", () => {
   if (!document.querySelector("[data-reading]")) trackingFields().find(isUnfilled)?.focus();
 });
 
-let lastEnterAt = -Infinity;
+// No person presses two keys as quickly as this.
+const SCANNER_MS = 50;
+let lastKeyAt = -Infinity;
 
-// A barcode scanner types the number and then Enter, which leads to the next order. After the last comes the button.
+// A barcode scanner types the number and then Enter or Tab, which leads to the next order, and at last to the button.
 addEventListener("keydown", (event) => {
   const field = event.target;
-  if (event.key !== "Enter" || !field.matches("input") || !field.closest("[data-scan]")) return;
+  const isFromAScanner = event.timeStamp - lastKeyAt < SCANNER_MS;
+  lastKeyAt = event.timeStamp;
+  if (!field.form?.querySelector("[data-scan]")) return;
+  const endsANumber = event.key === "Tab" && !event.shiftKey && field.matches("[data-tracking]") && field.value;
+  if (event.key !== "Enter" && !endsANumber) return;
+  // Some scanners end with two line ends. The second must neither pass over an order nor press the button.
+  if (isFromAScanner && !field.value) return event.preventDefault();
+  if (!field.matches("input")) return;
   event.preventDefault();
-  // Some scanners end with two line ends, and the second must not pass over an order.
-  const sinceTheLast = event.timeStamp - lastEnterAt;
-  lastEnterAt = event.timeStamp;
-  if (!field.value && sinceTheLast < 100) return;
   const stops = [...field.form.querySelectorAll("input[type=text], button.primary")];
   const following = stops.filter((stop) => field.compareDocumentPosition(stop) & Node.DOCUMENT_POSITION_FOLLOWING);
   const next = following.find((stop) => !stop.matches("[data-tracking]") || isUnfilled(stop));
-  next.focus();
-  next.scrollIntoView({ block: "center" });
+  next?.focus();
+  next?.scrollIntoView({ block: "center" });
 });
 
 addEventListener("click", ({ target }) => {
