@@ -40,13 +40,16 @@ VIEWS = {
     "Its steep price cuts": f"{RUN}&show=cheaper",
     "What of it was not sent": f"{RUN}&show=unsent",
     "Unreadable rows, searched": "/inventories/shop/rejected?q=price&page=200",
-    "Orders to ship": "/accounts/shop/orders",
-    "Their last page": "/accounts/shop/orders?page=2000",
-    "Orders, searched": "/accounts/shop/orders?q=number+4999",
-    "Orders, searched by an accented name": "/accounts/shop/orders?q=500+of+the+realm",
-    "Orders, all matching": "/accounts/shop/orders?q=realm",
+    "Orders to ship": "/inventories/shop/orders",
+    "Their last page": "/inventories/shop/orders?page=2000",
+    "Orders, searched": "/inventories/shop/orders?q=number+4999",
+    "Orders, searched by an accented name": "/inventories/shop/orders?q=500+of+the+realm",
+    "Orders, all matching": "/inventories/shop/orders?q=realm",
     "One order": "/accounts/shop/order?id=o-9999",
-    "Pick list": "/accounts/shop/pick-list",
+    "Pick list": "/inventories/shop/pick-list",
+    "Slips": "/inventories/shop/slips",
+    "Pack and ship": "/inventories/shop/packing",
+    "Orders, searched by a tracking number": "/inventories/shop/orders?q=LX000004999CA",
     "Cards, searched": "/accounts/shop/cards?q=realm+4999",
     "Cards, all matching": "/accounts/shop/cards?q=card",
     "Cards, none matching": "/inventories/shop/cards?q=card+nowhere",
@@ -75,6 +78,7 @@ def listings(dice):
             "condition": among("nm", "lp", "mp"),
             "finish": among("foil", "nonfoil"),
             "language": among("en", "fr", "ja"),
+            "bin": among(*(f"Box {number}" for number in range(900))),
             "price_cents": dice.integers(25, 9000, LISTINGS),
             "quantity": dice.integers(1, 12, LISTINGS),
         }
@@ -124,9 +128,11 @@ def add_orders(world, now):
     """All are of the last 30 days, so the chart of sales leaves none out."""
     order = {"status": "paid", "currency": "CAD", "total_cents": 600, "refunded_cents": 0, "revision": 1}
     times = [now - timedelta(seconds=24 * n) for n in range(ORDERS)]
-    insert(world, "orders", [dict(order, order_id=f"o-{n}", created_at=t, updated_at=t) for n, t in enumerate(times)])
+    names = [{"order_id": f"o-{n}", "label": f"1000-{n}"} for n in range(ORDERS)]
+    insert(world, "orders", [dict(order, **names[n], created_at=t, updated_at=t) for n, t in enumerate(times)])
     sales = [{"order_id": f"o-{n // 3}", "sku": f"SKU-{LISTINGS - 1 - n:07}"} for n in range(3 * ORDERS)]
-    insert(world, "order_lines", [dict(sale, line=n % 3, quantity=1, price_cents=200) for n, sale in enumerate(sales)])
+    line = {"quantity": 1, "to_ship": 1, "price_cents": 200}
+    insert(world, "order_lines", [dict(sale, **line, line=n % 3) for n, sale in enumerate(sales)])
     add_holds(world, now, sales)
     finding = {"kind": "unshipped", "sku": "", "detail": "Late.", "opened_at": now}
     insert(world, "findings", [dict(finding, subject=f"o-{n}") for n in range(OF_EACH)])
@@ -140,6 +146,12 @@ def add_orders(world, now):
         "updated_at": now,
     }
     insert(world, "commands", [command | each for each in sent])
+    shipment = command | {"action": "fulfil", "effect": "shipped", "run_id": "morning"}
+    shipments = [
+        dict(shipment, command_id=f"s-{n}", key=f"s-{n}", order_id=f"o-{n}", body={"tracking_number": f"LX{n:09}CA"})
+        for n in range(ORDERS)
+    ]
+    insert(world, "commands", shipments)
     insert(world, "attempts", [dict(each, sent_at=now, status=201) for each in sent])
 
 

@@ -60,6 +60,12 @@ def test_the_scanned_and_the_ticked_orders_ship_in_one_run_however_often_that_is
     assert [row[0] for row in visit.get(PACKING).rows] == ["o-2"]
 
 
+def test_each_view_leads_to_the_others(visit, sold):
+    for name in ("orders", "pick-list", "slips", "packing"):
+        links = visit.get(f"{HOME}/{name}").soup.select(".segments a")
+        assert [visit.get(link["href"]).status for link in links] == [200] * 4, name
+
+
 def test_the_carrier_is_remembered_and_the_tracking_number_is_found(visit, shop, sold):
     visit.submit(scan(visit, o_2="LX222CA"), "Ship 1 order")
     shop.send()

@@ -41,6 +41,7 @@ ACCOUNTS = {
     "guarded": stocked("guarded"),
     "holding": stocked("holding"),
     "short": stocked("short"),
+    "bench": stocked("bench", commands={"path": "bench-commands.csv"}),
     "uploading": ("snapcaster", {"inventory": {"upload": True}, "pricing": {"exchange_rate": 1}}),
     "queue": ("snapcaster", {}),
     "pool": ("manapool", {"inventory": {"path": "pool.csv"}, "pricing": {"currency": "USD"}}),

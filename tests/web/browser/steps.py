@@ -1,6 +1,9 @@
 """What a person does and reads in the browser."""
 
 from pathlib import Path
+from urllib.parse import urljoin
+
+from playwright.sync_api import expect
 
 TOO_WIDE = "[...document.querySelectorAll('html, .sheet')].filter(box => box.scrollWidth > box.clientWidth).length"
 PHONE = {"width": 390, "height": 800}
@@ -10,6 +13,23 @@ def framed(page):
     """The overview, in its frame within Airflow's own page."""
     page.goto("/plugin/cardsync")
     return page.frame_locator("iframe")
+
+
+def framed_at(page, address):
+    """One of the page's views, in that frame."""
+    framed(page).locator("main").wait_for()
+    frame = page.locator("iframe").element_handle().content_frame()
+    frame.goto(urljoin(page.url, address))
+    return frame
+
+
+def printed(page, button):
+    """The tab that a button opens, once the browser has begun to print it. It doesn't in Airflow's frame."""
+    page.context.add_init_script("addEventListener('beforeprint', () => { document.title = 'printing' })")
+    with page.context.expect_page() as opened:
+        button.click()
+    expect(opened.value).to_have_title("printing")
+    return opened.value
 
 
 def account_card(page, name):
@@ -43,7 +63,7 @@ def review(page, label, **fields):
     """Fill in an order's form, which leads to the confirmation. Return the button that confirms."""
     page.get_by_text(f"{label}…").click()
     for name, value in fields.items():
-        page.get_by_label(name.replace("_", " ")).fill(value)
+        page.locator("details[open]").get_by_label(name.replace("_", " ")).fill(value)
     page.get_by_role("button", name="Review").click()
     return page.get_by_role("button", name=label, exact=True)
 

@@ -27,7 +27,8 @@ def test_no_view_of_a_shared_shelf_names_the_other_account_or_its_orders_or_comm
         page, home = page_for(name), f"/cardsync/accounts/{name}"
         page.goto(home)
         views = ["orders?status=all", "orders?q=bolt", f"order?id={its_order}", "pick-list", "sku?sku=M1", "sku?sku=M2"]
-        for address in ("/cardsync/", *tabs(page), *(f"{home}/{view}" for view in views)):
+        packing = [f"/cardsync/inventories/{name}/{view}" for view in ("slips", "packing")]
+        for address in ("/cardsync/", *tabs(page), *packing, *(f"{home}/{view}" for view in views)):
             assert page.goto(address).ok
             assert re.findall(rf"\b(?:{'|'.join(hidden)})\b", page.content()) == [], address
 

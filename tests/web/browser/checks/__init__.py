@@ -7,6 +7,7 @@ from tests.web.browser.checks.commands import *  # noqa: F403
 from tests.web.browser.checks.inventory import *  # noqa: F403
 from tests.web.browser.checks.manapool import *  # noqa: F403
 from tests.web.browser.checks.orders import *  # noqa: F403
+from tests.web.browser.checks.packing import *  # noqa: F403
 from tests.web.browser.checks.phone import *  # noqa: F403
 from tests.web.browser.checks.routine import *  # noqa: F403
 from tests.web.browser.checks.runs import *  # noqa: F403

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.web.browser.steps import PHONE, TOO_WIDE, account_card, fact, framed, open_tab, review
+from tests.web.browser.steps import PHONE, TOO_WIDE, fact, framed_at, review
 from tests.web.visit import synced
 
 
@@ -19,7 +19,11 @@ def test_the_dag_alone_refunds_cancels_and_ships_and_each_only_once(page_for, ai
     page = page_for("shop")
     page.set_viewport_size(PHONE)
     page.goto(f"/cardsync/accounts/shop/order?id={unwanted}")
-    confirm = review(page, "Refund", amount="1.50")
+    confirm = review(page, "Refund", amount="150", reason="bent")
+    expect(page.get_by_label("Amount")).to_have_accessible_description("Only 8.20 is left to refund.")
+    expect(page.locator("details[open]").get_by_label("Reason")).to_have_value("bent")
+    page.get_by_label("Amount").fill("1.50")
+    page.get_by_role("button", name="Review").click()
     expect(page.get_by_role("heading", name=f"Refund 1.50 CAD on the order {unwanted}?")).to_be_visible()
     page.wait_for_load_state()
     assert page.evaluate(TOO_WIDE) == 0
@@ -28,7 +32,7 @@ def test_the_dag_alone_refunds_cancels_and_ships_and_each_only_once(page_for, ai
     confirm.dblclick()
     expect(page.get_by_role("status")).to_contain_text("was recorded")
     page.reload()
-    assert page.request.post(page.url, form=fields, headers={"Origin": airflow.url}).ok
+    assert page.request.post(page.url, form=fields | {"step": "confirm"}, headers={"Origin": airflow.url}).ok
     expect(page.get_by_text("is paused, so nothing is sent")).to_be_visible()
     assert list(shop.states.values()) == ["pending"]
     assert shop.posts() == []
@@ -48,9 +52,7 @@ def test_the_dag_alone_refunds_cancels_and_ships_and_each_only_once(page_for, ai
     assert shop.vendor.orders[unwanted]["status"] == "cancelled"
 
     page.set_viewport_size({"width": 1280, "height": 800})
-    view = framed(page)
-    account_card(view, "shop").click()
-    open_tab(view, "Orders")
+    view = framed_at(page, "/cardsync/accounts/shop/orders")
     view.locator(f"a[href$='/shop/order?id={wanted}']").click()
     review(view, "Ship").click()
     expect(view.locator(".heading .badge")).to_have_text("shipped")

@@ -140,3 +140,6 @@ def test_a_catalog_is_browsed(page_for, sellers, name, text, item_id):
     ids = page.locator("tbody td.code")
     expect(ids.first).to_have_text(item_id)
     expect(ids.filter(has_not_text=text)).to_have_count(0)
+    ids.first.get_by_role("link").click()
+    page.get_by_role("button", name="Review").click()
+    expect(page.get_by_role("button", name="Buy")).to_be_visible()

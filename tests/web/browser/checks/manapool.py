@@ -38,7 +38,7 @@ def test_a_day_at_mana_pool_with_sales_released_and_till_files_marked_all_togeth
     expect(page.locator(".facts")).to_contain_text("8 at 10.00 USD")
 
     airflow.unpause("pool_send_commands")
-    page.get_by_role("link", name=order_id).click()
+    page.get_by_role("link", name=pool.vendor.orders[order_id]["label"]).click()
     expect(page.get_by_text("Mana Pool's fee")).to_be_visible()
     expect(page.locator(".acts summary")).to_have_text(["Ship…"])
     review(page, "Ship", tracking_number="LX1").click()

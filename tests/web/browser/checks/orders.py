@@ -4,7 +4,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from tests.web.browser.steps import account_card, downloaded, fact, framed, open_tab, search
+from tests.web.browser.steps import downloaded, fact, framed_at, printed, search
 
 
 def test_the_list_opens_on_what_must_be_shipped_and_is_searched(page_for, airflow, shelf):
@@ -49,15 +49,13 @@ def test_every_order_id_links_to_its_order(page_for, airflow, shelf):
 
 def test_the_pick_list_is_by_game_set_and_name_and_is_downloaded_and_printed(page_for, airflow, shelf):
     page = page_for("front")
-    page.context.add_init_script("window.print = () => { document.title = 'printed' }")
-    view = framed(page)
-    account_card(view, "front").click()
-    open_tab(view, "Orders")
+    view = framed_at(page, "/cardsync/accounts/front/orders")
     view.get_by_role("link", name="Pick list").click()
     others = [("Lightning Bolt", "1", shelf.oversold)] if airflow.shows("annex", to_user_of="front") else []
     picks = ["1 × Animate Wall", f"{1 + len(others)} × Lightning Bolt", "1 × Air Elemental", "2 × Pokémon Center"]  # noqa: RUF001
     expect(view.locator(".pick")).to_have_count(len(picks))
     expect(view.locator(".pick")).to_contain_text(picks)
+    expect(view.locator("p:has(.badge:text-is('oversold')) a")).to_have_text([order_id for _, _, order_id in others])
 
     rows = csv.DictReader(downloaded(page, view.get_by_text("Download CSV")).splitlines())
     assert [(row["name"], row["quantity"], row["order_id"]) for row in rows] == [
@@ -68,9 +66,8 @@ def test_the_pick_list_is_by_game_set_and_name_and_is_downloaded_and_printed(pag
         ("Pokémon Center", "2", shelf.to_ship),
     ]
 
-    view.get_by_role("button", name="Print").click()
-    expect(page).to_have_title("printed")
-    expect(page.locator(".pick")).to_contain_text(picks)
+    tab = printed(page, view.get_by_role("button", name="Print"))
+    expect(tab.locator(".pick")).to_contain_text(picks)
 
 
 def test_sql_has_the_cards_of_order_lines_and_the_revision_of_a_finding(airflow, shelf):

@@ -14,8 +14,9 @@ def test_every_view_fits_a_phone_and_a_long_id_pushes_nothing_out(page_for, sell
         "front": [f"order?id={shelf.to_ship}"],
         "annex": [f"order?id={shelf.oversold}", f"command?id={'r' * 100}"],
     }[name]
+    packing = [f"/cardsync/inventories/{name}/{view}" for view in ("orders", "slips", "packing")]
     page.goto(home)
-    for address in ("/cardsync/", *tabs(page), *(f"{home}/{view}" for view in views)):
+    for address in ("/cardsync/", *tabs(page), *packing, *(f"{home}/{view}" for view in views)):
         assert page.goto(address).ok
         for width in (390, 1000):
             page.set_viewport_size({"width": width, "height": 800})
