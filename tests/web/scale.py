@@ -134,7 +134,7 @@ def add_orders(world, now):
     line = {"quantity": 1, "to_ship": 1, "price_cents": 200}
     insert(world, "order_lines", [dict(sale, **line, line=n % 3) for n, sale in enumerate(sales)])
     add_holds(world, now, sales)
-    finding = {"kind": "unshipped", "sku": "", "detail": "Late.", "opened_at": now}
+    finding = {"kind": "price_mismatch", "sku": LAST_SKU, "detail": "Late.", "opened_at": now}
     insert(world, "findings", [dict(finding, subject=f"o-{n}") for n in range(OF_EACH)])
     sent = [{"command_id": f"rma-{n}", "key": f"key-{n}", "run_id": "night"} for n in range(OF_EACH)]
     command = {"action": "refund", "fingerprint": "", "state": "succeeded", "detail": "", "generation": 0}

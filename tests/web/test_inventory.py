@@ -82,7 +82,7 @@ def test_one_price_drop_is_one_finding_and_one_approval(visit, shop, annex):
     both_synced(shop, annex, CHEAP)
     assert visit.get(TODAY).concerns == ["2 steep price drops wait for approval"]
     view = visit.get(f"{TODAY}/findings?q=A")
-    assert [row[1:3] for row in view.rows] == [["9.90, 9.00", "A"]]
+    assert [row[1:3] for row in view.rows] == [["9.90, 9.00", "A Card A"]]
     visit.submit(view, "Approve")
     both_synced(shop, annex, CHEAP)
     assert prices(shop) == [900, 8000]

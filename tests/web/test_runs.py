@@ -56,6 +56,7 @@ def test_a_push_that_stopped_shows_how_far_it_came(visit, world):
     assert [row[-1] for row in view.rows] == ["applied", "applied", "unconfirmed", "unconfirmed"]
     assert "pushing" not in view.text
     assert [row[0] for row in visit.follow(view, "Not sent").rows] == ["C00002", "C00003"]
+    assert "X-Correlation-ID" not in visit.get("/").text
     unsent = visit.follow(visit.get("/"), "2 changes to the listings not sent")
     assert [row["sku"] for row in downloaded(visit, unsent)] == ["C00002", "C00003"]
 

@@ -1,5 +1,6 @@
 """How an account stands, and what needs a person, the most urgent first."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,9 @@ from cardsync.web.inventory import InventoryView, inventory_of
 from cardsync.web.site import ScheduledRun
 from cardsync.web.wording import counted
 from cardsync.web.writes import Writes
+
+# What a vendor's support would ask for. It is on the run's own view.
+_REQUEST = re.compile(r" \([A-Z]+ /[^()]*X-Correlation-ID [^()]*\)")
 
 _WORK = {
     "sync_listings": "Updating the listings",
@@ -234,7 +238,7 @@ def _reason(account: AccountView, run: Run) -> str:
     """Why a run failed. For one that the guard stopped, this is shorter than the run's message."""
     stopped = [plan for plan in account.views.runs.plans_of(run.run_id) if plan.state == PlanState.BLOCKED]
     if run.state != RunStatus.BLOCKED or not stopped:
-        return run.message
+        return _REQUEST.sub("", run.message)
     return f"{stopped[-1].reason} {_sent_instead(account.stores.listings.sent_for(stopped[-1]))}"
 
 

@@ -156,13 +156,15 @@ def _listed(inventory: InventoryView, state: FindingState, kind: str, text: str,
         is_listed = state != "closed" and kind in ("", of_kind) and of_kind in kinds
         return ForAll.of(_answerable(inventory, workflow, state, of_kind, text) if is_listed else [], of_kind)
 
+    skus = {row.finding.sku for row in rows if row.finding.sku}
+    skus |= {hold.sku for row in rows for hold in row.holds if hold.in_doubt}
     return {
         "shelf": inventory.shelf,
         "page": found,
         "rows": rows,
         "kinds": kinds,
         "state": state,
-        "cards": cards.by_sku(inventory.account, {hold.sku for row in rows for hold in row.holds if hold.in_doubt}),
+        "cards": cards.by_sku(inventory.account, skus),
         "already_open": {answer: for_all(Kind.ALREADY_OPEN, workflow) for answer, workflow in _ACTED_ON_BY.items()},
         "price_drops": for_all(Kind.PRICE_DROP, _SYNC),
     }
