@@ -6,6 +6,7 @@ import random
 import sys
 import threading
 import uuid
+from collections import Counter
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -253,10 +254,30 @@ class Cardsync:
     def approve_price(self, account, finding):
         self.world.sellers[account].person.dismiss_finding(finding.kind, finding.subject, finding.sku)
 
+    def shows_as_it_is(self, order, cards_by_sku):
+        shown = Counter()
+        for line in self.world.sellers[order.account].table("order_lines", order_id=order.id):
+            shown[cards_by_sku[line.sku]] += line.to_ship
+        return shown == order.units
+
+    def record_command(self, account, row):
+        with self._job(account, "page") as job:
+            record(job, read_rows(job.account, [row]))
+
+    def refused_shipments(self, account):
+        failed = self.world.sellers[account].table("commands", action="fulfil", state="failed")
+        return [command.order_id for command in failed if "The order has changed" in command.detail]
+
+    def reissue(self, account, command_id):
+        self.world.sellers[account].person.reissue(command_id)
+
+    def keep_out_of_stock(self, account, order_id):
+        self.world.sellers[account].clerk.restock(order_id, {})
+
     def return_to_stock(self, account, order_id):
         clerk = self.world.sellers[account].clerk
         holds = clerk.stores.stock.of_orders([order_id])[order_id]
-        clerk.restock(order_id, {hold.sku: hold.units for hold in holds})
+        clerk.restock(order_id, {hold.sku: hold.in_doubt for hold in holds})
 
     def till_folder(self, account):
         return self.world.files.root / account / "adjustments"

@@ -26,6 +26,7 @@ class Card:
     """The cell of its last row that can't be read: "price" or "quantity"."""
     orders: list = field(default_factory=list)
     touched_at: float = -inf
+    remade_at: float = -inf
     story: deque = field(default_factory=lambda: deque(maxlen=14))
 
     @property
@@ -65,6 +66,31 @@ class Order:
     imported: Counter = field(default_factory=Counter)
     imported_at: float = -inf
     is_in_a_till_file: bool = False
+    gone: Counter = field(default_factory=Counter)
+    """Those of its units that were refunded as missing. They stay off the shelf."""
+    names_a_card: bool = False
+    """It has a refund that says what became of a card."""
+    awaits_its_refund: bool = False
+    """cardsync isn't known to have seen that refund succeed."""
+    has_an_unnamed_refund: bool = False
+    was_edited: bool = False
+    is_packed_wrongly: bool = False
+    is_reconciled: bool = False
+    """A whole reconciliation has run since it last changed."""
+
+    @property
+    def to_ship(self):
+        return self.units - self.gone if self.state == "open" else Counter()
+
+    @property
+    def may_keep_its_cards(self):
+        """Whether cardsync can't know yet which of its cards are back in stock."""
+        return self.awaits_answer or self.awaits_its_refund
+
+    def ship(self, now):
+        self.state = "shipped"
+        self.changed_at = now
+        self.is_reconciled = False
 
 
 class Books:
@@ -74,6 +100,7 @@ class Books:
         self.orders = {}
         self.refunds = {}
         """The cents of the refund that the shop has asked for, by Snapcaster's order id."""
+        self.refund_rows = []
 
     def give_sku(self, card, sku):
         card.skus.append(sku)
@@ -92,9 +119,12 @@ class Books:
         order.units = Counter(units)
         order.most_units |= order.units
         order.changed_at = now
+        order.is_reconciled = False
 
     def with_state(self, state, account=None):
-        return [each for each in self.orders.values() if each.state == state and account in (None, each.account)]
+        """Staff leave an order alone while its refund is on its way."""
+        orders = [each for each in self.orders.values() if each.state == state and account in (None, each.account)]
+        return [each for each in orders if not each.awaits_its_refund]
 
 
 def in_money(cents):

@@ -94,7 +94,7 @@ def _happen(life, name):
     # An outage may already be there when the watcher's next run begins.
     if name != "outage":
         life.prepare_for_an_event()
-    actor = life.trade if hasattr(life.trade, name) else life.mishaps
+    actor = next(each for each in (life.trade, life.parcels, life.mishaps) if hasattr(each, name))
     getattr(actor, name)()
 
 

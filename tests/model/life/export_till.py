@@ -278,6 +278,6 @@ class ExportTill:
 def _kept_for(order, card, reading):
     """The units that the order may keep off sale. Cards that it gave back stay off until an export shows them."""
     export_shows_it = order.imported[card] == order.units[card] and order.imported_at < reading.at
-    if order.awaits_answer or (order.is_in_a_till_file and not export_shows_it):
+    if order.may_keep_its_cards or (order.is_in_a_till_file and not export_shows_it):
         return order.most_units[card]
     return order.units[card]

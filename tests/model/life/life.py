@@ -18,6 +18,7 @@ from tests.model.life.judges import Judges
 from tests.model.life.markets import ManaPool, Snapcaster
 from tests.model.life.mishaps import Mishaps
 from tests.model.life.network import Network
+from tests.model.life.parcels import Parcels
 from tests.model.life.person import Person
 from tests.model.life.scheduler import Scheduler
 from tests.model.life.shopify_till import ShopifyTill
@@ -68,6 +69,7 @@ class Life:
         self.vigil = Vigil(self)
         self.person = Person(self, self.dice_for("person"))
         self.trade = Trade(self, self.dice_for("trade"))
+        self.parcels = Parcels(self, self.dice_for("parcels"))
         self.mishaps = Mishaps(self, self.dice_for("mishaps"))
         self._unstocked = deque(self._make_card(number) for number in range(1, shop.cards + _CARDS_STILL_TO_COME))
         self._steep_moves = []
@@ -110,6 +112,8 @@ class Life:
     def run_the_dags(self):
         """As at two in the morning, when each account's sync and reconciliation start together."""
         scheduler = self.scheduler
+        if any(order.awaits_its_refund for order in self.books.orders.values()):
+            self.parcels.send_refunds()
         scheduler.wait_for([start(name) for name in ACCOUNTS for start in (scheduler.sync, scheduler.reconcile)])
 
     def write_settings(self):
@@ -180,6 +184,8 @@ class Life:
 
     def after_run(self, run):
         self.judges.after_run(run)
+        if run.workflow == "send_commands":
+            self.parcels.after_commands(run)
         if run.workflow == "sync_listings" and run.colour == "green":
             self._good_sync_began_at[run.account] = run.started_at
             all_synced_since = min(self._good_sync_began_at.values())
@@ -194,6 +200,8 @@ class Life:
         self.judges.observe_write(vendor, written)
         if vendor == "shopify":
             self.till.note_bookings()
+        if request.path.endswith("/refunds"):
+            self.parcels.note_refunds()
         is_work = any(part in request.path for part in ("/orders/", "inventoryAdjust", "/files/", "/batch"))
         if written or is_work:
             self.vigil.note_work()

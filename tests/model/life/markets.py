@@ -49,6 +49,9 @@ class Snapcaster:
         sku = next(sku for sku in units if self._books.by_sku[sku] is card)
         self.vendor.edit(order_id, units - Counter([sku]))
 
+    def has_shipped(self, order_id):
+        return self.vendor.orders[order_id]["status"] == "shipped"
+
     def cancel(self, order_id):
         self.vendor.cancel(order_id)
 
@@ -91,6 +94,9 @@ class ManaPool:
 
     def sell(self, units):
         return self.vendor.sell({self._products[card]: count for card, count in units.items()})
+
+    def has_shipped(self, order_id):
+        return self.vendor.orders[order_id]["latest_fulfillment_status"] == "shipped"
 
     def cancel(self, order_id):
         self.vendor.refund(order_id)

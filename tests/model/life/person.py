@@ -69,13 +69,19 @@ class Person:
     def _oversold(self, account, finding):
         order = self._life.books.orders[account, finding.subject]
         is_really_short = any(card.free < 0 for card in order.units)
-        if order.state == "open" and is_really_short:
+        if order.state != "open" or order.awaits_its_refund or not is_really_short:
+            return
+        if not self._life.parcels.refund_an_oversold_card(order, self._life.books.by_sku[finding.sku]):
             self._life.trade.cancel(order)
 
     def _restock(self, account, finding):
         order = self._life.books.orders[account, finding.subject]
+        if order.state == "shipped":
+            # The refund was only a discount.
+            self._cardsync.keep_out_of_stock(account, order.id)
+            return
         self._cardsync.return_to_stock(account, order.id)
-        order.awaits_answer = False
+        order.awaits_answer = order.is_reconciled = False
         order.answered_at = order.changed_at = self._life.timeline.seconds
         self._life.happen(list(order.most_units), "person", f"a person returns the cards of {order.id} to stock")
 

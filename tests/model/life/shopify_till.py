@@ -27,11 +27,27 @@ class ShopifyTill:
     # What staff do
 
     def add_card(self, card):
-        sku = f"SIM-{card.number}-EN-NF-1"
-        self._life.books.give_sku(card, sku)
+        self._life.books.give_sku(card, f"SIM-{card.number}-EN-NF-1")
+        self._add_variant(card, dict.fromkeys(self.locations, 0) | {MAIN: card.owned})
+
+    def remake(self, card):
+        old = self._variants[card]
+        with self._shopify.lock:
+            del self._shopify.variants[old.number]
+        self._add_variant(card, {location: level.available for location, level in old.levels.items()})
+        self.set_status(card)
+        card.remade_at = self._life.timeline.seconds
+        for order in card.orders:
+            order.is_reconciled = False
+
+    def set_on_hand(self, card, units):
+        elsewhere = sum(level.on_hand for location, level in self._variants[card].levels.items() if location != MAIN)
+        self._shopify.count(card.skus[0], units - elsewhere)
+
+    def _add_variant(self, card, available):
         number = self._shopify.add_variant(
-            sku,
-            dict.fromkeys(self.locations, 0) | {MAIN: card.owned},
+            card.skus[0],
+            available,
             in_money(card.cents),
             f"{card.name} [Simulated]",
             {"Title": "Near Mint"},
@@ -86,11 +102,17 @@ class ShopifyTill:
         """The copies that nothing entitles cardsync to keep back."""
         if not card.is_active:
             return 0
-        kept = sum((order.most_units if order.awaits_answer else order.units)[card] for order in card.orders)
+        kept = sum((order.most_units if order.may_keep_its_cards else order.units)[card] for order in card.orders)
         return max(card.owned - kept, 0)
 
     def price(self, card):
         return card.cents
+
+    def reserved_for(self, order, card):
+        moves = [move for move in self._shopify.reservations if move["variant"] == self._variants[card].number]
+        return sum(
+            move["delta"] for move in moves if unquote(move["reference"]).endswith(f"/{order.account}-{order.id}")
+        )
 
     def note_bookings(self):
         """Note each new write-back on the order that it names."""

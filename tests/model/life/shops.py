@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-# Times a day, on average. Each is a method of `Trade` or of `Mishaps`.
+# Times a day, on average. Each is a method of `Trade`, `Parcels` or `Mishaps`.
 _ANY_SHOP = {
     "counter_sale": 2.5,
     "snapcaster_sale": 2,
@@ -25,8 +25,10 @@ _ANY_SHOP = {
     "broken_settings": 0.2,
     "sync_by_hand": 0.2,
     "restore": 0.05,
+    "partial_refund": 0.8,
+    "edit_before_shipping": 0.4,
 }
-_LIVE = {"status_change": 0.4, "new_location": 0.1}
+_LIVE = {"status_change": 0.4, "new_location": 0.1, "binder_count": 1.2, "remade_product": 0.5}
 _EXPORTED = {"garbled_row": 0.6, "broken_export": 0.25, "repricing": 0.4, "stock_count": 0.03}
 
 

@@ -81,13 +81,17 @@ class Trade:
 
     # Orders
 
-    def edit(self):
+    def edit(self, order=None, before=lambda: None):
+        """Return whether there was an edit to make. `before` is called just before it."""
         life = self._life
         market = life.markets["snapcaster"]
-        order = self._recent(self._books.with_state("open", "snapcaster"))
+        orders = [each for each in self._books.with_state("open", "snapcaster") if each.id not in self._books.refunds]
+        order = order or self._recent(orders)
         added = self._pick(lambda card: market.offer(card).quantity)
         if order is None or added is None:
-            return
+            return False
+        before()
+        order.was_edited = True
         if order.units.total() > 1 and self._dice.random() < 0.5:
             card = self._dice.choice(list(order.units))
             market.take_from_order(order.id, card)
@@ -98,6 +102,7 @@ class Trade:
             units = order.units + Counter([card])
         self._books.set_units(order, units, life.timeline.seconds)
         life.happen([card], "snapcaster", f"{order.id} is edited to have {units[card]}")
+        return True
 
     def cancellation(self):
         if order := self._recent(self._books.with_state("open", self._dice.choice(ACCOUNTS))):
@@ -113,7 +118,7 @@ class Trade:
         order.awaits_answer = order.account == "manapool" or was_oversold
         order.state = "cancelled"
         life.markets[order.account].cancel(order.id)
-        self._books.set_units(order, {}, life.timeline.seconds)
+        self._books.set_units(order, order.gone, life.timeline.seconds)
         life.happen(cards, order.account, f"{order.id} is cancelled")
 
     def shipping(self):
@@ -124,7 +129,7 @@ class Trade:
             waiting = self._books.with_state("open", account)
             orders = [order for order in waiting if all(card.free >= 0 for card in order.units)]
             for order in orders:
-                order.state = "shipped"
+                order.ship(life.timeline.seconds)
                 if not by_command:
                     life.markets[account].vendor.ship(order.id)
             if orders and by_command:
@@ -133,14 +138,15 @@ class Trade:
             life.announce(f"{len(orders)} parcels ship on {account}{' by command' if by_command else ''}")
 
     def refund(self):
-        """A little money back for a late parcel. The file of commands keeps its old rows, so they come again."""
+        """A little money back for a late parcel."""
         vendor = self._life.box.snapcaster
         shipped = [key for key, order in vendor.orders.items() if order["status"] == "shipped"]
+        shipped = [key for key in shipped if key not in self._books.refunds]
         if order_id := self._recent([key for key in shipped if vendor.orders[key]["totalCents"] > 2]):
             self._books.refunds[order_id] = 1
-            row = {"action": "refund", "amount": "0.01"}
-            rows = [{"id": f"rma-{key}", "order_id": key, **row} for key in self._books.refunds]
-            self._life.scheduler.send_commands("snapcaster", rows)
+            row = {"id": f"rma-{order_id}", "action": "refund", "order_id": order_id, "amount": "0.01"}
+            self._books.refund_rows.append(row)
+            self._life.parcels.send_refunds()
 
     # Stock
 
@@ -166,7 +172,7 @@ class Trade:
 
     def stock_count(self):
         """Most of the shelf is counted. Cards with open orders are left out."""
-        cards = [card for card in self._books.cards if not any(order.state == "open" for order in card.orders)]
+        cards = [card for card in self._books.cards if not any(order.to_ship for order in card.orders)]
         changes = {}
         for card in self._some(cards, len(cards) * 0.65):
             changes[card] = self._dice.choice([-1, 1]) if self._is_on_the_shelf(card) else 1

@@ -1,8 +1,9 @@
-"""Which refunds, write-backs and till rows are doubled or lost?"""
+"""Which refunds, write-backs, reserves and till rows are doubled or lost, and which parcels are wrong?"""
 
 from collections import Counter
 
 from tests.model.life.judges.judge import Judge
+from tests.model.life.timeline import MINUTE
 from tests.model.life.troubles import Kind
 
 
@@ -17,7 +18,11 @@ class Money(Judge):
         is_whole = run.colour == "green" and not self.troubles.since(run.started_at, Kind.LATE_ORDERS, Kind.RESTORE)
         for order in self.life.books.orders.values():
             has_been_read = run.workflow == "reconcile_orders" and order.changed_at < run.started_at
-            self._check_order(order, must_be_booked=is_whole and has_been_read and order.account == run.account)
+            must_be_booked = is_whole and has_been_read and order.account == run.account
+            self._check_order(order, must_be_booked)
+            self._check_parcel(order)
+            if must_be_booked and self.life.till.is_live and not order.is_reconciled:
+                self._check_reserves(order, run)
         asked = [row["order_id"] for row in run.values.get("rows", ()) if row["action"] == "refund"]
         self._check_refunds(asked if is_whole else ())
 
@@ -31,12 +36,34 @@ class Money(Judge):
         for card in {**order.most_units, **order.sent_to_till}:
             taken = order.sent_to_till[card]
             is_possible = 0 <= taken <= order.most_units[card]
-            is_right = taken == order.units[card] or order.awaits_answer
+            is_right = taken == order.units[card] or order.may_keep_its_cards
             if (is_possible and (is_right or not must_be_booked)) or (order, card) in self._judged:
                 continue
             self._judged.add((order, card))
             detail = f"The till was told of {taken} for {order.id}, which has {order.units[card]}."
             self.fault("a booking was lost" if is_possible else "a booking was doubled", detail, order.account, card)
+
+    def _check_parcel(self, order):
+        if order.is_packed_wrongly and self.life.markets[order.account].has_shipped(order.id):
+            order.is_packed_wrongly = False
+            self.fault("an edited order was shipped as it was packed", f"Order {order.id}.", order.account)
+
+    def _check_reserves(self, order, run):
+        """A reserve makes no run red, so only a run that nothing disturbed must have seen to it."""
+        life = self.life
+        changed_at = max(order.changed_at, *(card.remade_at for card in order.most_units))
+        is_on_its_way = order.state == "shipped" and not life.markets[order.account].has_shipped(order.id)
+        is_recent = changed_at > run.started_at - 20 * MINUTE
+        if is_on_its_way or is_recent or order.may_keep_its_cards:
+            return
+        if self.troubles.since(run.started_at - 20 * MINUTE, Kind.OUTAGE, Kind.DEAD_WORKER, Kind.BROKEN_SETTINGS):
+            return
+        order.is_reconciled = True
+        for card in order.most_units:
+            reserved = life.till.reserved_for(order, card)
+            if reserved != order.to_ship[card]:
+                detail = f"{reserved} are reserved for {order.id}, which has {order.to_ship[card]} to ship."
+                self.fault("a reserve is wrong", detail, order.account, card)
 
     def _check_refunds(self, must_be_paid):
         paid = Counter()

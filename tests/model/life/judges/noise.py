@@ -37,7 +37,7 @@ class Noise(Judge):
         self.fault("an unexpected error", f"In {where}: {error!r}\n{''.join(error.__notes__)}")
 
     def after_run(self, run):
-        if run.colour == "green":
+        if run.colour == "green" or self._refuses_an_edited_order(run.message):
             return
         causes = _OF_A_STOP if run.colour == "stopped" else _OF_A_FAILURE
         if not any(touches(each, run.account) for each in self.troubles.since(run.started_at - MINUTE, *causes)):
@@ -55,6 +55,8 @@ class Noise(Judge):
 
     def _has_a_cause(self, alert):
         recently = self.now - _LINGER
+        if alert.topic == "failure" and self._refuses_an_edited_order(alert.body):
+            return True
         match alert.topic:
             case "recovery":
                 return True
@@ -68,10 +70,14 @@ class Noise(Judge):
                 return self.troubles.since(recently, *_OF_A_FAILURE, *_OF_A_STOP)
         return self.troubles.since(recently, Kind.MASS_CHANGE, *_OF_A_FAILURE, *_OF_A_STOP)
 
+    def _refuses_an_edited_order(self, text):
+        refused = re.findall(r"'ship-(\S+)' failed\. Not sent: The order has changed", text)
+        return refused and all(self.life.books.orders["snapcaster", order_id].was_edited for order_id in refused)
+
     def _repeats_a_cause(self, alert):
         """Whether one outage or one mistake is all that has been wrong, and it has had its alert."""
         troubles = self.troubles.since(self.now - _LINGER, *_OF_A_FAILURE, *_OF_A_STOP)
-        if alert.topic not in _OF_A_BREAKDOWN or len(troubles) != 1:
+        if alert.topic not in _OF_A_BREAKDOWN or len(troubles) != 1 or self._refuses_an_edited_order(alert.body):
             return False
         [trouble] = troubles
         earlier = [each for each in self.life.scheduler.alerts[:-1] if each.at > trouble.start]
@@ -86,7 +92,7 @@ class Noise(Judge):
             self.fault("a second digest in a day", alert.body[:400])
         for paragraph in alert.body.split("\n\n")[:-1]:
             account, _, title = paragraph.splitlines()[0].partition(": ")
-            if not self._waits_for_a_person(account, title):
+            if not (self._waits_for_a_person(account, title) or self._refuses_an_edited_order(paragraph)):
                 self.fault(f"in the digest: {title}", paragraph[:600], account)
 
     def _waits_for_a_person(self, account, title):
@@ -96,7 +102,10 @@ class Noise(Judge):
         orders = [order for order in books.orders.values() if order.account == account]
         match title.removesuffix(" findings"):
             case "restock_undecided":
-                return any(order.awaits_answer for order in orders)
+                shipped = [order for order in orders if order.state == "shipped" and order.has_an_unnamed_refund]
+                return shipped or any(order.awaits_answer for order in orders)
+            case "foreign_refund":
+                return any(order.has_an_unnamed_refund for order in orders)
             case "price_drop":
                 return self.life.judges.price.last_steep_cut_at > lately
             case "not_imported" | "not_booked":

@@ -1,0 +1,140 @@
+"""What happens between a sale and its parcel: refunds of single cards, late edits, and counts of the shelf."""
+
+from collections import Counter
+
+from tests.model.life.books import in_money
+from tests.model.life.timeline import MINUTE
+from tests.model.life.troubles import Kind
+
+
+class Parcels:
+    def __init__(self, life, dice):
+        self._life = life
+        self._books = life.books
+        self._dice = dice
+        self._unpaid = {}
+        """The card of each refund that Snapcaster has yet to pay, and whether it stays deducted."""
+
+    # Refunds
+
+    def partial_refund(self):
+        """One card of an unshipped order is refunded: the buyer no longer wants it, or it can't be found."""
+        orders = [order for order in self._refundable_orders() if all(card.free >= 0 for card in order.units)]
+        if not orders:
+            return
+        order = self._dice.choice(orders)
+        card = self._dice.choice(list(order.units))
+        how = self._dice.choice(["returns", "is missing", "is not named"])
+        if how == "is not named":
+            cents = self._line(order, card)["priceCents"]
+            self._books.refunds[order.id] = cents
+            self._life.box.snapcaster.refund(order.id, cents)
+            order.has_an_unnamed_refund = True
+            self._life.happen([card], "snapcaster", f"its price is refunded on {order.id}, which still has it")
+        else:
+            self._refund(order, card, restock=how == "returns", stays_deducted=how == "is missing")
+
+    def refund_an_oversold_card(self, order, card):
+        """Return whether it could. Only Shopify's count is put right by that."""
+        can = self._life.till.is_live and order in self._refundable_orders() and card.free < 0 and order.units[card]
+        if can:
+            self._refund(order, card, restock=False, stays_deducted=False)
+        return can
+
+    def send_refunds(self):
+        """The file of commands keeps its old rows, so they come again."""
+        return self._life.scheduler.send_commands("snapcaster", list(self._books.refund_rows))
+
+    def note_refunds(self):
+        """A card leaves its order when Snapcaster pays the refund."""
+        life = self._life
+        paid = {refund["orderId"] for refund in life.box.snapcaster.refunds} if self._unpaid else ()
+        for order in [order for order in self._unpaid if order.id in paid]:
+            card, stays_deducted = self._unpaid.pop(order)
+            if stays_deducted:
+                order.gone[card] += 1
+            units = order.units if stays_deducted else order.units - Counter([card])
+            self._books.set_units(order, units, life.timeline.seconds)
+            life.happen([card], "snapcaster", f"one is refunded on {order.id}, which now takes {units[card]}")
+
+    def _refundable_orders(self):
+        orders = self._books.with_state("open", "snapcaster")
+        return [order for order in orders if order.units.total() > 1 and order.id not in self._books.refunds]
+
+    def _refund(self, order, card, restock, stays_deducted):
+        line = self._line(order, card)
+        about = {"amount": in_money(line["priceCents"]), "sku": line["sku"], "restock": restock}
+        self._books.refunds[order.id] = line["priceCents"]
+        self._books.refund_rows.append({"id": f"rma-{order.id}", "action": "refund", "order_id": order.id, **about})
+        self._unpaid[order] = (card, stays_deducted)
+        order.names_a_card = order.awaits_its_refund = True
+        self.send_refunds()
+
+    def _line(self, order, card):
+        lines = self._life.box.snapcaster.orders[order.id]["lines"]
+        return next(line for line in lines if self._books.by_sku[line["sku"]] is card)
+
+    # Shipping
+
+    def edit_before_shipping(self):
+        """A parcel is packed, and Ship is pressed. The buyer edits the order before the command is sent."""
+        life = self._life
+        orders = [
+            order for order in self._books.with_state("open", "snapcaster") if order.id not in self._books.refunds
+        ]
+        shown = [order for order in orders if life.cardsync.shows_as_it_is(order, self._books.by_sku)]
+        if not shown or life.troubles.current(Kind.BROKEN_SETTINGS):
+            return
+        order = self._dice.choice(shown)
+        row = {"id": f"ship-{order.id}", "action": "fulfil", "order_id": order.id}
+        if not life.trade.edit(order, before=lambda: life.cardsync.record_command("snapcaster", row)):
+            return
+        order.is_packed_wrongly = True
+        order.ship(life.timeline.seconds)
+        life.scheduler.send_commands("snapcaster", [row])
+
+    def after_commands(self, run):
+        """Whoever sent them reads how they ended, and repacks each parcel that was refused."""
+        life = self._life
+        if run.colour == "green" and not life.troubles.since(run.started_at - 1, Kind.DEAD_WORKER):
+            for row in run.values["rows"]:
+                if row["action"] == "refund":
+                    order = self._books.orders[run.account, row["order_id"]]
+                    order.awaits_its_refund = False
+                    life.judges.observe(order.most_units, "snapcaster")
+        refused = life.cardsync.refused_shipments(run.account)
+        for order_id in refused:
+            self._books.orders[run.account, order_id].is_packed_wrongly = False
+            life.cardsync.reissue(run.account, f"ship-{order_id}")
+        if refused:
+            life.announce(f"{len(refused)} parcels are repacked")
+            life.scheduler.send_commands(run.account, [])
+
+    # The shelf
+
+    def binder_count(self):
+        """Staff set Shopify's on-hand count of the cards that orders are waiting for, to what they find."""
+        life = self._life
+        if life.troubles.current(Kind.RESTORE):
+            return
+        for card in self._books.cards:
+            waiting = sum(order.to_ship[card] for order in card.orders)
+            if waiting and all(map(self._cardsync_has_had_time_for, card.orders)):
+                life.till.set_on_hand(card, card.free + waiting)
+                life.happen([card], "shelf", f"counted, with {waiting} still to ship")
+
+    def remade_product(self):
+        """A product is deleted, and made again with its SKU and its counts."""
+        ordered = [card for order in self._books.with_state("open") for card in order.units]
+        card = self._dice.choice(ordered or self._books.cards)
+        self._life.till.remake(card)
+        self._life.happen([card], "status", "deleted and made again")
+
+    def _cardsync_has_had_time_for(self, order):
+        if order.is_reconciled:
+            return True
+        life = self._life
+        quiet_since = max(order.changed_at, *(card.remade_at for card in order.most_units))
+        is_quiet = life.timeline.seconds - quiet_since > 5 * MINUTE
+        troubles = [each for each in life.troubles.since(quiet_since, *Kind) if each.kind != Kind.NEW_WATCHER]
+        return order.state == "open" and is_quiet and not (troubles or order.awaits_its_refund)
