@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from cardsync.card_tables.keeper import Keeper
 from cardsync.ledger.leases import Lease
 from tests.card_tables.reading import (
     at_snapcaster,
@@ -61,6 +62,14 @@ def test_a_removed_account_and_a_removed_inventory_leave_no_rows(shop, world):
     assert stock(world) == {"A": 1}
     assert beside.table("listings") == []
     assert apart.table("listings") == []
+
+
+def test_a_new_account_that_has_never_reached_its_vendor_has_a_reason_too(shop, world):
+    shop.night({"A": 1})
+    new = world.second_marketplace("unreached", beside=shop)
+    with shop.job() as job:
+        Keeper(timedelta(0)).update(job)
+    assert causes(new) == {"A": "never_synced"}
 
 
 def test_a_sync_sends_its_listings_before_it_waits_for_the_tables(shop, world, clock):

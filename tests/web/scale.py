@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cardsync.accounts.identity import verify_identity
 from cardsync.card_tables.keeper import Keeper
 from cardsync.ledger import tables
 from cardsync.ledger.stores.listings import Plan
@@ -95,7 +96,7 @@ def add_listings(world, now):
     stock = listings(dice)
     world.files.write_frame("stock.parquet", stock.assign(managed=True, dirty=False, sold=0, sold_here=0))
     rejected = {"line": range(OF_EACH), "sku": stock["sku"][:OF_EACH], "value": "soon", "reason": "not a price"}
-    rejected["name"] = stock["name"][:OF_EACH]
+    rejected |= {"name": stock["name"][:OF_EACH], "quantity": 1, "may_be_listed": False}
     world.files.write_frame("rejected.parquet", pd.DataFrame(rejected))
     source = ("stock.parquet", "till", "native", "CAD", "rejected.parquet")
     snapshot = Snapshot(
@@ -189,6 +190,7 @@ def main():
             add_orders(world, clock.now())
             shop = world.account("shop", "snapcaster")
             with shop.job() as job:
+                verify_identity(job)
                 describe_order_lines(job)
                 started = time.process_time()
                 Keeper(timedelta(0)).update(job)

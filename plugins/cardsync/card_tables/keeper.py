@@ -19,7 +19,6 @@ from cardsync.ledger.files import FileLost
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores.limits import Limit
 from cardsync.ledger.stores.snapshots import Snapshot
-from cardsync.listings.baseline import Baseline
 from cardsync.listings.news import News, read_news
 from cardsync.listings.rule_reader import RuleReader
 from cardsync.memory import fewer_collections
@@ -91,7 +90,7 @@ class Keeper:
             if not isinstance(settings, Account) or (is_a_bystander and not restocked):
                 continue
             with _unless_it_fails(name), job_of(job, name) as seller:
-                sources = Sources(seller, snapshot, available, news, Baseline(seller))
+                sources = Sources(seller, snapshot, available, news)
                 self._update_listings(sources, writer, restocked if is_a_bystander else _concerned(sources, seen, skus))
                 listings[name] = sources.known[["sku", *_AMOUNTS]]
         held = set(available.held.items())
@@ -127,7 +126,11 @@ def then_updating_tables(job: Job[Client], *, wanted: bool = True) -> Iterator[N
     except LedgerUnavailable:
         raise
     except (CardsyncError, RetryLater):
-        update()
+        # Whatever goes wrong here must not hide why the task failed.
+        try:
+            update()
+        except Exception:
+            log.exception("The tables of cards could not be updated.")
         raise
     update()
 

@@ -49,12 +49,16 @@ class Sources:
     snapshot: Snapshot
     available: Available
     news: News
-    baseline: Baseline
+
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        """None before the first sync. Such an account may never have reached its vendor, and so have no journal."""
+        return Baseline(self.job) if self.job.stores.listings.baseline() else None
 
     @cached_property
     def known(self) -> pd.DataFrame:
         """The acknowledged listings, less the units that the marketplace has sold since, and taken off by itself."""
-        if not self.baseline.exists:
+        if self.baseline is None:
             return as_known(self.available.rows[:0], managed=True)
         self.baseline.follow_sales(self.news.stock_revision)
         known = self.baseline.listings()
@@ -91,7 +95,7 @@ def account_rows(sources: Sources, reader: RuleReader, skus: Collection[str] | N
     job = sources.job
     stock = _only(sources.available.rows, skus)
     known = _only(sources.known, skus)
-    if not sources.baseline.exists:
+    if sources.baseline is None:
         return AccountRows(_never_synced(job, stock), known)
     unreadable = _only(_unreadable_rows(sources), skus)
     unreadable = unreadable[~among(unreadable["sku"], stock["sku"])]
@@ -149,6 +153,7 @@ def _unreadable_rows(sources: Sources) -> pd.DataFrame:
 def _offers(sources: Sources, reader: RuleReader, stock: pd.DataFrame) -> tuple[Facts, pd.DataFrame]:
     """The facts as a plan would have them, and what the account's rules offer of this stock."""
     job, held = sources.job, sources.available.held
+    assert sources.baseline
     facts = gather_facts(job, sources.baseline, sources.snapshot, sources.news, reader)
     try:
         # A plan needs no rules once the export is too old, but the cards are still on sale by them.
@@ -203,8 +208,7 @@ def _with_amounts(
 
     has_its_rules_price = (quantity > 0) & (price == _at(match.listings["price_cents"], wanted_places))
     rules = match.listings["price_rule"].array.take(np.where(has_its_rules_price, wanted_places, -1), allow_fill=True)
-    rule = pd.Series(rules).astype("str")
-    return cards.assign(offered=offered_units, quantity=quantity, price_cents=price, price_rule=rule)
+    return cards.assign(offered=offered_units, quantity=quantity, price_cents=price, price_rule=rules)
 
 
 def _shares(names: "pd.Series[str]", listed: Numbers, offered_units: Numbers) -> Numbers:

@@ -43,11 +43,11 @@ class Reasons:
 
     @property
     def causes(self) -> "pd.Series[str]":
-        return pd.Series(self._causes, dtype="str")
+        return pd.Series(self._causes, dtype=object)
 
     @property
     def texts(self) -> "pd.Series[str]":
-        return pd.Series(self._texts, dtype="str")
+        return pd.Series(self._texts, dtype=object)
 
     def add(self, why: Why, *, is_all: bool = False) -> None:
         """`is_all` says that no other reason matters for these cards."""

@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cardsync.accounts.job import Job
+from cardsync.inventory.keys import whole_hashes
 from cardsync.ledger.files import new_id
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.parquet import as_table
 from cardsync.ledger.stores.card_tables import ROWS_AT_ONCE, TablePart
-from cardsync.tabular.text import TEXT, Numbers
+from cardsync.tabular.text import TEXT, Numbers, from_frame
 from cardsync.vendors.client import Client
 
 # SQLite keeps no queue of writers. One that waits gets in only if it finds the ledger free.
@@ -42,19 +44,29 @@ def changes_to(part: TablePart, wanted: pd.DataFrame, skus: Collection[str] | No
     differs = ~pd.Series(digests).isin(stored).to_numpy()
     changed = wanted[differs].assign(digest=digests[differs])
     outdated = stored[~pd.Series(stored).isin(digests).to_numpy()]
-    gone = set(part.skus_with(outdated.tolist(), skus)).difference(changed["sku"].tolist())
-    return Changes(changed, sorted(gone))
+    if not len(outdated):
+        return Changes(changed, gone=[])
+    # Most of those rows have only changed, and finding a row by its SKU is far quicker than by its digest.
+    of_the_gone = np.setdiff1d(outdated, part.digests(changed["sku"].tolist()))
+    return Changes(changed, sorted(part.skus_with(of_the_gone.tolist(), skus)))
 
 
 def digests_of(rows: pd.DataFrame) -> Numbers:
     """A number for each row that changes when any of its cells does, and is the same in every process."""
-    digests = pd.util.hash_array(rows["sku"].to_numpy(), categorize=False)
-    for _, column in rows.drop(columns="sku").items():
-        # Games, sets and reasons repeat, so each is hashed once. A null has the code -1, and finds the 0 at the end.
-        codes, distinct = pd.factorize(column)
-        hashes = np.append(pd.util.hash_array(distinct.to_numpy(), categorize=False) + np.uint64(1), np.uint64(0))
-        digests = digests * _ODD_MULTIPLIER + hashes[codes]
+    digests = np.zeros(len(rows), np.uint64)
+    for _, column in rows.items():
+        digests = digests * _ODD_MULTIPLIER + _hashes_of(column)
     return digests.view(np.int64)
+
+
+def _hashes_of(column: "pd.Series[Any]") -> NDArray[np.uint64]:
+    """A null has the hash 0."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return whole_hashes(from_frame(column).fill_null(""))
+    # Amounts, rules and reasons repeat, so each is hashed once. A null has the code -1, and finds the 0 at the end.
+    codes, distinct = pd.factorize(column)
+    hashes = pd.util.hash_array(distinct.to_numpy(), categorize=False) + np.uint64(1)
+    return np.asarray(np.append(hashes, np.uint64(0))[codes])
 
 
 class Writer:

@@ -59,6 +59,15 @@ def unequal(cells: Text, others: Text, places: Numbers) -> Flags:
         return np.concatenate([np.empty(0, bool), *pool.map(in_slice, _slices(cells))])
 
 
+def whole_hashes(cells: Text) -> NDArray[np.uint64]:
+    """A hash of each text that goes by all of it, however long, and is the same in every process."""
+    hashes = _hashes(cells)
+    is_long = flags(pc.greater(pc.binary_length(cells), _LONGEST_HASHED))
+    long_cells = cells.filter(is_long).to_pylist()
+    hashes[is_long] = np.frombuffer(b"".join(shake_128(cell.encode()).digest(_WORD) for cell in long_cells), np.uint64)
+    return hashes
+
+
 def _slices(cells: Sized) -> Iterator[slice]:
     return (slice(start, start + _SLICE) for start in range(0, len(cells), _SLICE))
 
