@@ -37,3 +37,14 @@ def test_the_page_says_when_a_paused_sync_keeps_a_closed_shop_on_sale(visit, sho
     visit.scheduler.paused.add("shop_sync_listings")
     view = visit.submit(visit.of(shop).get(SUMMARY), "Close the shop")
     assert "shop_sync_listings is paused. Unpause it." in view.text
+
+
+def test_the_page_says_at_once_that_an_account_was_removed_without_closing(visit, shop, world):
+    other = world.second_marketplace("other", shop)
+    synced(shop, {"A": 1})
+    other.sync()
+    del world.sellers["other"]
+    title = "1 account was taken out of the configuration with cards on sale"
+    assert visit.of(shop).get("/").text.count(title) == 1
+    world.alerts()
+    assert visit.get("/").text.count(title) == 1

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from cardsync.alerts.digest import digest, is_time_for_a_digest, waiting_on
 from cardsync.alerts.message import Alert, shortened
+from cardsync.alerts.removed import review_removed_accounts
 from cardsync.alerts.troubles import Recovery, Standing, Trouble
 from cardsync.clock import Clock
 from cardsync.errors import TemporaryError
@@ -71,6 +72,7 @@ def send_due(
     :param page: The address of the cardsync page, ending in a slash.
     :param only: Look no further unless one of these accounts has news, so that a run's cost doesn't grow with the rest.
     """
+    review_removed_accounts(ledger, config, config.accounts if only is None else only, clock.now())
     undelivered = []
     for audience in audiences(config):
         concerned = [name for name in audience.accounts if only is None or name in only]

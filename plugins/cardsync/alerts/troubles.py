@@ -24,7 +24,7 @@ from cardsync.stock import write_backs
 from cardsync.vendors.action import Effect
 from cardsync.vendors.vendor import Vendor
 
-TOLD_AT_ONCE = (Kind.OVERSOLD, Kind.UNMATCHED_SALE, Kind.MASS_CHANGE)
+TOLD_AT_ONCE = (Kind.OVERSOLD, Kind.UNMATCHED_SALE, Kind.REMOVED_ACCOUNT, Kind.MASS_CHANGE)
 
 _LATE_AFTER = timedelta(minutes=5)
 # An order may be old when it is first read, and is then written back within seconds.
@@ -226,6 +226,11 @@ class Standing:
                 subject = f"{self.name} sold a card that matches no row of the inventory"
                 text = f"Order {each.subject}: {each.detail}"
                 advice = "The `left_alone` finding on the cardsync page names the listings that this can happen to."
+            elif each.kind == Kind.REMOVED_ACCOUNT:
+                key = f"removed {each.subject}"
+                subject = f"{each.subject} was taken out of the configuration with cards on sale"
+                text = each.detail
+                advice = ""
             else:
                 key = f"mass_change {each.subject}"
                 subject = f"much of the stock of {self.name} changed at once"

@@ -108,6 +108,11 @@ WORDS: dict[str, Words] = {
     Kind.RETIRED_API: Words(
         "Upgrade due", "cardsync needs an upgrade for Shopify", "Shopify has retired the version that it asks for."
     ),
+    Kind.REMOVED_ACCOUNT: Words(
+        "Account removed",
+        "# [account was|accounts were] taken out of the configuration with cards on sale",
+        "Put it back and close it first, or dismiss this.",
+    ),
     Kind.MASS_CHANGE: Words(
         "Stock changed suddenly",
         "The stock in Shopify changed suddenly",

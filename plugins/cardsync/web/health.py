@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum
 
+from cardsync.alerts.removed import removed_accounts
 from cardsync.alerts.runs import WATCH_STOCK, last_good_run, main_workflow
 from cardsync.alerts.stale import counted_on, overdue
 from cardsync.alerts.watcher import watcher_trouble
@@ -97,6 +98,7 @@ def health(account: AccountView) -> Health:
     concerns = [
         *(_of_closing(account, plan) if is_closed else ()),
         *map(_shared, _of_settings(account)),
+        *_of_removed_accounts(account),
         *map(_shared, _of_the_watcher(account, beat)),
         *_of_commands(account),
         *_of_runs(account, last_runs, failed_in_airflow),
@@ -130,6 +132,15 @@ def _of_closing(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
         yield Concern(Urgency.bad, "Closed, but its listings are not all off yet", advice, "runs")
     else:
         yield Concern(Urgency.info, "Closed", "Its listings stay off until it is reopened. Its orders are still read.")
+
+
+def _of_removed_accounts(account: AccountView) -> Iterator[Concern]:
+    """Until the next task has opened their findings, which then speak for them."""
+    removed = set(removed_accounts(account.ledger, account.config, account.name))
+    if removed:
+        removed -= set(account.stores.findings.current(Kind.REMOVED_ACCOUNT))
+    for finding in removed:
+        yield Concern(Urgency.bad, words_for(Kind.REMOVED_ACCOUNT).of(1), finding.detail)
 
 
 def _of_settings(account: AccountView) -> Iterator[Concern]:
@@ -255,7 +266,7 @@ def of_findings(inventory: InventoryView, but_not: Kind | None = None) -> Iterat
     """One for each kind that is open."""
     for kind, count in inventory.findings.count_by_kind("open").items():
         words = words_for(kind)
-        urgency = Urgency.bad if kind == Kind.OVERSOLD else Urgency.warn
+        urgency = Urgency.bad if kind in (Kind.OVERSOLD, Kind.REMOVED_ACCOUNT) else Urgency.warn
         if kind != but_not:
             yield Concern(urgency, words.of(count), words.advice, "findings", {"kind": kind})
 

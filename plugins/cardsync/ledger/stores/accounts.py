@@ -63,6 +63,11 @@ class AccountStore(Store):
         [record] = self._all(AccountRecord, self._select(accounts))
         return record
 
+    def other_than(self, names: Collection[str]) -> list[AccountRecord]:
+        """The accounts that have none of these names, and haven't been reset."""
+        query = sa.select(accounts).filter_by(retired_at=None).where(accounts.c.account.not_in(names))
+        return self._all(AccountRecord, query.order_by(accounts.c.account))
+
     def with_overdue_orders(self, names: Collection[str], now: datetime) -> list[str]:
         in_time = self._values(sa.select(accounts.c.account).where(accounts.c.orders_due_at > now))
         return [name for name in names if name not in in_time]

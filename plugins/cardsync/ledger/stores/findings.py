@@ -33,6 +33,7 @@ class Kind(StrEnum):
     LEFT_ALONE = "left_alone"
     STALE_EXPORT = "stale_export"
     RETIRED_API = "retired_api"
+    REMOVED_ACCOUNT = "removed_account"
     MASS_CHANGE = "mass_change"
     FOREIGN_REFUND = "foreign_refund"
     COMMAND_NOT_SHOWN = "command_not_shown"
