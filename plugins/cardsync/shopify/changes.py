@@ -116,7 +116,8 @@ class ChangeFinder:
         """Plan walks through the catalog's changes, and through the levels that the search may have shown late."""
         since = max(filter(None, [self.checked_to, self.skipped_to]))
         self._swept_at = self.polled_at
-        feeds: list[Feed] = [*locations, *_CATALOG]
+        # The last is walked first. After the watcher was down, the levels have the cards that sold meanwhile.
+        feeds: list[Feed] = [*_CATALOG, *locations]
         self._walks[:0] = [_Walk(feed, since, not_before=since - CLOCK_JITTER) for feed in feeds]
         forgettable = min(since, self.polled_at) - CLOCK_JITTER
         self._seen = {key: change for key, change in self._seen.items() if change.changed_at >= forgettable}
