@@ -172,10 +172,14 @@ class SalesView(View):
         lines = sa.select(*order_lines.c["account", "order_id"]).where(order_lines.c.account.in_(self.accounts))
         named = sa.select(*orders.primary_key).where(orders.c.account.in_(self.accounts))
         named = named.where(self._containing(search.text, *orders.c["order_id", "label", "reference"]))
-        tracked = sa.select(*commands.c["account", "order_id"]).where(commands.c.account.in_(self.accounts))
-        tracked = tracked.filter_by(effect="shipped").where(self._containing(search.text, TRACKING_NUMBER))
+        found = [lines.where(is_the_card), named]
+        # A tracking number has digits, so the search for a card's name needn't read every shipment.
+        if any(character.isdigit() for character in search.text):
+            shipments = sa.select(*commands.c["account", "order_id"]).filter_by(effect="shipped")
+            is_tracked = self._containing(search.text, TRACKING_NUMBER)
+            found.append(shipments.where(commands.c.account.in_(self.accounts), is_tracked))
         # With an OR in its place, Postgres would go through the matching lines again for each order.
-        return sa.union_all(lines.where(is_the_card), named, tracked)
+        return sa.union_all(*found)
 
 
 @dataclass(frozen=True)
