@@ -1,7 +1,7 @@
 """Runs the sync's loop for one account whenever the ledger has news for it."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from queue import SimpleQueue
 
@@ -84,7 +84,11 @@ class ListingLoop(Loop):
         self._dealt_with = _Outlook(result.news.for_account(self._name), limits)
 
     def _outlook(self) -> _Outlook:
-        return _Outlook(self._pulse.read().for_account(self._name), self._limits())
+        news = self._pulse.read().for_account(self._name)
+        # A poll that is late only holds writes back. That is news when it ends, and only if it has held some.
+        known = self._dealt_with.news.overdue if self._dealt_with else []
+        overdue = [account for account in news.overdue if account in known]
+        return _Outlook(replace(news, overdue=overdue), self._limits())
 
     def _limits(self) -> list[Limit]:
         return [_STOCK_UNREAD] if self._live_stock and self._live_stock.problem else []
