@@ -86,6 +86,7 @@ def test_closing_starts_a_sync_that_needs_no_export(cli):
     assert "closed__" in runs
     assert cli.test("shop_sync_listings").ok
     assert vendor.listings == {}
+    assert cli.query("SELECT cause, count(*) FROM cardsync_listings GROUP BY cause") == [("closed", 50)]
 
     write_export(cli.export, cards(40))
     assert cli.test("cardsync_maintenance", reopen="shop").ok
