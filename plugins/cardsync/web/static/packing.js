@@ -44,8 +44,8 @@ addEventListener("DOMContentLoaded", () => {
   if (!document.querySelector("[data-reading]")) trackingFields().find(isUnfilled)?.focus();
 });
 
-// No person presses two keys as quickly as this.
-const SCANNER_MS = 50;
+// A person who has looked at the form doesn't press its button this soon after another key.
+const SCANNER_MS = 300;
 let lastKeyAt = -Infinity;
 
 // A barcode scanner types the number and then Enter or Tab, which leads to the next order, and at last to the button.
@@ -56,10 +56,11 @@ addEventListener("keydown", (event) => {
   if (!field.form?.querySelector("[data-scan]")) return;
   const endsANumber = event.key === "Tab" && !event.shiftKey && field.matches("[data-tracking]") && field.value;
   if (event.key !== "Enter" && !endsANumber) return;
-  // Some scanners end with two line ends. The second must neither pass over an order nor press the button.
-  if (isFromAScanner && !field.value) return event.preventDefault();
+  // Some scanners end with two line ends. The second must not press the button.
+  if (field.matches("input") || isFromAScanner) event.preventDefault();
   if (!field.matches("input")) return;
-  event.preventDefault();
+  // Nor may it pass over an order, which would give each later one its neighbour's number.
+  if (field.matches("[data-tracking]") && isUnfilled(field)) return;
   const stops = [...field.form.querySelectorAll("input[type=text], button.primary")];
   const following = stops.filter((stop) => field.compareDocumentPosition(stop) & Node.DOCUMENT_POSITION_FOLLOWING);
   const next = following.find((stop) => !stop.matches("[data-tracking]") || isUnfilled(stop));

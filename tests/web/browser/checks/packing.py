@@ -51,7 +51,8 @@ def test_twelve_orders_are_read_picked_and_shipped_with_a_scanner(page_for, airf
     view.get_by_label("Carrier").fill("Canada Post")
     page.keyboard.press("Enter")
     for order_id in in_order[:5]:
-        page.keyboard.type(f"{numbers[order_id]}\n")
+        # Some scanners end with two line ends.
+        page.keyboard.type(f"{numbers[order_id]}\n\n")
     view = framed_at(page, "/cardsync/inventories/bench/packing")
     expect(view.locator("[data-tracking]").nth(5)).to_be_focused()
     for order_id in in_order[5:]:
