@@ -1,5 +1,7 @@
 import json
 import socket
+import sqlite3
+from contextlib import closing
 from email import message_from_bytes, policy
 
 import pandas as pd
@@ -86,7 +88,8 @@ def test_closing_starts_a_sync_that_needs_no_export(cli):
     assert "closed__" in runs
     assert cli.test("shop_sync_listings").ok
     assert vendor.listings == {}
-    assert cli.query("SELECT cause, count(*) FROM cardsync_listings GROUP BY cause") == [("closed", 50)]
+    with closing(sqlite3.connect(cli.home.ledger)) as db:
+        assert db.execute("SELECT cause, count(*) FROM cardsync_listings GROUP BY cause").fetchall() == [("closed", 50)]
 
     write_export(cli.export, cards(40))
     assert cli.test("cardsync_maintenance", reopen="shop").ok
