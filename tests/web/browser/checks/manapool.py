@@ -35,7 +35,7 @@ def test_a_day_at_mana_pool_with_sales_released_and_till_files_marked_all_togeth
     open_tab(page, "Cards")
     search(page, "AETHER")
     page.get_by_role("link", name="Æther Vial").click()
-    expect(page.locator("main")).to_contain_text("8 at 10.00 USD")
+    expect(page.locator(".listings strong")).to_have_text("8 at 10.00 USD")
 
     airflow.unpause("pool_send_commands")
     page.get_by_role("link", name=pool.vendor.orders[order_id]["label"]).click()

@@ -26,7 +26,7 @@ def test_an_orders_view_has_its_cards_amounts_commands_findings_and_holds(page_f
     page.goto(f"/cardsync/accounts/annex/order?id={shelf.oversold}")
     expect(fact(page, "Total")).to_have_text("9.00 CAD")
     expect(fact(page, "Refunded")).to_have_text("1.00 CAD")
-    tables = ["Lightning Bolt Alpha · NM", "succeeded", "oversold", "to be imported"]
+    tables = ["Lightning Bolt Alpha · NM", "succeeded", "Oversold", "to be imported"]
     expect(page.locator("tbody")).to_contain_text(tables)
 
 
