@@ -59,15 +59,18 @@ class Recovery:
     text: str = ""
 
 
-def oversold_advice(vendor: Vendor) -> str:
-    """What to do about an oversold order, with the actions that this vendor has."""
+def oversold_advice(*vendors: Vendor) -> str:
+    """What to do about oversold orders, with the actions that their vendors have."""
+    remedies = dict.fromkeys(_remedy_at(vendor) for vendor in vendors)
+    return f"Look for the card on the shelf. If it isn't there, {', or '.join(remedies)}."
+
+
+def _remedy_at(vendor: Vendor) -> str:
     effects = {action.EFFECT for action in vendor.actions.values()}
     verbs = [verb for effect, verb in ((Effect.CANCELLED, "cancel"), (Effect.REFUNDED, "refund")) if effect in effects]
     if verbs:
-        remedy = f"open the order on the cardsync page and {' or '.join(verbs)} it"
-    else:
-        remedy = f"cancel or refund the order on {vendor.title}'s own site, since cardsync can do neither there"
-    return f"Look for the card on the shelf. If it isn't there, {remedy}."
+        return f"open the order on the cardsync page and {' or '.join(verbs)} it"
+    return f"cancel or refund the order on {vendor.title}'s own site, since cardsync can do neither there"
 
 
 class Standing:

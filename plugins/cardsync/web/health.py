@@ -10,6 +10,7 @@ from enum import IntEnum
 from cardsync.alerts.removed import removed_accounts
 from cardsync.alerts.runs import WATCH_STOCK, last_good_run, main_workflow
 from cardsync.alerts.stale import counted_on, overdue
+from cardsync.alerts.troubles import oversold_advice
 from cardsync.alerts.watcher import watcher_trouble
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.commands import State
@@ -267,8 +268,15 @@ def of_findings(inventory: InventoryView, but_not: Kind | None = None) -> Iterat
     for kind, count in inventory.findings.count_by_kind("open").items():
         words = words_for(kind)
         urgency = Urgency.bad if kind in (Kind.OVERSOLD, Kind.REMOVED_ACCOUNT) else Urgency.warn
+        advice = _advice_on_oversells(inventory) if kind == Kind.OVERSOLD else words.advice
         if kind != but_not:
-            yield Concern(urgency, words.of(count), words.advice, "findings", {"kind": kind})
+            yield Concern(urgency, words.of(count), advice, "findings", {"kind": kind})
+
+
+def _advice_on_oversells(inventory: InventoryView) -> str:
+    """What can be done about such an order depends on the marketplace that it is from."""
+    concerned = [each for each in inventory.accounts if Kind.OVERSOLD in each.stores.findings.count_waiting()]
+    return oversold_advice(*(each.vendor for each in concerned))
 
 
 def _of_listings(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
