@@ -59,7 +59,7 @@ def test_the_page_shows_the_beat_the_lag_what_was_sent_and_silence(world, watch,
 
 @pytest.mark.services
 def test_the_page_says_at_once_that_the_watcher_is_paused_or_its_run_failed(world, watch, shop):
-    visit = Visit(world).of(shop)
+    visit = Visit(world).of(*world.sellers.values())
     scheduler = visit.scheduler
     run_id = watch(shop).beat(shop).run_id
     scheduler.put("other_watch_stock", run_id, "running")
