@@ -115,6 +115,48 @@ def test_a_refunded_card_comes_off_an_edited_order_once(shop, night, edited_firs
     assert states(shop)["A"]["to_ship"] == (1 if edited_first else 2)
 
 
+def test_a_missing_card_that_the_marketplace_relists_after_an_edit_comes_off_again(shop, night):
+    night(A=2, B=2)
+    order = shop.vendor.sell({"A": 1, "B": 2})
+    refund(shop, order, sku="A", restock="no")
+    night(A=2, B=2)
+    shop.vendor.edit(order, {"B": 2})
+    assert shop.listed["A"] == 2
+    assert night(A=2, B=2) == {"A": 1}
+
+
+@pytest.mark.parametrize(("restock", "state"), [("yes", "returned"), ("no", "gone")])
+def test_a_refunded_card_that_is_edited_off_and_ordered_again_is_a_new_one(shop, night, restock, state):
+    night(A=3, C=5)
+    order = shop.vendor.sell({"A": 1, "C": 5})
+    shop.reconcile()
+    refund(shop, order, sku="A", restock=restock)
+    for units in ({"C": 5}, {"A": 1, "C": 5}):
+        shop.vendor.edit(order, units)
+        shop.reconcile()
+    assert states(shop)["A"] == {"to_ship": 1, state: 1}
+    assert night(A=3, C=5)["A"] == (2 if restock == "yes" else 1)
+
+    refund(shop, order, "again", sku="A", restock=restock)
+    shop.reconcile()
+    assert states(shop)["A"] == {state: 2}
+    for units in ({"C": 5}, {"A": 1, "C": 5}):
+        shop.vendor.edit(order, units)
+        shop.reconcile()
+    assert states(shop)["A"] == {"to_ship": 1, state: 2}
+
+
+def test_an_edit_takes_off_no_unit_that_is_refunded_after_it(shop, night):
+    night(A=3, B=3)
+    order = shop.vendor.sell({"A": 3, "B": 3})
+    shop.reconcile()
+    refund(shop, order, sku="A", restock="no")
+    shop.vendor.edit(order, {"A": 1, "B": 3})
+    refund(shop, order, "again", sku="A", restock="no")
+    shop.reconcile()
+    assert states(shop)["A"] == {"gone": 2}
+
+
 def oversold(shop):
     return {subject for kind, subject in shop.findings if kind == "oversold"}
 

@@ -24,7 +24,7 @@ def unrefunded_units(stores: Stores, order: Order) -> Counter[str]:
     order_id = order.order_id
     holds = stores.stock.of_orders([order_id])[order_id]
     said = still_standing(stores.stock.statements([order_id])[order_id], order, holds)
-    return Counter({sku: refundable_units(order, sku, said) for sku in order.units})
+    return Counter({sku: refundable_units(order, sku, said, holds) for sku in order.units})
 
 
 def _read_live_order(job: Job[Client], order_id: str) -> Order:

@@ -143,6 +143,7 @@ holds = _table(
     *_units("ordered", "to_ship", "shipped", "gone", "in_doubt", "short"),
     *_optional(Count, "servable"),
     *_optional(Time, "short_since"),
+    *_units("edited_off"),
     sa.Index("cardsync_holds_open", "account", "released_at", "waiting_units"),
     sa.Index("cardsync_holds_by_revision", "stock_revision"),
     sa.Index("cardsync_holds_to_ship", "account", "to_ship"),

@@ -12,7 +12,7 @@ from cardsync.listing import folded
 from cardsync.order import ENDED, SALE_STATUSES, SHIPPED, LineState, Order
 from cardsync.settings.account import StockDrops
 from cardsync.stock.holds import release_time, sold_at
-from cardsync.stock.lines import Line, line_states
+from cardsync.stock.lines import Line, line_states, units_edited_off
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def follow(
         holds[sku] = Hold(till.account, order.order_id, sku, adjustments=(sale,))
 
     said = still_standing(said, order, before)
-    lines = [_line(hold, order, ordered[sku], prices.get(sku, 0), till) for sku, hold in holds.items()]
+    lines = [_line(hold, order, ordered[sku], prices.get(sku, 0), said, till) for sku, hold in holds.items()]
     states = line_states(order, lines, said)
     followed = [_adjusted(holds[line.sku], order, line, states[line.sku], said, till, revision) for line in lines]
     return Followed([_routed(hold, order, till) for hold in followed], _shared_out(states, skus, order))
@@ -107,12 +107,13 @@ def _is_reopening(hold: Hold, order: Order) -> bool:
     return hold.order_status in ENDED and order.status not in ENDED
 
 
-def _line(hold: Hold, order: Order, ordered: int, price_cents: int, till: Till) -> Line:
+def _line(hold: Hold, order: Order, ordered: int, price_cents: int, said: Sequence[Statement], till: Till) -> Line:
     # An edit brings no card back from a parcel, and a cancelled order may have lost its lines.
     if hold.has_shipped or order.status == "cancelled":
         ordered = max(ordered, hold.ordered)
     is_in_a_file = till.stock_drops == "on_import" and any(each.path for each in hold.adjustments)
-    return Line(hold.sku, ordered, price_cents, hold.short, till_may_stop_at_zero=is_in_a_file)
+    edited_off = units_edited_off(hold, ordered, said)
+    return Line(hold.sku, ordered, price_cents, hold.short, till_may_stop_at_zero=is_in_a_file, edited_off=edited_off)
 
 
 def _units_taken(line: Line, state: LineState, till: Till) -> int:
@@ -165,12 +166,15 @@ def _adjusted(
     # Shipping changes no listing. Anything else may have, so the listing is sent again.
     moved_the_listing = len(adjustments) > len(hold.adjustments) or not hold.order_status
     moved_the_listing |= order.status != hold.order_status and order.status not in SHIPPED
+    # The marketplace puts a card that is edited off back on sale, even one that we know to be missing.
+    moved_the_listing |= line.ordered != hold.ordered
     return replace(
         hold,
         adjustments=adjustments,
         order_status=order.status,
         has_shipped=order.shipped_at is not None,
         ordered=line.ordered,
+        edited_off=line.edited_off,
         to_ship=state.to_ship,
         shipped=state.shipped,
         gone=state.gone,

@@ -7,7 +7,7 @@ Holds, the till's rows, write-backs, reserves, oversells, the pick list and the 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from cardsync.ledger.stores.stock import Statement
+from cardsync.ledger.stores.stock import Hold, Statement
 from cardsync.listing import folded
 from cardsync.order import ENDED, LineState, Order
 
@@ -23,6 +23,8 @@ class Line:
     """The units that the stock was found to lack."""
     till_may_stop_at_zero: bool = False
     """The till was told of the sale, and may have dropped what it had no count for."""
+    edited_off: int = 0
+    """The units that a refund named, and that are no longer among those `ordered`."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,38 @@ def line_states(order: Order, lines: Sequence[Line], said: Sequence[Statement]) 
     return states
 
 
-def refundable_units(order: Order, sku: str, said: Sequence[Statement]) -> int:
+def units_edited_off(hold: Hold, ordered: int, said: Sequence[Statement]) -> int:
+    """How many of the units that refunds have named are off the line, now that it has `ordered` units.
+
+    An edit that lowers a line takes its refunded units first, so that they don't come off twice. They stay off: a
+    card that is added later is a new one, which no earlier refund was about.
+    """
+    named = named_before_the_edit = most_seen = 0
+    for statement in said:
+        units = _units_of(hold.sku, statement.returned) + _units_of(hold.sku, statement.kept_out)
+        if not (units and statement.by == "refund" and statement.effective):
+            continue
+        named += units
+        seen = _units_of(hold.sku, statement.order_seen["units"]) if statement.order_seen else 0
+        if seen > ordered:
+            named_before_the_edit = named
+            most_seen = max(most_seen, seen)
+
+    # The hold may have missed the order as a refund saw it, or have followed the edit before the refund was known.
+    dropped = max(hold.edited_off + hold.ordered, most_seen) - ordered
+    # An order that is paid again starts with nothing named.
+    already_off = min(hold.edited_off, named)
+    return max(already_off, min(dropped, named_before_the_edit))
+
+
+def refundable_units(order: Order, sku: str, said: Sequence[Statement], holds: Sequence[Hold]) -> int:
     """How many units a refund may still name: those that no earlier one has returned or taken off the order."""
     earlier = [each for each in said if each.effective and each.by != "cancel"]
-    return _take_named_units(order, Line(sku, order.units[sku]), earlier).left
+    ordered = order.units[sku]
+    unfollowed = Hold("", order.order_id, sku)
+    hold = next((each for each in holds if folded(each.sku) == folded(sku)), unfollowed)
+    line = Line(sku, ordered, edited_off=units_edited_off(hold, ordered, said))
+    return _take_named_units(order, line, earlier).left
 
 
 def _of_an_open_order(order: Order, line: Line, said: Sequence[Statement]) -> LineState:
@@ -119,9 +149,7 @@ def _of_a_shipped_order(order: Order, lines: Sequence[Line], said: Sequence[Stat
 def _take_named_units(order: Order, line: Line, said: Sequence[Statement]) -> _Named:
     has_ended = order.status in ENDED
     naming = [each for each in said if _units_of(line.sku, each.returned) or _units_of(line.sku, each.kept_out)]
-    # A card that was refunded may since have been edited off the order too. It must not come off twice.
-    seen = [_units_of(line.sku, each.order_seen["units"]) for each in naming if each.order_seen]
-    left = max([line.ordered, *seen])
+    left = line.ordered + line.edited_off
     returned = gone = with_the_buyer = 0
     for statement in naming:
         # The cancellation hasn't shown yet, or the order was paid again.

@@ -76,6 +76,8 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     """The card that the SKU was before the sale, as stock/history.py notes it when that snapshot is thinned."""
     ordered: int = 0
     """The units on the order. That no longer falls once it has shipped or is cancelled."""
+    edited_off: int = 0
+    """The units that a refund named, and that an edit then took off the order."""
     to_ship: int = 0
     shipped: int = 0
     gone: int = 0
@@ -173,6 +175,9 @@ class StockStore(Store):
         """The holds with units that are still to ship, or in doubt."""
         mine = holds.c.account == self.account
         return [*self._holds(mine, holds.c.to_ship > 0), *self._holds(mine, holds.c.in_doubt > 0)]
+
+    def in_doubt(self, sku: str) -> list[Hold]:
+        return self._holds(holds.c.account == self.account, holds.c.in_doubt > 0, holds.c.sku == sku)
 
     def untold(self) -> list[Hold]:
         """The holds with an adjustment that isn't booked, and isn't on its way to the till either."""

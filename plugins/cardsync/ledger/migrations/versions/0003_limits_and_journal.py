@@ -92,7 +92,7 @@ def _give_lines_a_state() -> None:
     _add("orders", refunded_unshipped_cents=count)
     _add("order_lines", to_ship=count, shipped=count, returned=count, gone=count, in_doubt=count)
     _add("holds", ordered=count, to_ship=count, shipped=count, gone=count, in_doubt=count, short=count, servable=count)
-    _add("holds", short_since=TIME)
+    _add("holds", short_since=TIME, edited_off=count)
 
     def exists(table: str, beside: str, condition: str, key: str = "order_id") -> str:
         same_order = f"its.account = cardsync_{beside}.account AND its.{key} = cardsync_{beside}.order_id"
@@ -136,6 +136,7 @@ def _give_lines_a_state() -> None:
             shipped = CASE WHEN has_shipped THEN ordered ELSE 0 END,
             gone = CASE WHEN NOT has_shipped AND order_status {ended} THEN ordered ELSE 0 END,
             in_doubt = 0,
+            edited_off = 0,
             short = CASE WHEN {exists("findings", "holds", f"{oversold} AND {stands}", "subject")}
                 THEN ordered ELSE 0 END,
             servable = CASE WHEN {exists("findings", "holds", oversold, "subject")} THEN 0 END,
