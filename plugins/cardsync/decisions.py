@@ -57,7 +57,7 @@ class Decider:
                 key_free=False,
                 under_review=False,
                 receipt=None,
-                # Whoever reissues a shipment has been shown its order as it is now.
+                # The page refuses a reissue unless it showed the order as it is stored now.
                 order_seen=as_seen(order) if order else None,
             )
             # Where only a person said that it didn't run, it stays a resend, which the vendor replays if it did.

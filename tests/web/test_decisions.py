@@ -58,6 +58,32 @@ def test_a_form_from_before_the_latest_attempt_decides_nothing(visit, shop):
     assert shop.states == {"rma-1": "pending"}
 
 
+def test_a_reissue_ships_only_the_cards_that_its_view_showed(visit, shop):
+    order_id = shop.vendor.sell({"A": 1}, force=True)
+    shop.reconcile()
+    shop.vendor.edit(order_id, {"A": 2})
+    shop.send({"id": "rma-1", "action": "fulfil", "order_id": order_id})
+    view = visit.of(shop).get(COMMAND)
+    shop.vendor.edit(order_id, {"A": 2, "B": 3})
+    shop.reconcile()
+    refusal = visit.submit(view, "Reissue")
+    assert "The order has changed since you opened this" in refusal.text
+    assert shop.states == {"rma-1": "failed"}
+    visit.submit(refusal, "Reissue")
+    shop.send()
+    assert shop.orders == {order_id: "shipped"}
+
+
+def test_a_reissue_pays_nothing_until_its_view_has_named_the_refund_that_was_typed_again(visit, shop):
+    row = failed_refund(shop)
+    view = visit.of(shop).get(COMMAND)
+    assert "another refund" not in view.text
+    shop.send(row | {"id": "rma-2", "reason": "again"})
+    refusal = visit.submit(view, "Reissue")
+    assert shop.states == {"rma-1": "failed", "rma-2": "succeeded"}
+    assert "another refund since this one was given: rma-2 (1.00, succeeded)" in refusal.text
+
+
 def test_a_sealed_order_can_be_reissued_and_its_address_is_never_shown(visit, mats):
     body = {"items": [{"sku": "MAT-01", "quantity": 1}], "shipping_address": {"line1": "12 Private Lane"}}
     mats.vendor.fail_next("sealed")

@@ -56,6 +56,21 @@ def test_cards_that_are_kept_out_stay_off_the_listings(visit, shop):
     assert shop.listed == {"A": 3, "B": 4}
 
 
+@pytest.mark.parametrize(("button", "typed"), [("Return to stock", {"units": [1, 0]}), ("Keep all out", {})])
+def test_an_answer_covers_no_unit_that_it_was_not_asked_about(visit, shop, button, typed):
+    synced(shop, STOCK)
+    order_id = shop.vendor.sell({"A": 2, "B": 1})
+    shop.vendor.refund(order_id, 200)
+    shop.reconcile()
+    shop.vendor.ship(order_id)
+    shop.reconcile()
+    view = visit.of(shop).get(FINDINGS)
+    shop.vendor.set_status(order_id, "cancelled")
+    shop.reconcile()
+    assert "and so has the question" in visit.submit(view, button, **typed).text
+    assert ("restock_undecided", order_id) in shop.findings
+
+
 def test_a_dismissed_question_is_not_answered_and_still_can_be(visit, shop):
     refunded_unshipped(shop)
     view = visit.of(shop).get(FINDINGS)

@@ -61,3 +61,22 @@ def test_a_write_back_in_doubt_is_never_blamed_on_the_marketplace_or_a_paused_da
     visit.submit(failed, "Dismiss")
     assert waits(visit) == ["a release, once Shopify's count is right: its write-back was dismissed"]
     assert "A released sale is never written to Shopify" in visit.submit(visit.get(HOLDS), "Release").said
+
+
+@pytest.mark.services
+def test_a_cards_view_tells_a_draft_and_a_card_in_doubt_from_one_that_has_sold_out(visit, shop, box):
+    box.shopify.add_variant("OUT", 1)
+    box.shopify.add_variant("ASKED", 1)
+    draft = box.shopify.add_variant("DRAFT", 1)
+    shop.sync()
+    shop.vendor.sell({"OUT": 1})
+    order_id = shop.vendor.sell({"ASKED": 1})
+    shop.vendor.refund(order_id, shop.vendor.orders[order_id]["totalCents"])
+    box.shopify.variants[draft].product["status"] = "DRAFT"
+    shop.reconcile()
+    shop.clock.advance(minutes=10)
+    shop.sync()
+    views = {sku: visit.get(f"/accounts/shop/sku?sku={sku}").text for sku in ("OUT", "ASKED", "DRAFT")}
+    assert [sku for sku, text in views.items() if "There is none in stock" in text] == ["OUT"]
+    assert f"1 of the order {order_id} may be on the shelf" in views["ASKED"]
+    assert "It may be a draft" in views["DRAFT"]

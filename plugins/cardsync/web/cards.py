@@ -108,6 +108,15 @@ def by_sku(account: AccountView, skus: Collection[str]) -> dict[str, Card]:
     return found
 
 
+def is_sold_out(account: AccountView, sku: str) -> bool:
+    """Whether the inventory counts exactly none of a card. A draft, too, has quantity 0, whatever its count."""
+    if snapshot := account.newest_snapshot:
+        with suppress(FileLost):
+            rows = ParquetReader(account.files, snapshot.path).with_skus([sku], ["sold_out"])
+            return sku not in rows or bool(rows[sku].get("sold_out"))
+    return False
+
+
 def folded_texts(texts: Sequence[str]) -> list[str]:
     """The texts as searches compare them."""
     return list(searchable(pa.array(texts, pa.string())).to_pylist())

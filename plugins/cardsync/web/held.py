@@ -19,6 +19,7 @@ from cardsync.order import ENDED, SALE_STATUSES
 from cardsync.stock.counts import Counts
 from cardsync.stock.holds import held_units, sold_at
 from cardsync.web.account import AccountView
+from cardsync.web.bulk import fingerprint
 from cardsync.web.inventory import InventoryView
 
 
@@ -115,6 +116,17 @@ def written_back(account: AccountView, command: Command) -> tuple[str, Adjustmen
     holds = holds_of(account, [command.order_id or ""]).values() if command.is_write_back else ()
     changes = ((hold.sku, each) for hold in holds for each in hold.adjustments if each.command_id == command.command_id)
     return next(changes, None)
+
+
+def question_seen(holds: Collection[Hold]) -> str:
+    """A fingerprint of what an order's question asks. A cancellation changes that even for the same units."""
+    asked = [(hold.sku, hold.in_doubt, hold.order_status == "cancelled") for hold in holds if hold.in_doubt]
+    return fingerprint(sorted(asked))
+
+
+def in_doubt(inventory: InventoryView, sku: str) -> list[Hold]:
+    """The holds with units of this SKU that await an answer."""
+    return [hold for account in inventory.accounts for hold in account.stores.stock.in_doubt(sku)]
 
 
 def orders_holding(account: AccountView, order_ids: Sequence[str], sku: str) -> set[str]:

@@ -54,6 +54,8 @@ def card(
         inventory,
         sku=sku,
         stocked=stocked,
+        is_sold_out=stocked is not None and not stocked.quantity and cards.is_sold_out(inventory.account, sku),
+        in_doubt=held.in_doubt(inventory, sku),
         is_empty=stocked is None and view.is_empty(),
         writes_to=written_to,
         skip=skip,

@@ -1,11 +1,14 @@
 """Commands with their attempts, and what a person may decide about them."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from cardsync.ledger.stores.commands import OPEN, Command, State
 from cardsync.ledger.views.orders import OrderKey
+from cardsync.order import Order
+from cardsync.vendors.action import Effect
 from cardsync.web import forms, held, orders
 from cardsync.web.account import AccountView, NamedAccount, SharedShelf, Shelf
 from cardsync.web.bulk import fingerprint
@@ -20,6 +23,30 @@ _LEADS_TO = {
     "dismiss": State.DISMISSED,
     "reissue": State.PENDING,
 }
+_HAS_MOVED_ON = "Nothing was changed. The command has moved on since you opened it. This is how it stands now."
+_ORDER_HAS_CHANGED = "Nothing was reissued. The order has changed since you opened this. Look at it again."
+
+
+@dataclass(frozen=True)
+class ItsOrder:
+    """What a person must know of a command's order before they reissue the command."""
+
+    order: Order | None
+    refunds_since: list[Command]
+    """For a refund: the order's other refunds since it was given, any of which may have been typed in its place."""
+
+    @classmethod
+    def read(cls, account: AccountView, command: Command) -> "ItsOrder":
+        if command.order_id is None:
+            return cls(None, [])
+        order = next(iter(account.stores.orders.with_lines([command.order_id])), None)
+        others = account.views.commands.of_order(command.order_id) if command.effect == Effect.REFUNDED else []
+        return cls(order, [each for each in others if _has_refunded_since(each, command)])
+
+    @property
+    def seen(self) -> str:
+        shown = [self.order.lines, self.order.refunded_cents] if self.order else []
+        return fingerprint([*shown, [each.command_id for each in self.refunds_since]])
 
 
 @router.get("/commands")
@@ -38,6 +65,7 @@ def _show(
 ) -> Response:
     view, found = account.views.commands, _command(account, command_id)
     key = OrderKey(account.name, found.order_id or "")
+    its_order = ItsOrder.read(account, found)
     return render(
         request,
         "command",
@@ -46,7 +74,8 @@ def _show(
         account=account,
         command=found,
         asks=view.public_fields(command_id),
-        order=account.stores.orders.find(key.order_id),
+        order=its_order.order,
+        its_order=its_order,
         lines=orders.lines_of(shelf, [key])[key],
         written_back=held.written_back(account, found),
         ahead=[each for each in view.of_order(key.order_id) if _is_ahead(each, found)],
@@ -63,30 +92,43 @@ def decide(
     id: str,
     decision: Annotated[Literal["happened", "did_not_happen", "dismiss", "reissue"], Form()],
     seen: Annotated[str, Form()],
+    order_seen: Annotated[str, Form()] = "",
 ) -> Response:
-    if not _decide(account, id, decision, seen):
-        refusal = "Nothing was changed. The command has moved on since you opened it. This is how it stands now."
+    if refusal := _decide(account, id, decision, seen, order_seen):
         return _show(request, account, shelf, id, refusal=refusal)
     if decision == "reissue" and account.may_start(SENDER):
         forms.start_sender(account, forms.run_id(f"reissue-{fingerprint([id, seen])[:12]}"), [id])
     return redirect(request, account, "command", id=id, done=decision)
 
 
-def _decide(account: AccountView, command_id: str, decision: str, seen: str) -> bool:
-    """Return whether the decision stands."""
+def _decide(account: AccountView, command_id: str, decision: str, seen: str, order_seen: str) -> str | None:
+    """Return why the decision is refused, if it is."""
     with account.deciding(SENDER) as person, account.ledger.write(account.name):
         found = _command(account, command_id)
         # What a person saw at the vendor says nothing about an attempt that was made after they looked.
         if found.updated_at.isoformat() != seen:
             # A second click finds its own work done.
-            return found.state == _LEADS_TO[decision] and _decided_since(account, found, seen)
+            is_done = found.state == _LEADS_TO[decision] and _decided_since(account, found, seen)
+            return None if is_done else _HAS_MOVED_ON
         if decision == "dismiss":
             person.dismiss(command_id)
         elif decision == "reissue":
+            # Reissuing vouches for the order as it is stored: for the cards in the parcel, or the money still owed.
+            if not found.is_write_back and ItsOrder.read(account, found).seen != order_seen:
+                return _ORDER_HAS_CHANGED
             person.reissue(command_id)
         else:
             person.settle(command_id, happened=decision == "happened")
-    return True
+    return None
+
+
+def _has_refunded_since(other: Command, command: Command) -> bool:
+    """Whether `other` is a refund that has paid since `command` was given, or may yet."""
+    if other.effect != Effect.REFUNDED or other.number == command.number:
+        return False
+    if other.state == State.SUCCEEDED:
+        return other.number > command.number or other.updated_at > command.updated_at
+    return other.state in OPEN
 
 
 def _is_ahead(other: Command, command: Command) -> bool:

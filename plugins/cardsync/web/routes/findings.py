@@ -137,12 +137,16 @@ def answer_all(
 
 
 @router.post("/accounts/{account}/findings/restock")
-def restock(request: Request, account: NamedAccount, order_id: Field, sku: Fields, units: Fields) -> Response:
+def restock(
+    request: Request, account: NamedAccount, order_id: Field, seen: Field, sku: Fields, units: Fields
+) -> Response:
     """Return these units to stock. With no SKUs, all that are in doubt stay out."""
     if len(sku) != len(units):
         raise HTTPException(400, "Nothing was changed. Give a number for each SKU.")
-    with account.deciding_stock("reconcile_orders") as clerk:
-        returned = _returned(account, order_id, dict(zip(sku, units, strict=True)))
+    with account.deciding_stock("reconcile_orders") as clerk, clerk.stores.stock.transaction():
+        holds = clerk.stores.stock.of_orders([order_id])[order_id]
+        _require_the_same_question(holds, seen)
+        returned = _returned(holds, dict(zip(sku, units, strict=True)))
         clerk.restock(order_id, returned)
     count = sum(returned.values())
     return answered(request, account, "findings", done="restock" if count else "keep_out", count=count)
@@ -213,10 +217,16 @@ def _dismiss(account: AccountView, workflow: str, kind: str, subjects: list[str]
     return bool(found)
 
 
-def _returned(account: AccountView, order_id: str, typed: dict[str, str]) -> dict[str, int]:
-    in_doubt = {hold.sku: hold.in_doubt for hold in held.holds_of(account, [order_id]).values()}
-    if not any(in_doubt.values()):
+def _require_the_same_question(holds: list[Hold], seen: str) -> None:
+    if not any(hold.in_doubt for hold in holds):
         raise CardsyncError("That has already been answered.")
+    # An answer keeps out every unit that it doesn't return, so it stands only for those that were shown.
+    if held.question_seen(holds) != seen:
+        raise CardsyncError("The order has changed since you opened it, and so has the question. Look again.")
+
+
+def _returned(holds: list[Hold], typed: dict[str, str]) -> dict[str, int]:
+    in_doubt = {hold.sku: hold.in_doubt for hold in holds}
     returned, wrong = {}, {}
     for sku, text in typed.items():
         most, text = in_doubt.get(sku, 0), text.strip()
