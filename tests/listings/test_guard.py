@@ -297,6 +297,14 @@ def test_only_the_removal_of_a_game_that_the_export_leaves_out_waits(shop, two_g
     assert shop.listed.keys().isdisjoint(two_games)
 
 
+def test_an_export_with_none_of_the_listed_games_adds_nothing(shop, two_games):
+    others = {f"Y{number}": 1 for number in range(5)}
+    shop.details = {sku: {"game": "yugioh"} for sku in others}
+    with pytest.raises(GuardTripped, match="1,030 of 1,030 live listings"):
+        shop.night(others)
+    assert shop.listed.keys() == {*cards(1000), *two_games}
+
+
 def test_a_card_of_that_game_still_falls_by_its_sales(shop, world, two_games):
     other = world.second_marketplace("other", beside=shop)
     other.sync()

@@ -167,12 +167,19 @@ def weigh_emptiness(snapshot: Snapshot) -> Iterator[Violation]:
 
 
 def missing_games(guard: Guard, live: pd.DataFrame, stock: pd.DataFrame) -> dict[str, int]:
-    """The listings of each game that has many, and not one row. Someone has exported one game, and not the shop."""
+    """The listings of each game that has many, and not one row. Someone has exported one game, and not the shop.
+
+    An export with none of the listed games is of something else. It gets no such allowance, so it is stopped whole.
+    """
     counts = live["game"].value_counts()
     large = counts[counts > guard.listings]
     if large.empty:
         return {}
     in_stock = set(stock["game"].dropna().unique())
+    shares_a_game = not in_stock.isdisjoint(counts.index[counts > 0])
+    shares_cards_of_no_game = live["game"].isna().any() and stock["game"].isna().any()
+    if not (shares_a_game or shares_cards_of_no_game):
+        return {}
     return {str(game): int(count) for game, count in large.items() if game not in in_stock}
 
 
