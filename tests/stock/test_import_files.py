@@ -1,10 +1,13 @@
 """One file gives TCGplayer the sales of all accounts, and each sale comes off its count exactly once."""
 
+import io
 from contextlib import contextmanager
 
 import pytest
+import typer
 
 from cardsync.accounts.journal import ImportFileNoted, Journal
+from cardsync.cli.till_file import confirm_file
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.stock.import_files import ImportFiles
 from tests.support.tcgplayer import Tcgplayer, staged
@@ -94,6 +97,16 @@ def test_the_other_cells_are_the_exports_own(tcgplayer, shop):
     assert make(shop).content == (header + row.format(-2)).encode()
 
 
+@pytest.mark.parametrize(
+    ("saved", "other", "plain"),
+    [("$1,234.50", "$2.00", "1234.50"), ("1234,5000", "2,0000", "1234.5000"), ("1,250", "2.50", "1250")],
+)
+def test_a_price_that_a_spreadsheet_rewrote_is_made_plain(morning, tcgplayer, shop, saved, other, plain):
+    tcgplayer.prices = {"1": saved, "2": other, "3": other}
+    shop.vendor.sell({"1": 1})
+    assert staged(morning().content, Tcgplayer.HEADER)["1"]["TCG Marketplace Price"] == plain
+
+
 def test_the_waiting_file_never_changes_and_confirming_it_books_only_its_sales(tcgplayer, shop, pool):
     shop.vendor.sell({"1": 1})
     shop.reconcile()
@@ -119,6 +132,33 @@ def test_a_discarded_files_sales_go_in_the_next_and_it_cannot_be_confirmed(tcgpl
     assert changes(make(shop)) == {"1": "-1"}
     with pytest.raises(CardsyncError, match="has been discarded already"):
         confirm(shop, first)
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+def test_a_file_that_was_discarded_by_mistake_is_confirmed_after_all(morning, world, tcgplayer, shop, is_restored):
+    shop.vendor.sell({"1": 1})
+    shop.reconcile()
+    file = make(shop)
+    tcgplayer.take(file.content)
+    discard(shop, file)
+    backup = world.backup()
+    confirm(shop, file)
+    if is_restored:
+        world.restore(backup)
+    morning()
+    assert tcgplayer.counts["1"] == 4
+
+
+def test_the_command_asks_before_it_confirms_a_discarded_file(tcgplayer, shop, monkeypatch):
+    shop.vendor.sell({"1": 1})
+    shop.reconcile()
+    discard(shop, make(shop))
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\ny\n"))
+    with files_of(shop) as files:
+        with pytest.raises(typer.Abort):
+            confirm_file(files)
+        confirm_file(files)
+    assert make(shop) is None
 
 
 def test_no_sale_is_booked_through_both_kinds_of_file(tcgplayer, shop):
@@ -152,7 +192,8 @@ def test_the_sales_of_a_till_that_books_by_itself_are_in_no_file(morning, shop, 
 
 
 @pytest.mark.parametrize(
-    ("absent", "price", "reason"), [(["2"], "2", "no row"), ([], "", "no price"), ([], "0.00", "no price")]
+    ("absent", "price", "reason"),
+    [(["2"], "2", "no row"), ([], "", "no price"), ([], "0.00", "no price"), ([], "#REF!", "price can't be read")],
 )
 def test_a_sku_with_no_row_or_price_is_named_and_held_until_it_has_one(morning, tcgplayer, shop, absent, price, reason):
     shop.vendor.sell({"1": 1, "2": 2})
@@ -205,6 +246,36 @@ def test_an_export_from_before_the_last_import_does_not_hide_a_shortage(morning,
     pool.vendor.sell({"3": 1})
     pool.reconcile()
     assert left_out(make(shop)) == {"3": -1}
+
+
+def test_a_late_confirmation_leaves_no_sold_card_on_tcgplayer(tcgplayer, shop, pool):
+    shop.vendor.sell({"1": 3})
+    shop.reconcile()
+    file = make(shop)
+    tcgplayer.take(file.content)
+    pool.vendor.sell({"1": 2})
+    shop.clock.advance(days=1)
+    listed_after_an_export(tcgplayer, shop)
+    confirm(shop, file)
+    assert changes(make(shop)) == {"1": "-2"}
+
+
+def test_an_export_from_just_before_a_move_to_live_makes_no_card_of_an_oversell(morning, tcgplayer, shop, pool):
+    shop.vendor.sell({"3": 1})
+    shop.reconcile()
+    first = make(shop)
+    oversold = pool.vendor.sell({"3": 1})
+    shop.clock.sleep(60)
+    listed_after_an_export(tcgplayer, shop)
+    pool.reconcile()
+    tcgplayer.take(first.content)
+    confirm(shop, first)
+    [named] = make(shop).left_out
+    assert "Export again" in named.reason
+
+    pool.vendor.cancel(oversold)
+    morning()
+    assert tcgplayer.counts["3"] == 0
 
 
 def test_an_oversold_unit_that_was_imported_is_never_put_back(morning, tcgplayer, shop):

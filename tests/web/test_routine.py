@@ -32,9 +32,9 @@ def tcgplayer(shop):
     return Tcgplayer(shop, {"1": 5, "2": 3})
 
 
-def upload(visit, content, name="TCGplayer__MyPricing.csv", **fields):
+def upload(visit, content, name="TCGplayer__MyPricing_{now}.csv", **fields):
     visit.world.clock.sleep(2)
-    files = {"export": (name, content)}
+    files = {"export": (name.format(now=f"{visit.world.clock.now():%Y%m%d_%I%M%S}"), content)}
     return View(visit.client.post(f"{ROOT}{INVENTORY}/upload", files=files, data=fields, headers=FROM_THE_PAGE))
 
 
@@ -80,7 +80,7 @@ def test_the_page_always_shows_the_next_of_three_steps(visit, shop, tcgplayer):
     assert shop.listed == {"1": 3, "2": 3}
 
 
-@pytest.mark.parametrize(("name", "packed"), [("../../x [1].csv", bytes), ("Stock.CSV.gz", gzip.compress)])
+@pytest.mark.parametrize(("name", "packed"), [("../../x_{now} [1].csv", bytes), ("Stock_{now}.CSV.gz", gzip.compress)])
 def test_an_upload_shows_its_totals_and_starts_every_sync(visit, shop, tcgplayer, name, packed):
     view = upload(visit, packed(tcgplayer.content() + b"7,Opt,1,0,ask\r\n"), name)
     assert "2 SKUs and 8 units in stock, worth 16.00" in view.said
@@ -99,6 +99,9 @@ HEADER = ",".join(Tcgplayer.HEADER).encode() + b"\r\n"
         (HEADER + b"1,Opt,5,0,2.00\r\n2,Bolt,3,-1,2.00\r\n", "a.csv", "line 3 has something in 'Add to Quantity'"),
         (HEADER, "a.csv", "has no row that can be used"),
         (HEADER + b"1,Opt,5,0,2.00\r\n2,Bo", "a.csv", "ends in the middle of a row"),
+        (HEADER + b"1,Opt,9,0,2.00\r\n", "export (1).csv", "Upload the file as TCGplayer named it"),
+        (HEADER + b"1,Opt,9,0,2.00\r\n", "stock 2026-10-20.csv", "Upload the file as TCGplayer named it"),
+        (b"sku,name,quantity,price\r\n1,Opt,9,2.00\r\n", "stock.csv", "Neither the browser nor the name"),
         (b"", "a.csv", "it is empty"),
         (b"<html><b>Log in</b>", "a.csv", "it is an HTML or XML page"),
         (HEADER + b"1,Opt,9,0,2.00\r\n", "MyPricing_20261019_140000.csv", "before the export that was uploaded last"),
@@ -112,6 +115,14 @@ def test_a_refused_upload_says_why_and_keeps_the_last_export(visit, shop, tcgpla
     assert visit.scheduler.runs == {}
     shop.sync()
     assert shop.listed == {"1": 5, "2": 3}
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [(HEADER + b"1,Opt,9,0,2\r\n", "as TCGplayer named it"), (b"sku,name,quantity,price\n1,Opt,9,2\n", "Uploaded")],
+)
+def test_the_browsers_time_dates_any_export_but_tcgplayers(visit, shop, content, said):
+    assert said in upload(visit, content, "inventory.csv", saved_at=f"{shop.clock.now().timestamp():.0f}000").said
 
 
 def test_an_export_that_was_saved_before_a_confirmation_ends_no_hold(visit, shop, tcgplayer, with_a_file):
@@ -185,6 +196,19 @@ def test_discarding_asks_whether_the_file_was_moved_live(visit, with_a_file, mov
     view = visit.submit(with_a_file, "Answer", moved_live=moved_live)
     assert said in view.said
     assert (next_step(view) or "").partition(" ")[0] == step
+
+
+def test_a_discarded_file_can_be_confirmed_after_all(visit, with_a_file):
+    view = visit.submit(with_a_file, "Answer", moved_live="no")
+    assert "No sale is waiting to go in a file" in visit.submit(view, "Confirm it after all").text
+
+
+def test_a_sale_that_is_left_out_for_its_price_makes_an_upload_the_next_step(visit, shop, tcgplayer, with_a_file):
+    visit.submit(with_a_file, "Answer", moved_live="no")
+    tcgplayer.prices["1"] = ""
+    view = visit.submit(upload(visit, tcgplayer.content()), "Finish without a file")
+    assert next_step(view) == "Upload a fresh export"
+    assert "Some sales could not go to TCGplayer" in view.text
 
 
 def test_a_decision_takes_the_right_to_edit_every_accounts_reconciliation(visit, with_a_file):

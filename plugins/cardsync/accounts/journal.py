@@ -124,7 +124,7 @@ class ImportFileNoted(Replayed, frozen=True, tag="import_file"):
         return till_file_key(self.file.name)
 
     def is_later_than(self, other: Self) -> bool:
-        return other.file.settled_at is None
+        return self.file.is_later_than(other.file)
 
 
 class WriteBackPlaced(Replayed, frozen=True, tag="write_back_placed"):

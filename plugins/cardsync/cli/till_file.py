@@ -53,7 +53,11 @@ def print_file(files: ImportFiles) -> None:
 
 
 def confirm_file(files: ImportFiles) -> None:
-    file = _waiting(files)
+    file = files.just_discarded()
+    if file:
+        typer.confirm(f"{file.name} was discarded. Was it moved live after all?", default=None, abort=True, err=True)
+    else:
+        file = _waiting(files)
     files.confirm(file.name)
     _say(f"Confirmed {file.name}. Its sales stay held until an export made after now is synced.")
 

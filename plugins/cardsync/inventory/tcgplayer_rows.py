@@ -14,19 +14,19 @@ import pyarrow.compute as pc
 from cardsync.clock import Clock
 from cardsync.errors import CardsyncError
 from cardsync.inventory.layout import known_keys, places_of
+from cardsync.inventory.numbers import find_notation
 from cardsync.inventory.reader import find_exports
+from cardsync.money import Notation, read_amount
 from cardsync.settings.inventory import InventorySource
 from cardsync.tabular.sources import Connections, extract
 from cardsync.tabular.table import Table
-from cardsync.tabular.text import Text, flags, matches, numeric_ids, text, tidy
+from cardsync.tabular.text import Distinct, Text, flags, matches, numeric_ids, text, tidy
 
 ID = "TCGplayer Id"
 COUNT = "Total Quantity"
 CHANGE = "Add to Quantity"
 PRICE = "TCG Marketplace Price"
 
-_LOWEST_PRICE = Decimal("0.01")
-_PLAIN_PRICE = re.compile(r"\d{1,9}(\.\d+)?|\.\d+")
 _WHOLE_NUMBER = re.compile(r"(\d{1,9})(\.0*)?")
 _NO_CHANGE = r"^(0+([.,]0*)?)?$"
 
@@ -40,8 +40,8 @@ class ExportRow:
     cells: tuple[str, ...]
     count: int | None
     """TCGplayer's whole count, with any reserve. None if it can't be read."""
-    has_price: bool
-    """TCGplayer takes no row without one."""
+    price: Decimal | None
+    """In US dollars. 0 if it is blank, and None if it can't be read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,7 @@ class TcgplayerExport:
     header: list[str]
     skus: Text
     columns: list[Text]
+    notation: Notation
 
     def rows_of(self, skus: Collection[str]) -> dict[str, list[ExportRow]]:
         """The rows of each of these SKUs that has any."""
@@ -59,10 +60,9 @@ class TcgplayerExport:
         columns = [column.take(places).fill_null("").to_pylist() for column in self.columns]
         found: dict[str, list[ExportRow]] = {}
         for sku, *cells in zip(self.skus.take(places).to_pylist(), *columns, strict=True):
-            count = _WHOLE_NUMBER.fullmatch(cells[self._place(COUNT)].strip() or "0")
-            price = _PLAIN_PRICE.fullmatch(cells[self._place(PRICE)].strip())
-            has_price = price is not None and Decimal(price[0]) >= _LOWEST_PRICE
-            found.setdefault(sku, []).append(ExportRow(tuple(cells), int(count[1]) if count else None, has_price))
+            count = _count(cells[self._place(COUNT)])
+            price = self._price(cells[self._place(PRICE)])
+            found.setdefault(sku, []).append(ExportRow(tuple(cells), count, price))
         return found
 
     def import_file(self, changes: Mapping[str, int]) -> bytes:
@@ -75,14 +75,41 @@ class TcgplayerExport:
         writer = csv.writer(output, quoting=csv.QUOTE_ALL)
         for sku, [row] in self.rows_of(changes).items():
             cells = list(row.cells)
-            # A spreadsheet may have made 8,777,517 of the id.
+            # A spreadsheet may have made 8,777,517 of the id, and $1,234.50 or 1234,5 of the price.
             cells[self._place(ID)] = sku
+            cells[self._place(PRICE)] = f"{row.price:f}"
             cells[self._place(CHANGE)] = str(changes[sku])
             writer.writerow(cells)
         return output.getvalue().encode()
 
+    def shows_no_sign_of(self, import_file: bytes) -> dict[str, int]:
+        """The file's changes to those SKUs whose count has not moved that way since their rows were copied."""
+        header, *copies = csv.reader(io.StringIO(import_file.decode(), newline=""))
+        id_place, count_place, change_place = (places_of(name, header)[0] for name in (ID, COUNT, CHANGE))
+        by_sku = {cells[id_place]: cells for cells in copies}
+        unseen = {}
+        for sku, [row, *_] in self.rows_of(by_sku).items():
+            change = int(by_sku[sku][change_place])
+            moved = (row.count or 0) - (_count(by_sku[sku][count_place]) or 0)
+            has_moved_that_way = moved * change > 0
+            if not has_moved_that_way:
+                unseen[sku] = change
+        return unseen
+
+    def _price(self, cell: str) -> Decimal | None:
+        try:
+            amount = read_amount(cell.strip() or "0", self.notation)
+        except ValueError:
+            return None
+        return amount.value if amount.currency in (None, "USD") else None
+
     def _place(self, name: str) -> int:
         return places_of(name, self.header)[0]
+
+
+def _count(cell: str) -> int | None:
+    count = _WHOLE_NUMBER.fullmatch(cell.strip() or "0")
+    return int(count[1]) if count else None
 
 
 def read_tcgplayer_export(
@@ -102,7 +129,9 @@ def read_tcgplayer_export(
         if not missing:
             columns = found.table.read(range(len(header))).columns
             skus = numeric_ids(tidy(columns[places_of(ID, header)[0]]))
-            return TcgplayerExport(found.origin, newest.made_after, header, skus, columns)
+            prices = Distinct(tidy(columns[places_of(PRICE, header)[0]]))
+            notation = find_notation(prices, found.table.delimiter, entry.decimal_mark or source.decimal_mark)
+            return TcgplayerExport(found.origin, newest.made_after, header, skus, columns, notation)
     raise NotTcgplayer(
         f"{newest.origin} is not a TCGplayer export, which has one column {missing[0]!r}, so there is no file for "
         "TCGplayer to import."

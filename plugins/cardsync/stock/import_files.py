@@ -22,7 +22,7 @@ from cardsync.ledger.stores.import_files import ImportFile, ImportState
 from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.stock.holds import sold_at
 from cardsync.stock.import_bookings import take_up_import_file
-from cardsync.stock.netting import Netted, Unbooked, net
+from cardsync.stock.netting import ImportedSince, Netted, Unbooked, net
 from cardsync.stock.replay import catch_up, replay_journal
 from cardsync.stock.till_files import file_what_is_due
 from cardsync.stock.tracking import selling_accounts
@@ -46,6 +46,12 @@ class ImportFiles:
         replay_journal(self.job)
         return self.job.stores.import_files.waiting(selling_accounts(self.job))
 
+    def just_discarded(self) -> ImportFile | None:
+        """The newest file, if it was discarded. No other has taken its sales, so it can be confirmed after all."""
+        replay_journal(self.job)
+        newest = self.job.stores.import_files.newest(self.job.inventory.name)
+        return newest if newest and newest.state == ImportState.DISCARDED else None
+
     @cached_property
     def export(self) -> TcgplayerExport:
         job = self.job
@@ -58,7 +64,7 @@ class ImportFiles:
         importing = list(self._importing_accounts())
         unbooked = [sale for stores in importing for sale in _unbooked(stores)]
         rows = self.export.rows_of({sale.sku for sale in unbooked})
-        netted = net(unbooked, rows, self._imported_since(self.export.taken_at))
+        netted = net(unbooked, rows, self._imported_since())
         for stores in importing:
             netted.paths.update(file.path for file in stores.till_files.waiting())
         return netted
@@ -111,16 +117,23 @@ class ImportFiles:
     def _settle(self, name: str, state: ImportState) -> None:
         job = self.job
         with job.stores.stock.transaction():
-            waiting = self.waiting()
-            if waiting and waiting.name == name:
-                self._record(replace(waiting, state=state, settled_at=job.clock.now()))
+            latest = self.waiting() or self.just_discarded()
+            if latest and latest.name == name and latest.state != state:
+                self._record(replace(latest, state=state, settled_at=job.clock.now()))
                 return
             file = job.stores.import_files.find(name)
         if file is None or file.inventory != job.inventory.name:
             raise CardsyncError(f"No file named {name!r} is waiting.")
         # A second click finds its own work done.
-        if file.state != state:
-            raise CardsyncError(f"{name} has been {file.state} already.")
+        if file.state == state:
+            return
+        refusal = f"{name} has been {file.state} already."
+        if file.state == ImportState.DISCARDED:
+            refusal += (
+                " A later file has its sales. If it was moved live all the same, they come off twice: once the later "
+                "file is live, set TCGplayer's counts of those cards to what is on the shelf."
+            )
+        raise CardsyncError(refusal)
 
     def _record(self, file: ImportFile) -> None:
         job = self.job
@@ -141,13 +154,20 @@ class ImportFiles:
         """The till books any other account's sales by itself, so a file would subtract them twice."""
         return (stores for stores in self._accounts() if stores.accounts.get().stock_drops == "on_import")
 
-    def _imported_since(self, export_at: datetime) -> Counter[str]:
-        imported = Counter[str]()
-        for hold in self.job.stores.stock.open_since(selling_accounts(self.job), export_at, waiting=False):
+    def _imported_since(self) -> ImportedSince:
+        job, export_at = self.job, self.export.taken_at
+        # People confirm late, so an export that was made while a file waited may show that file already.
+        waited = job.stores.import_files.unconfirmed_at(job.inventory.name, export_at)
+        surely = Counter[str]()
+        for hold in job.stores.stock.open_since(selling_accounts(job), export_at, waiting=False):
             for each in hold.adjustments:
-                if each.booked_by == BookedBy.IMPORT and each.booked_at and each.booked_at >= export_at:
-                    imported[hold.sku] += each.change
-        return imported
+                was_confirmed_since = (
+                    each.booked_by == BookedBy.IMPORT and each.booked_at and each.booked_at >= export_at
+                )
+                was_in_that_file = waited and each.booked_at == waited.settled_at
+                if was_confirmed_since and not was_in_that_file:
+                    surely[hold.sku] += each.change
+        return ImportedSince(surely, perhaps=self.export.shows_no_sign_of(waited.content) if waited else {})
 
 
 def _unbooked(stores: Stores) -> Iterator[Unbooked]:

@@ -4,15 +4,23 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 
 from cardsync.inventory.tcgplayer_rows import ExportRow
 from cardsync.ledger.stores.import_files import Claim, LeftOut
 
+_LOWEST_PRICE = Decimal("0.01")
+
 _NO_ROW = "The export has no row for it. It goes in the next file that can have it, or book it by hand and release it."
 _TWO_ROWS = "The export has several rows for it, or a count that can't be read. Export again, and don't edit the file."
 _NO_PRICE = "It has no price, and TCGplayer takes no row without one. Give it a price there, and export again."
+_BAD_PRICE = "Its price can't be read as US dollars. Export again, and don't edit the file."
 _OVERSOLD = (
     "It is oversold, and TCGplayer's count stops at zero. It waits until the card is in stock or its order is over."
+)
+_MAYBE_OVERSOLD = (
+    "The export was made before the last file was confirmed, so it can't tell whether TCGplayer has this many. "
+    "Export again."
 )
 _NEVER_SUBTRACTED = (
     "It was oversold when its sale was imported, and TCGplayer's count stops at zero, so it is not put back. If the "
@@ -35,6 +43,15 @@ class Unbooked:
     """Its sale was imported although it was oversold."""
 
 
+@dataclass(frozen=True)
+class ImportedSince:
+    """By SKU, the changes that TCGplayer got after an export."""
+
+    surely: Mapping[str, int]
+    perhaps: Mapping[str, int]
+    """Their file was waiting when the export was made, and the export shows no sign of them."""
+
+
 @dataclass
 class Netted:
     changes: dict[str, int] = field(default_factory=dict)
@@ -48,22 +65,25 @@ class Netted:
     def has_news(self) -> bool:
         return bool(self.claims or self.paths)
 
+    @property
+    def needs_another_export(self) -> bool:
+        return any(each.reason in (_TWO_ROWS, _NO_PRICE, _BAD_PRICE, _MAYBE_OVERSOLD) for each in self.left_out)
 
-def net(
-    unbooked: Sequence[Unbooked], rows: Mapping[str, Sequence[ExportRow]], imported_since: Mapping[str, int]
-) -> Netted:
-    """`imported_since` has the changes that TCGplayer got after the export that has these rows."""
+
+def net(unbooked: Sequence[Unbooked], rows: Mapping[str, Sequence[ExportRow]], imported: ImportedSince) -> Netted:
     by_sku = defaultdict(list)
     for sale in sorted(unbooked, key=lambda sale: (sale.sold_at, sale.order_id)):
         by_sku[sale.sku].append(sale)
     netted = Netted()
     for sku, sales in by_sku.items():
-        _add(netted, sku, sales, rows.get(sku, ()), imported_since.get(sku, 0))
+        _add(netted, sku, sales, rows.get(sku, ()), imported)
     netted.paths.update(path for claim in netted.claims for path in claim.paths)
     return netted
 
 
-def _add(netted: Netted, sku: str, sales: Sequence[Unbooked], rows: Sequence[ExportRow], imported_since: int) -> None:
+def _add(
+    netted: Netted, sku: str, sales: Sequence[Unbooked], rows: Sequence[ExportRow], imported: ImportedSince
+) -> None:
     never_subtracted = sum(sale.change for sale in sales if sale.was_lost_at_zero and sale.change > 0)
     change = sum(sale.change for sale in sales) - never_subtracted
 
@@ -76,6 +96,7 @@ def _add(netted: Netted, sku: str, sales: Sequence[Unbooked], rows: Sequence[Exp
 
     # TCGplayer would drop what goes below zero, and a later cancellation would then make a card out of nothing. So
     # those units stay unbooked. The cards that there are go to the earliest orders.
+    imported_since = imported.surely.get(sku, 0) + imported.perhaps.get(sku, 0)
     count = max((rows[0].count or 0) + imported_since, 0) if rows else 0
     short = max(-change - count, 0)
     kept_back = 0
@@ -86,7 +107,7 @@ def _add(netted: Netted, sku: str, sales: Sequence[Unbooked], rows: Sequence[Exp
         if has_something_to_book:
             netted.claims.append(Claim(sale.order_id, sku, sale.change + units, sale.paths))
     if kept_back:
-        netted.left_out.append(LeftOut(sku, -kept_back, _OVERSOLD))
+        netted.left_out.append(LeftOut(sku, -kept_back, _MAYBE_OVERSOLD if sku in imported.perhaps else _OVERSOLD))
     if change + kept_back:
         netted.changes[sku] = change + kept_back
 
@@ -96,6 +117,8 @@ def _problem(rows: Sequence[ExportRow]) -> str | None:
         return _NO_ROW
     if len(rows) > 1 or rows[0].count is None:
         return _TWO_ROWS
-    if not rows[0].has_price:
+    if rows[0].price is None:
+        return _BAD_PRICE
+    if rows[0].price < _LOWEST_PRICE:
         return _NO_PRICE
     return None

@@ -136,7 +136,7 @@ def _take_up_import_files(stores: Stores, journals: Mapping[Stores, Journal]) ->
             if entry := journal.read(ImportFileNoted, key):
                 # A worker may have died when only some of the journals knew that the file was settled.
                 known = files.get(key) or stores.import_files.find(entry.file.name)
-                files[key] = known if known and known.settled_at else entry.file
+                files[key] = known if known and not entry.file.is_later_than(known) else entry.file
     # The one that waits comes last, since it may have claimed a till file again for rows that were left out.
     for file in sorted(files.values(), key=lambda file: (file.settled_at is None, file.made_at)):
         take_up_import_file(stores, file)

@@ -11,13 +11,14 @@ from typing import IO
 
 from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError
+from cardsync.inventory.formats.tcgplayer import TCGPLAYER
 from cardsync.inventory.layout import known_keys
 from cardsync.inventory.reader import Inventory, read_inventory
 from cardsync.inventory.tcgplayer_rows import refuse_import_file
 from cardsync.settings.inventory import InventorySource
 from cardsync.settings.uploads import folder_of
 from cardsync.stock.snapshots import require_fresh
-from cardsync.tabular.dates import made_after
+from cardsync.tabular.dates import made_after, states_a_time
 from cardsync.tabular.limits import MIB
 from cardsync.tabular.sources import extract, find_files
 from cardsync.vendors.client import Client
@@ -53,6 +54,7 @@ def store_upload(job: Job[Client], upload: Upload) -> Inventory:
         os.utime(copy, (saved_at.timestamp(), saved_at.timestamp()))
         inventory = _read(job, source.model_copy(update={"path": str(copy), "connection": None, "upload": False}))
         content = copy.read_bytes()
+    _require_a_time(name, upload, inventory)
     require_fresh(job.account.listings, name, true_at, now)
 
     folder = folder_of(source)
@@ -82,6 +84,23 @@ def _read(job: Job[Client], source: InventorySource) -> Inventory:
         reasons = [f" Line {row.line}: {row.reason}." for row in inventory.rejected.head(3).itertuples()]
         raise CardsyncError(f"{inventory.origin} has no row that can be used.{''.join(reasons)}")
     return inventory
+
+
+def _require_a_time(name: str, upload: Upload, inventory: Inventory) -> None:
+    """An upload's arrival says nothing of when the export was made, and an old one would list sold cards again."""
+    if states_a_time(name):
+        return
+    # TCGplayer puts the time in every export's name, so this one was saved again, perhaps days later.
+    if inventory.format == TCGPLAYER.name:
+        raise CardsyncError(
+            f"The name {name} doesn't say when the export was made, and an old one would list sold cards again. "
+            "Upload the file as TCGplayer named it, such as TCGplayer__MyPricing_20261020_093000.csv."
+        )
+    if upload.saved_at is None:
+        raise CardsyncError(
+            f"Neither the browser nor the name {name} says when the export was made. Put its date and time in the "
+            "name, as in stock_2026-10-20T0930.csv."
+        )
 
 
 def _harmless(name: str) -> str:

@@ -47,6 +47,11 @@ def made_after(name: str, modified: datetime, zone: tzinfo) -> datetime:
     return latest
 
 
+def states_a_time(name: str) -> bool:
+    """Whether the name has both a date and a time of day."""
+    return any(_stated_times(day, rest, UTC) for day, rest in _dates(name))
+
+
 def _dates(name: str) -> Iterator[tuple[date, str]]:
     readings = [(m[1], m[3], m[4], m.end()) for m in _YEAR_FIRST.finditer(name)]
     if not readings:

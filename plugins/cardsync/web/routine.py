@@ -86,6 +86,7 @@ class Routine:
     last_confirmed: ImportFile | None
     syncs: list[ScheduledRun]
     """The newest run of each account's sync."""
+    just_discarded: ImportFile | None = None
     export: str | None = None
     export_at: datetime | None = None
     preview: Netted | None = None
@@ -106,6 +107,8 @@ class Routine:
             return Step.UPLOAD
         if self.preview and self.preview.has_news:
             return Step.DOWNLOAD
+        if self.preview and self.preview.needs_another_export:
+            return Step.UPLOAD
         return Step.DONE
 
 
@@ -120,6 +123,7 @@ def routine_of(inventory: WholeInventory) -> Routine:
         waiting = files.waiting()
         routine = Routine(account.now, waiting, job.stores.import_files.last_confirmed(inventory.name), [])
         routine.syncs = sorted(newest_runs.values(), key=lambda run: run.dag_id)
+        routine.just_discarded = files.just_discarded()
         try:
             for newest in find_exports(inventory.source, job.connections, account.zone)[-1:]:
                 routine.export = newest.origin

@@ -53,6 +53,11 @@ class ImportFile(msgspec.Struct, frozen=True):
     state: ImportState = ImportState.WAITING
     settled_at: datetime | None = None
 
+    def is_later_than(self, other: "ImportFile") -> bool:
+        """Of two records of one file. A discarded file may still be confirmed, and a confirmed one never changes."""
+        order = [ImportState.WAITING, ImportState.DISCARDED, ImportState.CONFIRMED]
+        return order.index(self.state) > order.index(other.state)
+
 
 class ImportFileStore(Store):
     """The files of an inventory, whichever account made them. `accounts` are all that have sold from it."""
@@ -66,11 +71,24 @@ class ImportFileStore(Store):
         )
         return self._one(import_files.c.state == ImportState.WAITING.value, claims_theirs)
 
+    def newest(self, inventory: str) -> ImportFile | None:
+        return self._one(import_files.c.inventory == inventory)
+
     def last_confirmed(self, inventory: str) -> ImportFile | None:
         return self._one(import_files.c.inventory == inventory, import_files.c.state == ImportState.CONFIRMED.value)
 
     def confirmed_at(self, moment: datetime) -> ImportFile | None:
         return self._one(import_files.c.settled_at == moment, import_files.c.state == ImportState.CONFIRMED.value)
+
+    def unconfirmed_at(self, inventory: str, moment: datetime) -> ImportFile | None:
+        """The file that was made before then and confirmed after. An export of that moment may show it, or may not."""
+        return self._one(
+            import_files.c.inventory == inventory,
+            import_files.c.state == ImportState.CONFIRMED.value,
+            import_files.c.made_at < moment,
+            import_files.c.settled_at >= moment,
+            import_files.c.row_count > 0,
+        )
 
     def settled_names(self) -> set[str]:
         """The files that have claimed this account's till files, where those no longer wait."""
