@@ -44,3 +44,14 @@ def test_one_that_was_closed_first_needs_no_alert(world, other):
     other.sync()
     del world.sellers["other"]
     assert world.alerts() == []
+
+
+def test_one_that_loses_its_inventory_is_told_of_until_it_has_it_again(world, shop, other):
+    inventory = other.settings.pop("inventory")
+    [alert] = world.alerts()
+    assert alert.subject == "cardsync: other has lost its inventory with cards on sale"
+    assert "Put the `inventory` back" in alert.body
+
+    other.settings["inventory"] = inventory
+    assert world.alerts() == []
+    assert not shop.findings

@@ -184,6 +184,23 @@ def test_when_the_yaml_does_not_parse_the_dags_stay_a_sold_card_comes_off_and_no
     assert heard() == ["the configuration works again"]
 
 
+def test_with_a_misspelt_connection_a_sold_card_comes_off_also_after_a_second_mistake(cli, heard):
+    vendor = cli.box.snapcaster
+    write_export(cli.export, {"A": 1, "B": 1, "C": 1})
+    assert cli.test("shop_sync_listings").ok
+
+    cli.accounts["shop"]["connection"] = "shpo"
+    write_export(cli.export, {"A": 0, "B": 5, "C": 1})
+    assert "no connection named 'shpo'" in cli.test("shop_sync_listings").log
+    assert {sku: listing["quantity"] for sku, listing in vendor.listings.items()} == {"B": 1, "C": 1}
+    assert heard() == ["the configuration has a mistake"]
+
+    cli.stray_text = "\tstorage: {\n"
+    write_export(cli.export, {"A": 0, "B": 5, "C": 0})
+    assert not cli.test("shop_sync_listings").ok
+    assert {sku: listing["quantity"] for sku, listing in vendor.listings.items()} == {"B": 1}
+
+
 def test_a_machine_with_no_copy_of_the_settings_still_tells_the_recipients_in_the_ledgers(cli, heard):
     own(cli, "shop_nightly")
     (cli.home.folder / "cardsync" / "last-good-settings.yaml").unlink()

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cardsync.errors import CardsyncError
-from cardsync.settings.last_good import Copy, settings_in_force
+from cardsync.settings import last_good
+from cardsync.settings.last_good import Copy, may_replace, settings_in_force
 
 GOOD = """\
 alerts: {email: on-call@example.com}
@@ -27,15 +28,22 @@ accounts:
     connection: mats
 """
 EVERYONE = {"shop", "pool", "mats"}
+WORKED = Copy(GOOD, datetime(2020, 1, 1, tzinfo=UTC))
+MISSPELT = GOOD.replace("connection: pool", "connection: pol")
+
+
+def airflow_has(connection_id):
+    return connection_id in {*EVERYONE, "new_key"}
 
 
 @pytest.fixture
 def save(tmp_path, monkeypatch):
     monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path / "airflow"))
+    monkeypatch.setattr(last_good, "_checked_texts", set())
 
-    def saved(text, in_the_ledger=None):
+    def saved(text, in_the_ledger=None, has_connection=None):
         (tmp_path / "cardsync.yaml").write_text(text)
-        return settings_in_force(tmp_path / "cardsync.yaml", lambda: in_the_ledger)
+        return settings_in_force(tmp_path / "cardsync.yaml", lambda: in_the_ledger, has_connection)
 
     return saved
 
@@ -45,6 +53,11 @@ def save(tmp_path, monkeypatch):
     [
         ("guard:", "gaurd:", {"shop"}, "`accounts.shop.gaurd`"),
         ("inventory: main", "inventory: mian", {"shop"}, "no inventory is named 'mian'"),
+        ("inventory: main", "inventory:", {"shop"}, "`accounts.shop.inventory` is wrong: it is blank"),
+        ("guard: {percent: 10}", "selection: {cap: yes}", {"shop"}, "selection.cap` is wrong: it is not a switch"),
+        ("percent: 10", "percent: on", {"shop"}, "guard.percent` is wrong: it is not a switch"),
+        ("on-call@", "on-call.", EVERYONE, "`alerts.email` is wrong: an address needs its @"),
+        (GOOD, "accounts: {}", EVERYONE, "`accounts` is empty"),
         ("watch:", "wacth:", {"shop", "pool"}, "`inventories.main.wacth`"),
         ("  main:", "  mian:", {"shop", "pool"}, "no inventory is named 'main'"),
         (
@@ -109,3 +122,52 @@ def test_with_a_damaged_copy_or_none_the_mistake_is_raised(save):
 def test_a_home_that_cannot_be_written_stops_nothing(save, tmp_path):
     (tmp_path / "airflow").write_text("A file is in the way.")
     assert set(save(GOOD).accounts) == EVERYONE
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff"])
+def test_an_empty_file_is_called_empty_and_nothing_else(save, caplog, text):
+    with pytest.raises(CardsyncError, match="is empty"):
+        save(text)
+    assert caplog.text == ""
+
+
+@pytest.mark.parametrize(
+    ("edited", "touched"),
+    [
+        (MISSPELT, {"pool"}),
+        (GOOD.replace("path: stock.csv", "shopify: pol"), {"shop", "pool"}),
+        (GOOD.replace("path: stock.csv", "sources: [{sql: q, connection: pol}]"), {"shop", "pool"}),
+        (
+            GOOD.replace("path: stock.csv", "shopify: pol")
+            + "  new: {vendor: manapool, connection: n, inventory: main}",
+            EVERYONE,
+        ),
+        (GOOD.replace("{email", "{smtp_connection: pol, email"), EVERYONE),
+        (GOOD + "storage: {path: 's3://b', connection: pol}", EVERYONE),
+    ],
+)
+def test_a_connection_that_airflow_lacks_is_a_mistake_though_parsing_took_it(save, edited, touched):
+    good = save(GOOD)
+    assert save(edited).mistakes == {}
+    config = save(edited, WORKED, airflow_has)
+    assert config.accounts == good.accounts
+    assert set(config.mistakes) == touched
+    assert all("no connection named 'pol'" in mistake for mistake in config.mistakes.values())
+
+
+def test_a_misspelt_connection_is_never_fallen_back_on(save):
+    unchecked = save(MISSPELT)
+    assert not may_replace(WORKED, unchecked, airflow_has)
+    assert save("[", WORKED, airflow_has).account("pool").connection == "pool"
+
+
+def test_a_new_connection_that_exists_takes_effect(save):
+    config = save(GOOD.replace("connection: pool", "connection: new_key"), WORKED, airflow_has)
+    assert config.account("pool").connection == "new_key"
+    assert may_replace(WORKED, config, airflow_has)
+
+
+def test_a_lookup_that_fails_makes_no_mistake_of_a_connection_that_worked(save):
+    config = save(GOOD.replace("0 3 *", "0 4 *"), WORKED, lambda _: False)
+    assert config.mistakes == {}
+    assert config.errors == {}

@@ -1,4 +1,4 @@
-"""Accounts that were taken out of the configuration while their cards were still on sale."""
+"""Accounts that were taken out of the configuration, or lost their inventory, while their cards were still on sale."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -13,17 +13,14 @@ from cardsync.settings.config import Config
 
 def removed_accounts(ledger: Ledger, config: Config, host: str) -> list[Finding]:
     """A finding for each that this account speaks for. A removed account has no page and no recipients of its own."""
-    found = []
-    for record in Stores(ledger, host).accounts.other_than([*config.accounts, *config.errors]):
-        if _host_of(record, config) == host and _has_listings(Stores(ledger, record.account)):
-            detail = (
-                f"{record.account} is no longer in the configuration, but its cards are still on sale. Nothing takes "
-                "them off when they sell elsewhere, and its own sales are unknown. Put it back, close it, and then "
-                "take it out. If it was renamed, trigger cardsync_maintenance with Adopt. If its listings are gone or "
-                "are looked after in another way, dismiss this."
-            )
-            found.append(Finding(Kind.REMOVED_ACCOUNT, record.account, detail))
-    return found
+    looked_after = [
+        name for name, account in config.accounts.items() if account.inventory or not account.descriptor.is_marketplace
+    ]
+    return [
+        Finding(Kind.REMOVED_ACCOUNT, record.account, _detail(record.account, config))
+        for record in Stores(ledger, host).accounts.other_than([*looked_after, *config.errors])
+        if _host_of(record, config) == host and _has_listings(Stores(ledger, record.account))
+    ]
 
 
 def review_removed_accounts(ledger: Ledger, config: Config, hosts: Collection[str], now: datetime) -> None:
@@ -32,6 +29,22 @@ def review_removed_accounts(ledger: Ledger, config: Config, hosts: Collection[st
         found = removed_accounts(ledger, config, host)
         if set(found) != set(findings.current(Kind.REMOVED_ACCOUNT)):
             findings.replace([Kind.REMOVED_ACCOUNT], found, now)
+
+
+def _detail(name: str, config: Config) -> str:
+    if name in config.accounts:
+        trouble = (
+            f"{name} no longer has an `inventory`, but its cards are still on sale. Nothing takes them off when they "
+            "sell elsewhere, and its own sales come off no other marketplace. Put the `inventory` back. To stop "
+            "selling there, close the account first."
+        )
+    else:
+        trouble = (
+            f"{name} is no longer in the configuration, but its cards are still on sale. Nothing takes them off when "
+            "they sell elsewhere, and its own sales are unknown. Put it back, close it, and then take it out. If it "
+            "was renamed, trigger cardsync_maintenance with Adopt."
+        )
+    return f"{trouble} If its listings are gone or are looked after in another way, dismiss this."
 
 
 def _host_of(removed: AccountRecord, config: Config) -> str | None:

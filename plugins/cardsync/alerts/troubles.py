@@ -231,7 +231,9 @@ class Standing:
                 advice = "The `left_alone` finding on the cardsync page names the listings that this can happen to."
             elif each.kind == Kind.REMOVED_ACCOUNT:
                 key = f"removed {each.subject}"
-                subject = f"{each.subject} was taken out of the configuration with cards on sale"
+                is_configured = each.subject in self._config.accounts
+                what = "has lost its inventory" if is_configured else "was taken out of the configuration"
+                subject = f"{each.subject} {what} with cards on sale"
                 text = each.detail
                 advice = ""
             else:

@@ -22,7 +22,7 @@ from cardsync.provider.connections import AirflowConnections, database_url, endp
 from cardsync.provider.places import Place
 from cardsync.provider.stats import start_metrics
 from cardsync.settings.config import Config, local_folder
-from cardsync.settings.last_good import Copy, keep_locally, settings_in_force
+from cardsync.settings.last_good import Copy, keep_locally, may_replace, settings_in_force
 from cardsync.webhooks.keyring import Keyring
 
 LEDGER_CONNECTION = "cardsync_ledger"
@@ -61,18 +61,24 @@ def ledger_as_it_is() -> Iterator[Ledger | None]:
 
 def current_settings() -> Config:
     """The file's settings, or the last good ones of this machine or of the ledger."""
-    return settings_in_force(shared_copy=_ledgers_copy)
+    return settings_in_force(shared_copy=_ledgers_copy, has_connection=_has_connection)
 
 
 def keep_settings(config: Config, ledger: Ledger) -> None:
     keep_locally(config)
-    SettingsStore(ledger).keep(config.usable_yaml, ledger.clock().now())
+    store = SettingsStore(ledger)
+    if may_replace(store.last_good(), config, _has_connection):
+        store.keep(config.usable_yaml, ledger.clock().now())
+
+
+def _has_connection(connection_id: str) -> bool:
+    return find_connection(connection_id) is not None
 
 
 def _ledgers_copy() -> Copy | None:
     try:
-        with closing(open_ledger()) as ledger:
-            return SettingsStore(ledger).last_good()
+        with ledger_as_it_is() as ledger:
+            return SettingsStore(ledger).last_good() if ledger else None
     except CardsyncError:
         return None
 

@@ -1,5 +1,6 @@
 """One account: which vendor it is at, where its data comes from, and its limits."""
 
+import re
 from datetime import date, timedelta
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -106,6 +107,13 @@ class Alerts(Section):
     def _one_or_many(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
 
+    @field_validator("email")
+    @classmethod
+    def _are_addresses(cls, addresses: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.search(r"[^\s@]@[^\s@]", address) for address in addresses):
+            raise ValueError("an address needs its @, as in on-call@example.com")
+        return addresses
+
     @property
     def has_recipients(self) -> bool:
         return bool(self.email or self.notifiers)
@@ -159,6 +167,13 @@ class Account(Section):
         if name.lower() not in VENDORS:
             raise ValueError(f"it must be one of {_VENDOR_NAMES}")
         return name.lower()
+
+    @field_validator("inventory", mode="before")
+    @classmethod
+    def _is_not_blank(cls, value: object) -> object:
+        if value is None:
+            raise ValueError("it is blank. Give it an inventory's name or a source")
+        return value
 
     @model_validator(mode="after")
     def _sections_suit_the_vendor(self) -> Self:

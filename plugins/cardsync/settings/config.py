@@ -191,7 +191,10 @@ def load_config(path: Path | None = None) -> Config:
 # The page and the webhook receiver ask at every request.
 @lru_cache(1)
 def _as_config(content: bytes, path: Path) -> Config:
-    return parse_config(parse_yaml(content, path), path)
+    config = parse_config(parse_yaml(content, path), path)
+    if not config.file.accounts:
+        raise CardsyncError(f"{path}: `accounts` is empty. It needs at least one account.")
+    return config
 
 
 def parse_config(written: object, path: Path) -> Config:

@@ -1,5 +1,6 @@
 """Turns the configuration file's bytes into plain values, or says why it can't."""
 
+import codecs
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,8 @@ def read_file(path: Path) -> bytes:
 def parse_yaml(content: bytes, path: Path) -> object:
     from bs4 import UnicodeDammit
 
+    if content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        raise CardsyncError(f"{path} is empty. `accounts` is required.")
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     # Text pasted from a web page or a chat has no-break spaces, which YAML takes for part of a word.
     text = text.replace("\N{NO-BREAK SPACE}", " ")

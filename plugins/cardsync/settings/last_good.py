@@ -7,14 +7,18 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from cardsync.errors import CardsyncError
 from cardsync.settings.config import Config, config_path, load_config, local_folder, parse_config
+from cardsync.settings.connection_ids import check_new_connections
 from cardsync.settings.document import parse_yaml
 
 log = logging.getLogger(__name__)
+
+_checked_texts: set[str] = set()
+"""Settings whose connections this process has checked. The page and the watcher needn't ask the ledger each time."""
 
 
 @dataclass(frozen=True)
@@ -25,31 +29,60 @@ class Copy:
     kept_at: datetime
 
 
-def settings_in_force(path: Path | None = None, shared_copy: Callable[[], Copy | None] = lambda: None) -> Config:
+def settings_in_force(
+    path: Path | None = None,
+    shared_copy: Callable[[], Copy | None] = lambda: None,
+    has_connection: Callable[[str], bool] | None = None,
+) -> Config:
     """Raise only if the whole file is unusable and no copy survives.
 
-    :param shared_copy: Fetches the copy that all machines share. It is called only if the file has a mistake.
+    :param shared_copy: Fetches the copy that all machines share. Only that one is known to have worked.
+    :param has_connection: Asks Airflow. Without it, as when DAGs are parsed, every connection is taken to exist.
     """
     path = path or config_path()
+    shared_copy = cache(shared_copy)
+
+    def checked(config: Config) -> Config | str:
+        if has_connection is None or config.usable_yaml in _checked_texts:
+            return config
+        worked = _readable(shared_copy(), path)
+        if worked is None:
+            return config
+        result = check_new_connections(config, worked, has_connection)
+        if result is config:
+            _checked_texts.add(config.usable_yaml)
+        return result
+
     try:
-        found: Config | str = load_config(path)
+        found = checked(load_config(path))
     except CardsyncError as error:
         found = str(error)
     if isinstance(found, Config) and not found.errors:
         keep_locally(found)
         return found
 
-    copies = [copy for copy in (_local_copy(), shared_copy()) if copy]
+    copies = sorted(filter(None, [_local_copy(), shared_copy()]), key=lambda copy: copy.kept_at, reverse=True)
     candidates = []
-    for copy in sorted(copies, key=lambda copy: copy.kept_at, reverse=True):
+    for copy in copies:
         # A copy may be damaged, or be from a release whose settings this one refuses.
         with suppress(CardsyncError):
             candidates.append(fall_back(found, _parsed(copy.text, path)))
-    if candidates:
-        return min(candidates, key=lambda config: len(config.errors))
+    # Parsing keeps this machine's copy, and can't tell that a connection in it is misspelt.
+    if usable := [config for config in candidates if checked(config) is config]:
+        return min(usable, key=lambda config: len(config.errors))
+    if worked := _readable(shared_copy(), path):
+        return fall_back(found if isinstance(found, str) else next(iter(found.errors.values())).message, worked)
     if isinstance(found, str):
         raise CardsyncError(found)
     return found
+
+
+def may_replace(kept: Copy | None, config: Config, has_connection: Callable[[str], bool]) -> bool:
+    """Whether these settings may become the shared copy. They went unchecked if that couldn't be read just then."""
+    if kept and kept.text == config.usable_yaml:
+        return False
+    worked = _readable(kept, config.path)
+    return worked is None or check_new_connections(config, worked, has_connection) is config
 
 
 def fall_back(found: Config | str, good: Config) -> Config:
@@ -122,6 +155,13 @@ def _with_mistakes(config: Config, mistakes: Mapping[str, str]) -> Config:
         for inventory in config.inventories
     ]
     return replace(config, mistakes=mistakes, inventories=inventories)
+
+
+def _readable(copy: Copy | None, path: Path) -> Config | None:
+    try:
+        return _parsed(copy.text, path) if copy else None
+    except CardsyncError:
+        return None
 
 
 @lru_cache(2)

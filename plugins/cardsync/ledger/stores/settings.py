@@ -17,7 +17,5 @@ class SettingsStore(Store):
         return self._first(Copy, self._select(settings, "text", "kept_at"))
 
     def keep(self, text: str, now: datetime) -> None:
-        kept = self.last_good()
-        if kept is None or kept.text != text:
-            with self._write() as db:
-                upsert(db, settings, {"account": self.account, "text": text, "kept_at": now})
+        with self._write() as db:
+            upsert(db, settings, {"account": self.account, "text": text, "kept_at": now})
