@@ -57,7 +57,7 @@ def test_a_live_read_gives_the_same_snapshot_as_the_shops_export(shopify, read_l
 
     live, exported = read_live(), read(f"{EXPORT_HEADER}\r\n{export.getvalue()}")
 
-    pd.testing.assert_frame_equal(live.rows, exported.rows)
+    pd.testing.assert_frame_equal(live.rows.drop(columns="below_zero"), exported.rows)
     pd.testing.assert_frame_equal(live.rejected.drop(columns="line"), exported.rejected.drop(columns="line"))
     assert {sku: units for sku, units in quantities(live).items() if units} == {
         "XLN-65-EN-NF-1": 2,

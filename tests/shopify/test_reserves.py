@@ -76,11 +76,81 @@ def test_a_reserve_that_staff_took_out_by_hand_is_not_released_for_ever(shop, sh
     assert shop.findings == {("reserve_refused", order)}
 
 
-def test_the_reserve_moves_to_a_variant_that_was_made_again(shop, shopify, order):
-    del shopify.variants[1]
-    shopify.add_variant("A", 2)
+@pytest.fixture
+def shipped_after_a_refund(shop):
+    order = shop.vendor.sell({"A": 2})
+    shop.reconcile()
+    shop.vendor.refund(order, 200)
+    shop.reconcile()
+    shop.clock.advance(minutes=1)
+    shop.vendor.ship(order)
+    shop.reconcile()
+    return order
+
+
+def test_a_count_that_doesnt_find_a_card_in_doubt_is_no_oversell(shop, shopify, shipped_after_a_refund):
+    shopify.count("A", 0)
     shop.sync()
-    assert shopify.reserved == {"A": 1}
+    assert shopify.available == {"A": -1}
+    assert ("oversold", shipped_after_a_refund) not in shop.findings
+
+
+def test_a_card_in_doubt_stays_reserved_after_its_order_ships(shop, shopify, shipped_after_a_refund):
+    shopify.count("A", 2)
+    shop.clerk.restock(shipped_after_a_refund, {"A": 1})
+    shop.sync()
+    assert shop.listed == {"A": 2}
+    assert shopify.reserved == {}
+
+
+def remake(shop, shopify, units):
+    shop.clock.advance(minutes=1)
+    del shopify.variants[max(shopify.variants)]
+    shopify.add_variant("A", units)
+
+
+def test_a_sold_card_comes_off_a_product_each_time_it_is_made_again_and_is_never_listed(shop, shopify, order):
+    for _ in range(2):
+        remake(shop, shopify, 3)
+        for _ in range(2):
+            shop.sync()
+            assert shop.listed == {"A": 2}
+        assert shopify.available == {"A": 2}
+        assert shopify.reserved == {"A": 1}
+    assert shop.findings == {("product_remade", order)}
+    shop.vendor.cancel(order)
+    shop.sync()
+    assert shop.listed == {"A": 3}
+
+
+@pytest.mark.parametrize(("end", "on_the_shelf"), [("ship", 2), ("cancel", 3)])
+def test_an_order_that_ends_before_the_new_product_is_read_invents_no_card(shop, shopify, order, end, on_the_shelf):
+    remake(shop, shopify, 3)
+    getattr(shop.vendor, end)(order)
+    shop.reconcile()
+    shop.sync()
+    assert shop.listed == {"A": on_the_shelf}
+
+
+def test_a_card_that_shipped_before_its_product_was_made_again_comes_off_once(shop, shopify, order):
+    shop.clock.advance(minutes=1)
+    shop.vendor.ship(order)
+    shop.reconcile()
+    remake(shop, shopify, 2)
+    shop.sync()
+    assert shop.listed == {"A": 2}
+    assert shop.findings == set()
+
+
+def test_a_restored_ledger_takes_a_card_off_a_new_product_once(world, shop, shopify, order):
+    backup = world.backup()
+    remake(shop, shopify, 3)
+    shop.sync()
+    shop.reconcile()
+    world.restore(backup)
+    shop.sync()
+    shop.reconcile()
+    assert shopify.available == {"A": 2}
 
 
 @pytest.mark.parametrize("kind", ["drop_before", "drop_after"])

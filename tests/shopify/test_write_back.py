@@ -189,15 +189,17 @@ def test_a_sale_and_a_cancellation_go_to_a_variant_that_was_deleted_and_made_aga
     shop.reconcile()
     del shopify.variants[1]
     shopify.add_variant("A-FOIL", 1)
-    shopify.add_variant("A", 2)
+    shopify.add_variant("A", 3)
     if is_read_first:
         shop.sync()
     shop.vendor.cancel(earlier)
     shop.vendor.sell({"A": 2})
     shop.reconcile()
+    shop.sync()
+    shop.reconcile()
     assert shopify.available == {"A": 1, "A-FOIL": 1}
     assert shopify.reserved == {"A": 2}
-    assert shop.findings == set()
+    assert shop.findings == {("product_remade", earlier)}
 
 
 def test_a_sale_is_written_back_while_another_run_sends_the_marketplaces_commands(shop, shopify):
@@ -215,6 +217,32 @@ def test_an_oversold_card_that_is_refunded_as_missing_leaves_no_count_below_zero
     shop.reconcile()
     assert shopify.available == {"A": 0}
     assert shopify.reserved == {"A": 1}
+    assert shop.findings == set()
+
+
+@pytest.mark.parametrize("refunds_between", [False, True])
+def test_counter_sales_long_after_the_write_back_are_told_and_made_good(shop, shopify, refunds_between):
+    def refund_one_as_missing(name):
+        line = {"sku": "A", "quantity": 1, "restock": "no"}
+        shop.send({"id": name, "action": "refund", "order_id": order, "amount": "2", **line})
+        shop.reconcile()
+
+    order = shop.vendor.sell({"A": 3})
+    for _ in range(3):
+        shop.sync()
+        shop.clock.advance(hours=2)
+    for name in "first", "second":
+        shopify.move("A", -1)
+        shop.clock.advance(minutes=1)
+        shop.sync()
+        assert ("oversold", order) in shop.findings
+        if refunds_between:
+            refund_one_as_missing(name)
+    if not refunds_between:
+        refund_one_as_missing("first")
+        refund_one_as_missing("second")
+    shop.sync()
+    assert shopify.available == {"A": 0}
     assert shop.findings == set()
 
 

@@ -172,6 +172,8 @@ class Reserve(Replayed, frozen=True, tag="reserve"):
     """The change that this version's command makes."""
     refused: bool = False
     """Shopify wouldn't reserve its units, so it isn't asked to again."""
+    was_deleted: bool = False
+    """Its last change was no release: the units went with their variant."""
 
     @property
     def key(self) -> str:

@@ -7,12 +7,10 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from cardsync.accounts.job import Job
-from cardsync.accounts.journal import Journal, WriteBackPlaced, write_back_key
 from cardsync.commands.dispatch import Dispatch
 from cardsync.commands.keys import derive_key
-from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import State
-from cardsync.ledger.stores.stock import BookedBy, Hold
+from cardsync.ledger.stores.stock import Hold
 from cardsync.settings.inventory import InventorySource
 from cardsync.shopify import adjust
 from cardsync.shopify.adjust import Move, Placement
@@ -21,6 +19,7 @@ from cardsync.shopify.rules import PREVIOUS_ATTEMPT_FAILED
 from cardsync.shopify.variants import Stock, StockReader
 from cardsync.stock.holds import sold_at
 from cardsync.stock.shopify_reads import VariantIndex
+from cardsync.stock.write_backs import acknowledged_moves
 from cardsync.transport.loop import Attempt
 from cardsync.transport.messages import Response
 from cardsync.vendors.action import Action, Receipt
@@ -47,15 +46,7 @@ class Shop:
         return adjust.place(stock, change)
 
     def moves_of(self, hold: Hold) -> list[Move]:
-        """The changes to `available` that Shopify has acknowledged for the hold."""
-        journal = Journal(Stores(self._job.ledger, hold.account), self._job.files)
-        moves: list[Move] = []
-        for adjustment in hold.adjustments:
-            if adjustment.command_id is None or adjustment.booked_by != BookedBy.WRITE_BACK:
-                continue
-            if placed := journal.read(WriteBackPlaced, write_back_key(adjustment.command_id)):
-                moves += placed.moves
-        return moves
+        return acknowledged_moves(self._job, hold)
 
     def _stock_of(self, hold: Hold) -> Stock:
         """The variants of the hold's SKU, as they are now."""

@@ -10,7 +10,7 @@ FOR_MATCHING = ["tcgplayer_sku", "set_code", "product_kind"]
 """The DETAILS that help a marketplace with a catalog to tell which product a row is."""
 
 BELOW_ZERO = "below_zero"
-"""In an export's snapshot, whether a quantity of 0 stands for a negative count."""
+"""In a snapshot, how far below zero the count is that a quantity of 0 stands for. An export's says only whether."""
 COUNTED_BY = "counted_by"
 """Where several sources supply quantities, a bit for each that has the SKU."""
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from cardsync.errors import CardsyncError
+from cardsync.inventory.columns import BELOW_ZERO
 from cardsync.inventory.layout import lay_out
 from cardsync.inventory.merge import merge
 from cardsync.inventory.parse import parse
@@ -228,9 +229,11 @@ def _element(lists: pa.ChunkedArray, place: int) -> pa.ChunkedArray:
 def _deduct_what_is_owed(accepted: pd.DataFrame, rows: Rows, levels: Sequence[pa.ChunkedArray]) -> None:
     """A count below zero is a card that a buyer is waiting for, so it comes off the SKU's other locations and twins."""
     owed = sum(-level.fill_null(0).to_numpy().clip(max=0) for level in levels) * rows.on_sale
+    accepted[BELOW_ZERO] = 0
     if owed.any():
         by_sku = pd.Series(owed[owed > 0]).groupby(rows.texts["sku"].filter(owed > 0).to_numpy()).sum()
         units = accepted["quantity"].to_numpy()
         left = units - by_sku.reindex(accepted["sku"], fill_value=0).to_numpy()
         accepted["sold_out"] |= (units > 0) & (left == 0)
         accepted["quantity"] = left.clip(min=0)
+        accepted[BELOW_ZERO] = (-left).clip(min=0)

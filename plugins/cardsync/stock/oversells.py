@@ -39,6 +39,15 @@ class _Shortage:
     """False if an import that nobody has confirmed would explain it."""
 
     @property
+    def servable(self) -> int:
+        return max(self.hold.to_ship - self.missing, 0)
+
+    @property
+    def short(self) -> int:
+        """All that the hold has lacked, with the units that have been refunded as missing since."""
+        return self.missing + min(self.hold.short, self.hold.gone)
+
+    @property
     def finding(self) -> Finding:
         kind = Kind.OVERSOLD if self.is_certain else Kind.MAYBE_OVERSOLD
         detail = self._of_an_open_order() if self.hold.to_ship else self._of_a_shipped_order()
@@ -90,7 +99,7 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
 
 
 def report_shortfall(job: Job[Client], hold: Hold, missing: int) -> None:
-    """Open a finding for a sale that Shopify has too few for. Once it is written back, no snapshot can show that."""
+    """Open a finding for a sale that Shopify has too few for. The next snapshot may be hours away."""
     if not (hold.to_ship or hold.shipped):
         return
     accounts = selling_accounts(job)
@@ -114,10 +123,11 @@ def _report(stores: Stores, shortages: Sequence[_Shortage], now: datetime) -> No
     for shortage in shortages:
         hold = shortage.hold
         has_changed = current[hold.order_id, hold.sku].to_ship != hold.to_ship
-        if not has_changed and shortage.finding.key not in already:
+        has_grown = hold.short > 0 and shortage.servable < (hold.servable or 0)
+        if not has_changed and (has_grown or shortage.finding.key not in already):
             news.append(shortage)
     unserved = [
-        replace(each.hold, short=each.missing, servable=max(each.hold.to_ship - each.missing, 0), short_since=now)
+        replace(each.hold, short=each.short, servable=each.servable, short_since=now)
         for each in news
         if each.hold.to_ship
     ]
@@ -164,6 +174,10 @@ class _Shelf:
         previous = job.stores.snapshots.latest(accounts, before=newest.taken_at - _LOOK_BACK, thinned=True) or newest
         others = stock.open_since(accounts, min(previous.made.earliest, newest.made.earliest), waiting=False)
         waiting = stock.waiting_units(accounts)
+        # However long ago the till booked a sale, a count below zero lacks its card until it ships.
+        self._below_zero = _below_zero(job, newest)
+        for name in accounts if self._below_zero else ():
+            others += Stores(job.ledger, name).stock.on_the_shelf(self._below_zero.keys())
         skus = {hold.sku for hold in others}
         self._history = StockHistory(job, {*skus, *waiting, *also})
 
@@ -179,7 +193,6 @@ class _Shelf:
 
         self._recent = job.stores.snapshots.accepted_since(job.inventory.accounts, previous.taken_at) if holds else []
         self._counts = Counts(job.stores, job.files, accounts, newest, holds.values())
-        self._below_zero = self._find_below_zero([sku for sku in self.holds if self.in_stock(sku) == 0])
 
     def in_stock(self, sku: str) -> int | None:
         return self._history.quantity(self._newest, sku)
@@ -189,19 +202,26 @@ class _Shelf:
         count = self.in_stock(sku)
         if count is None or (self._history.lacks(self._newest, sku) and not self._was_stocked(holds)):
             return
-        # A file that puts a card back may not have been imported yet.
-        is_owed_back = any(each.change > 0 and not each.booked_at for hold in holds for each in hold.adjustments)
-        if sku in self._below_zero and not is_owed_back:
-            count = -1
+        if count == 0 and sku in self._below_zero and not self._may_lack_a_return(holds):
+            # A stock count leaves Shopify below zero for a card that is reserved in doubt, and did go in its parcel.
+            reserved = sum(min(hold.in_doubt, hold.shipped) for hold in holds) if self._job.inventory.writes_back else 0
+            count = min(reserved - self._below_zero[sku], 0)
         if any(hold.to_ship for hold in holds):
             yield from self._of_open_orders(holds, count)
             count = max(count, 0)
         yield from self._of_shipped_orders([hold for hold in holds if not hold.to_ship], count)
 
+    def _may_lack_a_return(self, holds: Sequence[Hold]) -> bool:
+        """Whether a card is being put back, and the newest count may be from before that."""
+        counted_at = self._counts.made(holds[0].sku).earliest
+        returns = (each for hold in holds for each in hold.adjustments if each.change > 0)
+        return any((each.booked_at or FAR_FUTURE) >= counted_at for each in returns)
+
     def _of_open_orders(self, holds: Sequence[Hold], count: int) -> Iterator[_Shortage]:
         missing, rivals = max(self._shortfalls(holds, count), key=lambda pair: pair[0])
-        # The cards that there are go to the earliest orders.
-        for hold in reversed(rivals):
+        # The cards that there are go to the earliest orders, but one that has been called short keeps the blame.
+        in_turn = sorted(rivals, key=lambda hold: hold.short > hold.gone)
+        for hold in reversed(in_turn):
             if missing > 0 and hold.to_ship:
                 yield _Shortage(hold, min(missing, hold.to_ship), rivals)
                 missing -= hold.to_ship
@@ -240,7 +260,7 @@ class _Shelf:
 
     def _wanted(self, sales: Sequence[Hold], export_at: datetime) -> int:
         """The units that an export of that time must count, if these sales are to be served."""
-        counted = sum(surely_counted(hold, export_at, self._stock_drops(hold)) for hold in sales)
+        counted = sum(min(surely_counted(hold, export_at, self._stock_drops(hold)), hold.units) for hold in sales)
         # No buyer is waiting for a unit that won't ship, although it stays deducted.
         unwanted = sum(min(hold.gone, max(hold.units - hold.to_ship - hold.shipped, 0)) for hold in sales)
         return counted - unwanted
@@ -264,10 +284,13 @@ class _Shelf:
             return True
         return self._history.had_row(last_sale.sku, oldest.taken_at)
 
-    def _find_below_zero(self, skus: Sequence[str]) -> set[str]:
-        # Only an export's snapshot has the column. Shopify's counts are seen as each sale is written back.
-        if skus and self._newest.source_times:
-            with suppress(FileLost):
-                rows = self._job.files.read_frame(self._newest.path, ["sku", BELOW_ZERO], skus)
-                return set(rows["sku"][rows[BELOW_ZERO]].tolist())
-        return set()
+
+def _below_zero(job: Job[Client], snapshot: Snapshot) -> dict[str, int]:
+    """The SKUs whose count is negative, and by how many units at least."""
+    with suppress(FileLost):
+        rows = job.files.read_table(snapshot.path, ["sku", BELOW_ZERO])
+        # The snapshot of a query has no such column.
+        if BELOW_ZERO in rows.column_names:
+            negative = rows.filter(rows[BELOW_ZERO].cast("bool")).to_pylist()
+            return {row["sku"]: int(row[BELOW_ZERO]) for row in negative}
+    return {}

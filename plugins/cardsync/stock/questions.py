@@ -36,7 +36,7 @@ def already_open_orders(stores: Stores) -> list[str]:
     )
 
 
-def restock_undecided(order: Order, holds: Sequence[Hold], cards: Mapping[str, Card]) -> Finding:
+def restock_undecided(order: Order, holds: Sequence[Hold], cards: Mapping[str, Card], *, writes_back: bool) -> Finding:
     if order.status == "cancelled":
         what = "It was cancelled after it shipped" if order.shipped_at else "It was cancelled after being oversold"
     elif order.shipped_at:
@@ -52,6 +52,8 @@ def restock_undecided(order: Order, holds: Sequence[Hold], cards: Mapping[str, C
         f"{what}, and nobody has said whether these are on the shelf: {'; '.join(named)}. They stay out of stock "
         "until someone does. Return the ones that are there to stock, or keep them all out."
     )
+    if writes_back:
+        detail += " They are reserved in Shopify. If they were counted meanwhile, count those that stay out again."
     return Finding(Kind.RESTOCK_UNDECIDED, order.order_id, detail)
 
 

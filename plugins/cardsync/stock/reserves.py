@@ -4,6 +4,7 @@ A stock count sets what is on hand, and so would make a sold card that is still 
 """
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -23,9 +24,9 @@ class ReservedLine:
 
     @property
     def wanted(self) -> int:
-        """The units that have come off `available`, and that a count would still find."""
+        """The units that have come off `available`, and that a count may still find, also beside a shipped order."""
         hold = self.hold
-        if hold is None or hold.has_shipped:
+        if hold is None:
             return 0
         written_back = -sum(each.change for each in hold.adjustments if each.booked_by == BookedBy.WRITE_BACK)
         return max(min(hold.to_ship + hold.in_doubt, written_back), 0)
@@ -48,6 +49,12 @@ def reserved_lines(stores: Stores, now: datetime) -> list[ReservedLine]:
 
 def open_reserves(stores: Stores) -> list[Reserve]:
     return msgspec.convert(stores.reserves.open_states(), list[Reserve])
+
+
+def unreleased_lines(stores: Stores, order_ids: Collection[str]) -> set[tuple[str, str]]:
+    """The order and SKU of each line whose units are still reserved, or were when their variant was deleted."""
+    reserves = msgspec.convert(stores.reserves.states_of(order_ids), list[Reserve])
+    return {(each.order_id, each.sku) for each in reserves if each.held or each.was_deleted}
 
 
 def command_id(reserve: Reserve) -> str:

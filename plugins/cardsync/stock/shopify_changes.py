@@ -10,6 +10,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.shopify.variants import StockReader
 from cardsync.stock.holds import held_units
 from cardsync.stock.mass_changes import review_mass_change
+from cardsync.stock.remakes import take_off_again
 from cardsync.stock.shopify_reads import earliest_read_under_way, read_variants, reading_variants, written_back_since
 from cardsync.stock.shopify_shelf import ids_of, with_twins
 from cardsync.stock.snapshots import Overtaken, store_shelf, stored_shelf
@@ -42,6 +43,8 @@ def patch_snapshot(
     must_be_stored = sold or earliest_read_under_way(job) or base.first_seen_at != base.taken_at
     if not must_be_stored and shelf.agrees_with(read, ids):
         return base
+    if job.inventory.writes_back:
+        take_off_again(job, read, shelf.variants, base.taken_at)
     patched = replace(shelf.patched(read, ids), checked_to=checked_to)
     snapshot = store_shelf(job, patched, base, keep=timedelta(0))
     review_mass_change(job, snapshot)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from cardsync.accounts.job import Job
 from cardsync.errors import CardsyncError, TemporaryError
+from cardsync.inventory.columns import BELOW_ZERO
 from cardsync.inventory.reader import Inventory, read_inventory
 from cardsync.ledger.columns import Span
 from cardsync.ledger.files import FileLost, Files, new_id
@@ -20,6 +22,7 @@ from cardsync.settings.account import Listings
 from cardsync.shopify.variants import Stock
 from cardsync.stock.mass_changes import review_mass_change
 from cardsync.stock.orders import catch_up_with_records
+from cardsync.stock.remakes import take_off_again
 from cardsync.stock.shopify_reads import correct_future_dates, read_shop
 from cardsync.stock.shopify_shelf import Shelf, stored_variants
 from cardsync.tabular.spreadsheet import safe_csv
@@ -62,6 +65,9 @@ def take_snapshot(job: Job[Client]) -> Snapshot:
 def store_bulk_read(job: Job[Client], stock: Stock, *, keep: timedelta = timedelta(0)) -> Snapshot:
     """Store a read of a whole Shopify shop, with whatever the newest snapshot has learnt since that read began."""
     shelf, accounts = Shelf.of(stock), job.inventory.accounts
+    if job.inventory.writes_back and (before := job.stores.snapshots.latest(accounts, accepted=False)):
+        with suppress(FileLost):
+            take_off_again(job, stock, job.files.read_table(before.variants_path), before.taken_at)
     # The watcher's patches wait for this lock. On a busy day, they would otherwise overtake every attempt.
     with job.stores.snapshot_files.transaction():
         correct_future_dates(job)
@@ -99,8 +105,12 @@ def store_shelf(job: Job[Client], shelf: Shelf, follows: Snapshot | None, *, kee
 def stored_shelf(job: Job[Client], snapshot: Snapshot) -> Shelf:
     """Raises FileLost if a file is gone, or if the snapshot is of an export, which has no variants."""
     variants = stored_variants(job.files.read_table(snapshot.variants_path), snapshot.taken_at)
+    rows = job.files.read_frame(snapshot.path)
+    if BELOW_ZERO not in rows:
+        # Format 0002 didn't keep it.
+        rows[BELOW_ZERO] = 0
     inventory = Inventory(
-        rows=job.files.read_frame(snapshot.path),
+        rows=rows,
         rejected=rejected_rows(job, snapshot),
         currency=snapshot.currency,
         taken_at=snapshot.taken_at,

@@ -158,7 +158,8 @@ def follow_orders(
             asking.append(questions.already_open(order))
         if in_doubt := [hold.sku for hold in holds if hold.in_doubt]:
             accounts = stores.accounts.of_inventory(str(record.inventory))
-            asking.append(questions.restock_undecided(order, holds, find_cards(stores, files, accounts, in_doubt)))
+            cards = find_cards(stores, files, accounts, in_doubt)
+            asking.append(questions.restock_undecided(order, holds, cards, writes_back=till.writes_back))
     stores.stock.save(new, new=True)
     stores.stock.save(changed)
     stores.orders.save_states(states)

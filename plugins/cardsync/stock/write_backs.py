@@ -16,6 +16,7 @@ from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import SETTLED, State
 from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
+from cardsync.shopify.adjust import Move
 from cardsync.stock.holds import release_time
 from cardsync.stock.shopify_reads import earliest_showing
 from cardsync.vendors.client import Client
@@ -39,6 +40,18 @@ def unbooked(stores: Stores) -> list[WriteBack]:
         if each.command_id and not each.booked_at
     ]
     return sorted(found, key=lambda each: each.adjustment.happened_at)
+
+
+def acknowledged_moves(job: Job[Client], hold: Hold) -> list[Move]:
+    """The changes to `available` that Shopify has acknowledged for the hold."""
+    journal = Journal(Stores(job.ledger, hold.account), job.files)
+    moves: list[Move] = []
+    for adjustment in hold.adjustments:
+        if adjustment.command_id is None or adjustment.booked_by != BookedBy.WRITE_BACK:
+            continue
+        if placed := journal.read(WriteBackPlaced, write_back_key(adjustment.command_id)):
+            moves += placed.moves
+    return moves
 
 
 def ready(hold: Hold) -> Iterator[Adjustment]:

@@ -67,6 +67,11 @@ WORDS: dict[str, Words] = {
         "Shopify's reserved count needs a look",
         "A sold card could not be reserved there, or one is left reserved.",
     ),
+    Kind.PRODUCT_REMADE: Words(
+        "Made again in Shopify",
+        "# sold [card|cards] to count again in Shopify",
+        "The product was deleted and made again, so its count may be too low.",
+    ),
     Kind.RESTOCK_UNDECIDED: Words(
         "Back on the shelf?",
         "# refunded or cancelled [order|orders]: are the cards back on the shelf?",

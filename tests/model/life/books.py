@@ -63,6 +63,8 @@ class Order:
     answered_at: float = -inf
     sent_to_till: Counter = field(default_factory=Counter)
     """The units that write-backs or till files have taken for it."""
+    counted_again: Counter = field(default_factory=Counter)
+    """The units that were counted into a product that was made again, and so must come off once more."""
     imported: Counter = field(default_factory=Counter)
     imported_at: float = -inf
     is_in_a_till_file: bool = False

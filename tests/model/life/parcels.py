@@ -124,9 +124,14 @@ class Parcels:
                 life.happen([card], "shelf", f"counted, with {waiting} still to ship")
 
     def remade_product(self):
-        """A product is deleted, and made again with its SKU and its counts."""
-        ordered = [card for order in self._books.with_state("open") for card in order.units]
-        card = self._dice.choice(ordered or self._books.cards)
+        """A product is deleted, and made again with its SKU and every copy that hasn't shipped."""
+        if self._life.troubles.current(Kind.RESTORE):
+            return
+        countable = [card for card in self._books.cards if all(map(self._cardsync_has_had_time_for, card.orders))]
+        ordered = [card for card in countable if any(order.to_ship[card] for order in card.orders)]
+        if not countable:
+            return
+        card = self._dice.choice(ordered or countable)
         self._life.till.remake(card)
         self._life.happen([card], "status", "deleted and made again")
 

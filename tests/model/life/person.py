@@ -79,6 +79,8 @@ class Person:
         if order.state == "shipped":
             # The refund was only a discount.
             self._cardsync.keep_out_of_stock(account, order.id)
+            if self._life.till.is_live:
+                order.changed_at = self._life.timeline.seconds
             return
         self._cardsync.return_to_stock(account, order.id)
         order.awaits_answer = order.is_reconciled = False

@@ -34,10 +34,11 @@ class ShopifyTill:
         old = self._variants[card]
         with self._shopify.lock:
             del self._shopify.variants[old.number]
-        self._add_variant(card, {location: level.available for location, level in old.levels.items()})
+        self._add_variant(card, {location: level.available + level.reserved for location, level in old.levels.items()})
         self.set_status(card)
         card.remade_at = self._life.timeline.seconds
         for order in card.orders:
+            order.counted_again[card] += order.to_ship[card]
             order.is_reconciled = False
 
     def set_on_hand(self, card, units):

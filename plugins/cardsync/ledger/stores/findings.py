@@ -25,6 +25,7 @@ class Kind(StrEnum):
     ALREADY_OPEN = "already_open"
     RESTOCK_UNDECIDED = "restock_undecided"
     RESERVE_REFUSED = "reserve_refused"
+    PRODUCT_REMADE = "product_remade"
     UNKNOWN_STATUS = "unknown_status"
     SKU_CHANGED = "sku_changed"
     PRICE_DROP = "price_drop"

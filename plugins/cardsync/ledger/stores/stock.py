@@ -37,6 +37,10 @@ class BookedBy(StrEnum):
     """The hold was released before the ledger recorded why."""
 
 
+REMAKE = "remake"
+"""The reason of an adjustment that repeats a sale, since the count that it came off was deleted with its variant."""
+
+
 class Adjustment(msgspec.Struct, frozen=True, gc=False):
     """One change that the till must make to a SKU's count. A sale is negative."""
 
@@ -93,7 +97,7 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     @property
     def units(self) -> int:
         """How many have left the shelf, or must be kept for the buyer."""
-        return -sum(each.change for each in self.adjustments)
+        return -sum(each.change for each in self.adjustments if each.reason != REMAKE)
 
     @property
     def waiting_units(self) -> int | None:
@@ -171,9 +175,11 @@ class StockStore(Store):
         theirs = holds.c.account.in_(accounts), _UNRELEASED, _WAITING
         return self._holds(*theirs, one_of(holds.c.sku, skus)) if skus else []
 
-    def on_the_shelf(self) -> list[Hold]:
+    def on_the_shelf(self, skus: Collection[str] | None = None) -> list[Hold]:
         """The holds with units that are still to ship, or in doubt."""
         mine = holds.c.account == self.account
+        if skus is not None:
+            mine &= one_of(holds.c.sku, skus)
         return [*self._holds(mine, holds.c.to_ship > 0), *self._holds(mine, holds.c.in_doubt > 0)]
 
     def in_doubt(self, sku: str) -> list[Hold]:
@@ -253,6 +259,7 @@ class StockStore(Store):
         query = query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT == self.account)
         # A plain condition on the adjustments would let SQLite begin its search from them.
         is_a_sale = adjustments.c.stock_revision.between(after + 1, up_to) & (adjustments.c.change < 0)
+        is_a_sale &= adjustments.c.reason != REMAKE
         return dict(self._rows(query.where(sa.func.coalesce(is_a_sale, sa.false()))))
 
     def save(self, changed: Sequence[Hold], *, new: bool = False) -> None:

@@ -35,8 +35,11 @@ class Money(Judge):
     def _check_order(self, order, must_be_booked):
         for card in {**order.most_units, **order.sent_to_till}:
             taken = order.sent_to_till[card]
-            is_possible = 0 <= taken <= order.most_units[card]
-            is_right = taken == order.units[card] or order.may_keep_its_cards
+            again = order.counted_again[card]
+            is_possible = 0 <= taken <= order.most_units[card] + again
+            has_seen_the_remake = card.remade_at < self.now - 20 * MINUTE
+            least = order.units[card] + (again if has_seen_the_remake else 0)
+            is_right = least <= taken <= order.units[card] + again or order.may_keep_its_cards
             if (is_possible and (is_right or not must_be_booked)) or (order, card) in self._judged:
                 continue
             self._judged.add((order, card))
@@ -57,6 +60,10 @@ class Money(Judge):
         if is_on_its_way or is_recent or order.may_keep_its_cards:
             return
         if self.troubles.since(run.started_at - 20 * MINUTE, Kind.OUTAGE, Kind.DEAD_WORKER, Kind.BROKEN_SETTINGS):
+            return
+        # What a refund may have left out of a parcel stays reserved while a person is asked about it.
+        asked = [each.subject for each in life.cardsync.findings(order.account) if each.kind == "restock_undecided"]
+        if order.state == "shipped" and order.has_an_unnamed_refund and order.id in asked:
             return
         order.is_reconciled = True
         for card in order.most_units:

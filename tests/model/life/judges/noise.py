@@ -117,6 +117,8 @@ class Noise(Judge):
                 return any(order.state == "open" or order.changed_at > lately for order in slow)
             case "unreadable rows":
                 return self._garbled_at > lately - 2 * DAY or self.troubles.since(lately, Kind.BROKEN_EXPORT)
+            case "product_remade":
+                return any(order.counted_again.total() for order in orders)
             case "sku_changed":
                 return any(card.former_skus for card in books.cards)
         if "sold more than" in title:
