@@ -17,6 +17,11 @@ def stop() -> None:
     _is_told_to_stop = True
 
 
+def begin() -> None:
+    global _is_told_to_stop
+    _is_told_to_stop = False
+
+
 def raise_if_stopped() -> None:
     if _is_told_to_stop:
         raise Stopped("The task was told to stop, and sent nothing more. The next run goes on from there.")

@@ -72,6 +72,11 @@ class TimeLimitedOperator(BaseOperator):
         super().__init__(**kwargs)
         self.execution_timeout = self.execution_timeout or TIME_LIMIT
 
+    def pre_execute(self, context: Any) -> None:
+        """`airflow dags test` runs every try in one process, so one that met its time limit must not stop the next."""
+        stopping.begin()
+        super().pre_execute(context)
+
     def on_kill(self) -> None:
         """Airflow tries the task again after a worker's shutdown, but not once a person has marked it as failed."""
         stopping.stop()
