@@ -7,6 +7,8 @@ import pytest
 from cardsync.errors import CardsyncError
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.services
+
 
 def net(shop):
     changes = Counter()

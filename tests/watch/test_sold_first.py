@@ -12,6 +12,7 @@ from cardsync_sandbox import Fault
 from tests.support.watching import Watching
 from tests.support.world import cards
 
+pytestmark = pytest.mark.services
 STOCK = cards(300)
 REPRICED = cards(300, price="2.20")
 SOLD = "C00299"
@@ -159,7 +160,6 @@ def hanging_rules(monkeypatch):
     answers.set()
 
 
-@pytest.mark.services
 @pytest.mark.parametrize("hangs_from_the_start", [True, False])
 def test_rules_that_hang_keep_no_sold_card_on_sale(watch, world, shopify, stores, hanging_rules, hangs_from_the_start):
     shop, other = stores
