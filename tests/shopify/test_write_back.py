@@ -220,6 +220,19 @@ def test_an_oversold_card_that_is_refunded_as_missing_leaves_no_count_below_zero
     assert shop.findings == set()
 
 
+def test_a_missing_card_does_not_come_back_where_staff_have_already_put_its_count_right(shop, shopify):
+    order = shop.vendor.sell({"A": 1})
+    shopify.move("A", -3)
+    shop.reconcile()
+    assert shopify.available == {"A": -1}
+    shopify.move("A", 1)
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    shop.reconcile()
+    shop.sync()
+    assert shopify.available == {"A": 0}
+    assert "A" not in shop.listed
+
+
 @pytest.mark.parametrize("refunds_between", [False, True])
 def test_counter_sales_long_after_the_write_back_are_told_and_made_good(shop, shopify, refunds_between):
     def refund_one_as_missing(name):

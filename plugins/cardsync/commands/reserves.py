@@ -85,7 +85,7 @@ class Reserver:
         placement = adjust.put_back([*taken, *reserve.held], units)
         if placement is None and variants.has(reserve.sku):
             with suppress(NoPlace):
-                placement = self._shop.place(line.hold, units)
+                placement = self._shop.place_to_reserve(line.hold, units)
         return placement.moves[0] if placement else None
 
     def _send(self, reserve: Reserve) -> "_Dispatch":

@@ -36,17 +36,25 @@ class Shop:
         self._source = source
 
     def place(self, hold: Hold, change: int) -> Placement:
-        """Where a change to `available` goes. Cards return to where they were taken from, if that is still there."""
+        """Where a change to `available` goes."""
         stock = self._stock_of(hold)
-        if change > 0:
-            locations = {location.id for location in stock.locations}
-            earlier = [move for move in self.moves_of(hold) if move.location_id in locations]
-            if placement := adjust.put_back(self._not_deleted(earlier, hold, stock), change):
-                return placement
-        return adjust.place(stock, change)
+        if change < 0:
+            return adjust.place(stock, change)
+        # A card that never existed only fills its hole. Staff may have set the count back to 0 by hand.
+        units = min(change, _units_that_came_back(hold) + adjust.units_below_zero(stock))
+        return self._put_back(hold, units, stock) if units else Placement(())
+
+    def place_to_reserve(self, hold: Hold, units: int) -> Placement:
+        return self._put_back(hold, units, self._stock_of(hold))
 
     def moves_of(self, hold: Hold) -> list[Move]:
         return acknowledged_moves(self._job, hold)
+
+    def _put_back(self, hold: Hold, units: int, stock: Stock) -> Placement:
+        """Cards return to where they were taken from, if that is still there."""
+        locations = {location.id for location in stock.locations}
+        earlier = [move for move in self.moves_of(hold) if move.location_id in locations]
+        return adjust.put_back(self._not_deleted(earlier, hold, stock), units) or adjust.place(stock, units)
 
     def _stock_of(self, hold: Hold) -> Stock:
         """The variants of the hold's SKU, as they are now."""
@@ -120,5 +128,12 @@ class ShopDispatch(Dispatch):
         self._enter(State.PENDING, attempt.cause, key=key, generation=generation, first_sent_at=None, request=None)
 
 
+def _units_that_came_back(hold: Hold) -> int:
+    """All that the order has given back to the till, less the oversold units that were refunded as missing."""
+    given_back = sum(each.change for each in hold.adjustments if each.change > 0)
+    never_existed = min(hold.short, max(hold.gone - hold.in_doubt, 0))
+    return max(given_back - never_existed, 0)
+
+
 def in_words(moves: Sequence[Move]) -> str:
-    return " and ".join(f"{move.delta:+d} at {move.location}" for move in moves)
+    return " and ".join(f"{move.delta:+d} at {move.location}" for move in moves) or "no change"

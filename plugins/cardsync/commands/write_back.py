@@ -127,6 +127,9 @@ class _Dispatch(ShopDispatch):
                 state = State.UNKNOWN if self._in_doubt else State.FAILED
                 self._enter(state, f"Shopify has no count for it to change, since {error}. {self._effect()}")
                 return
+        if self._note and not self._note.moves:
+            self._enter(State.SUCCEEDED, "Shopify's count had been put right already, so nothing was sent.")
+            return
         super().send()
 
     def _placed(self) -> WriteBackPlaced:

@@ -93,6 +93,11 @@ def place(stock: Stock, change: int) -> Placement:
     return Placement(tuple(moves), short=max(-change - max(sum(counts), 0), 0))
 
 
+def units_below_zero(stock: Stock) -> int:
+    counts = [each[location.id] or 0 for each in stock.variants.to_pylist() for location in stock.locations]
+    return max(-sum(counts), 0)
+
+
 def net(moves: Iterable[Move]) -> list[Move]:
     """One move for each item and location at which these don't cancel out, in the order of their first."""
     levels: dict[tuple[str, str], Move] = {}
