@@ -1,6 +1,8 @@
 """The till's files, from a sale to its confirmation, through the DAGs."""
 
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -64,6 +66,10 @@ def test_a_card_that_sold_on_one_account_leaves_the_other_even_when_the_export_i
     assert other.listings.keys() == {"A", "B"}
     assert not cli.test("other_sync_listings").ok
     assert other.listings.keys() == {"B"}
+    # One account's run keeps the other's rows too.
+    with closing(sqlite3.connect(cli.home.ledger)) as db:
+        on_sale = db.execute("SELECT account, sku FROM cardsync_listings WHERE quantity > 0 ORDER BY account")
+        assert on_sale.fetchall() == [("other", "B"), ("shop", "B")]
 
 
 def test_check_asks_when_the_till_books_a_sale(cli):

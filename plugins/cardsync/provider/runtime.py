@@ -1,7 +1,7 @@
 """Builds the ledger, the file store and an account's job from Airflow's configuration."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -92,11 +92,12 @@ def open_files(config: Config) -> Files:
 
 
 @contextmanager
-def open_job(name: str, run_id: str) -> Iterator[Job[Any]]:
+def open_job(name: str, run_id: str, shared: Ledger | None = None) -> Iterator[Job[Any]]:
+    """Jobs that this one opens share its ledger. With a second, a nested transaction would wait for its own lock."""
     config = current_settings()
     account = config.account(name)
     vendor = endpoint(account.connection, account.vendor)
-    with closing(open_ledger()) as ledger:
+    with nullcontext(shared) if shared else closing(open_ledger()) as ledger:
         files, clock = open_files(config), ledger.clock()
         convert_files(ledger, files)
         keep_settings(config, ledger)
@@ -112,7 +113,7 @@ def open_job(name: str, run_id: str) -> Iterator[Job[Any]]:
                 clock,
                 run_id,
                 config.inventory_of(name),
-                partial(open_job, run_id=run_id),
+                partial(open_job, run_id=run_id, shared=ledger),
                 AirflowConnections(),
             )
 
