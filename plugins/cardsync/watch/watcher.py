@@ -39,6 +39,11 @@ LONGEST_OVERTIME = timedelta(minutes=10)
 _WAIT_FOR_FIRST_ORDERS = timedelta(seconds=3)
 _WAIT_FOR_THREADS = timedelta(seconds=10)
 _LONGEST_NAP_SECONDS = 1.0
+_LONGEST_READ_OF_ORDERS = timedelta(minutes=10)
+_SLOW_ORDERS = (
+    "Reading the new orders has taken over ten minutes, so cards that have sold may still be on sale. It goes on by "
+    "itself."
+)
 
 
 class Watcher:
@@ -168,6 +173,12 @@ class Watcher:
 
         problems = [loop.problem for loop in loops if loop.problem]
         behind = [loop.behind_since for loop in loops if loop.problem or isinstance(loop, ListingLoop | ExportLoop)]
+        # After a rush of orders, a card can stay on sale for as long as the vendor's pace takes to read them.
+        for loop in self._new_orders:
+            began_at = loop.behind_since if loop.is_working and not loop.problem else None
+            if loop in loops and began_at and now - began_at > _LONGEST_READ_OF_ORDERS:
+                problems.append(_SLOW_ORDERS)
+                behind.append(began_at)
         for other, settings in self._inventory.accounts.items():
             if not isinstance(settings, Account):
                 problems.append(

@@ -67,7 +67,7 @@ class Noise(Judge):
             case "failure" | "write-back":
                 return self.troubles.since(recently, *_OF_A_FAILURE)
             case "watcher":
-                return self.troubles.since(recently, *_OF_A_FAILURE, *_OF_A_STOP)
+                return self.troubles.since(recently, Kind.RUSH, *_OF_A_FAILURE, *_OF_A_STOP)
         return self.troubles.since(recently, Kind.MASS_CHANGE, *_OF_A_FAILURE, *_OF_A_STOP)
 
     def _refuses_an_edited_order(self, text):
