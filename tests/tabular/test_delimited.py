@@ -66,9 +66,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, table, content):
         (" \n\n", "empty"),
         ("<!DOCTYPE html><title>502</title>", "HTML"),
         (CLEAN.encode().replace(b"Opt", b"\xc9pt"), "line 3 has a character that is not UTF-8"),
-        (zipped({"export_1.csv": CLEAN, "export_2.csv": CLEAN}), "unzip it and.*`sources`"),
+        pytest.param(
+            zipped({"export_1.csv": CLEAN, "export_2.csv": CLEAN}), "unzip it and.*`sources`", id="two in a zip"
+        ),
         (CLEAN.encode("utf-16-le"), "UTF-16 without"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        pytest.param(gzip.compress(CLEAN.encode())[:-12], "cut short", id="half a gzip"),
         (HEADER + 'A,"Opt,1,1\nB,Bolt,2,2\nC,Duress,3,3\n', "line 2 opens a quote"),
         (HEADER + 'A,"Opt,1,1\nB,Mat 12",2,2\n', "line 2 opens a quote"),
         ('sku,price,quantity,note\nA,1,1,"see\nB,2,2,\nC,3,3,\n', "line 2 opens a quote"),
