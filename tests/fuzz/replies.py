@@ -156,7 +156,7 @@ def shopify_replies(mutator, world):
         finder = ChangeFinder(world.clock.now(), world.clock.now().replace(year=2020))
         finder.poll(reader.client, reader.locations)
         finder.begin_sweep(reader.locations)
-        while finder.walk(reader.client):
+        while finder.walk(reader.client, lambda _: {}):
             pass
 
     def write_a_sale_back():

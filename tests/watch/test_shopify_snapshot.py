@@ -236,6 +236,39 @@ def test_no_sale_waits_for_a_stock_count(open_a_shop, shopify, clock, changed):
     assert len(shopify.bulk.operations) == (1 if changed == 150 else 2)
 
 
+@pytest.mark.parametrize("watcher", ["was down", "is running"])
+def test_a_sale_among_hundreds_of_other_changes_does_not_wait_for_the_bulk_read(open_a_shop, shopify, watcher):
+    shop = open_a_shop(MANY[:400])
+    shopify.add_variant("LAST", 3)
+    shop.read_whole()
+    shop.wait(10)
+    shopify.bulk_seconds = 600
+    if watcher == "was down":
+        shop.stop()
+    for sku in MANY[:400]:
+        shopify.move(sku, 1)
+        shopify.set_price(sku, "3.00")
+    shopify.move("LAST", -1)
+    shop.clock.sleep(60 if watcher == "was down" else 0)
+    shop.watch(25)
+    assert shop.stock["LAST"] == 2
+    assert shopify.throttled == 0
+
+
+def test_a_sale_that_the_search_shows_late_does_not_wait_for_a_repricings_bulk_read(open_a_shop, shopify, clock):
+    shop = open_a_shop(MANY[:300])
+    shopify.bulk_seconds = 600
+    sold_at = clock.now()
+    for sku in MANY[:300]:
+        shopify.set_price(sku, "3.00")
+    shop.wait(70)
+    assert len(shopify.bulk.operations) == 2
+    shopify.move("A", -1)
+    variant(shopify, "A").levels["Main Street"].updated_at = sold_at
+    shop.wait(40)
+    assert shop.stock["A"] == 2
+
+
 def test_a_sale_that_a_walk_finds_first_does_not_wait_for_points(open_a_shop, shopify):
     shop = open_a_shop(MANY[:150])
     for sku in MANY[:150]:
@@ -334,6 +367,24 @@ def test_a_new_location_is_read_within_a_minute(shop, shopify, legacy):
     shopify.move("A", -1, "Mall")
     shop.watch(0.5)
     assert shop.stock == {"A": 2, "B": 1}
+
+
+def test_a_card_that_moves_to_a_new_location_is_never_lowered_and_its_sale_there_is_seen_at_once(shop, shopify):
+    shopify.add_location("Mall")
+    shopify.move("A", -3)
+    shopify.move("A", 3, "Mall")
+    shop.watch(0.5)
+    assert shop.stock == {"A": 3, "B": 1}
+    shopify.move("A", -1, "Mall")
+    shop.watch(0.5)
+    assert shop.stock == {"A": 2, "B": 1}
+
+
+def test_a_sale_takes_one_request_beside_the_poll(shop, shopify):
+    shopify.requests.clear()
+    shopify.move("A", -1)
+    shop.watch(0.5)
+    assert len(shopify.requests) == 2
 
 
 def test_a_sale_is_taken_from_a_location_that_is_newer_than_the_client(shop, shopify):

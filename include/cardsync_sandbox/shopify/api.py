@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 from cardsync_sandbox.faults import Mishaps
 from cardsync_sandbox.shopify import bulk
 from cardsync_sandbox.shopify.adjust import Adjuster
-from cardsync_sandbox.shopify.changes import CatalogChanges, searched_since
+from cardsync_sandbox.shopify.changes import CatalogChanges, searched_before, searched_since
 from cardsync_sandbox.shopify.query import Query, QueryError
 from cardsync_sandbox.shopify.stock import PUBLICATIONS, Stock
 from cardsync_sandbox.vendor import Routes, locked
@@ -225,14 +225,17 @@ class Shopify(Stock):
         name = self.location_name(id)
 
         def levels(first: int, query: str, after: str | None = None, includeInactive: bool = False) -> Json:
-            since = searched_since(query, "updated_at")
+            since, before = searched_since(query, "updated_at"), searched_before(query, "updated_at")
             changed = [
-                self.level_node(variant, name)
+                variant
                 for variant in self.variants.values()
-                if name and name in variant.levels
-                if variant.levels[name].updated_at >= since
+                if name and name in variant.levels and variant.number > int(after or 0)
+                if since <= variant.levels[name].updated_at < before
             ]
-            return self._page(changed, first, after)
+            page = self._page(changed, first, None)
+            # The cursor names a row, so none is passed over when an earlier one leaves the search.
+            page["pageInfo"]["endCursor"] = str(page["nodes"][-1].number) if page["nodes"] else None
+            return page | {"nodes": [self.level_node(variant, name) for variant in page["nodes"]]}
 
         return {"inventoryLevels": levels} if name else None
 

@@ -13,6 +13,11 @@ def searched_since(query: str, field: str) -> datetime:
     return datetime.fromisoformat(found[1]) if found else datetime.min.replace(tzinfo=UTC)
 
 
+def searched_before(query: str, field: str) -> datetime:
+    found = re.search(rf"\b{field}:<'([^']+)'", query)
+    return datetime.fromisoformat(found[1]) if found else datetime.max.replace(tzinfo=UTC)
+
+
 class CatalogChanges:
     def __init__(self, stock: Stock) -> None:
         self._stock = stock

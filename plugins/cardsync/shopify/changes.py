@@ -1,11 +1,12 @@
 """Finds what changes in a shop: a sale at once, and the rest as the shop's budget of points allows.
 
 Shopify can't sort levels by the time of their change. So a *poll* asks only for the last few seconds, and takes a few
-levels. Anything longer is a *walk*, which takes a page at a time between two polls. All times are Shopify's.
+levels. Anything longer is a *walk*, which takes a page at a time between two polls. Too many changes are left to a bulk
+read, but never one that may be a sale. All times are Shopify's.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from cardsync.shopify import queries
@@ -18,14 +19,17 @@ _LONGEST_LAG = timedelta(minutes=2)
 _SWEEP_EVERY = timedelta(seconds=30)
 # A reply's Date has whole seconds, and Shopify has many servers.
 CLOCK_JITTER = timedelta(seconds=5)
-_LEVELS_PER_POLL = 8
+LEVELS_PER_POLL = 8
 _CHANGES_PER_PAGE = 50
 # A bulk read costs no points, and more changes than this would cost a minute's.
 _MOST_PAGES = 5
+_MOST_UNREAD = _MOST_PAGES * _CHANGES_PER_PAGE
 _CATALOG = (queries.CHANGED_PRODUCTS, queries.CHANGED_VARIANTS, queries.DELETIONS)
 
 Feed = Location | str
 """A location, for its levels, or the query for one kind of change in the catalog."""
+UnitsOf = Callable[[Collection[str]], dict[str, int]]
+"""Gives the snapshot's stock for each of these subjects. It leaves out those whose stock it can't tell."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Change:
     changed_at: datetime
     available: int | None = None
     """A level's count, which tells two changes in one second apart."""
+    may_be_a_sale: bool = field(default=False, compare=False)
 
     @property
     def is_sold_out(self) -> bool:
@@ -47,6 +52,7 @@ class _Walk:
     feed: Feed
     since: datetime
     not_before: datetime
+    before: datetime | None = None
     cursor: str | None = None
     pages: int = 0
 
@@ -89,15 +95,15 @@ class ChangeFinder:
         found = []
         for location in locations:
             since = self._poll_from.get(location, self.polled_at - _USUAL_LAG)
-            page = _page(client, location, since, _LEVELS_PER_POLL, None)
-            self._note(page.rows)
+            page = _page(client, location, since, LEVELS_PER_POLL, None)
+            self._note(self._news(page.rows))
             found += [change for change in page.rows if change in self._unread]
             if page.cursor is None:
                 self._poll_from[location] = max(since, client.shop_time - _USUAL_LAG)
             else:
                 # Staff are counting a binder. Those levels get a walk, so that the next poll has room for a sale.
-                self._poll_from[location] = _next_second(client)
-                self._walks.append(_Walk(location, since, not_before=_next_second(client)))
+                end = self._poll_from[location] = _next_second(client)
+                self._walks.append(_Walk(location, since, not_before=end, before=end))
         time_went_back = client.shop_time < self.polled_at - CLOCK_JITTER
         self.polled_at = client.shop_time
         if time_went_back:
@@ -115,34 +121,47 @@ class ChangeFinder:
     def begin_sweep(self, locations: Sequence[Location]) -> None:
         """Plan walks through the catalog's changes, and through the levels that the search may have shown late."""
         since = max(filter(None, [self.checked_to, self.skipped_to]))
+        levels_since = self._levels_swept_to() or since
         self._swept_at = self.polled_at
-        # The last is walked first. After the watcher was down, the levels have the cards that sold meanwhile.
-        feeds: list[Feed] = [*_CATALOG, *locations]
-        self._walks[:0] = [_Walk(feed, since, not_before=since - CLOCK_JITTER) for feed in feeds]
-        forgettable = min(since, self.polled_at) - CLOCK_JITTER
+        sweep = [_Walk(feed, since, not_before=since - CLOCK_JITTER) for feed in _CATALOG]
+        sweep += [_Walk(location, levels_since, not_before=levels_since - CLOCK_JITTER) for location in locations]
+        self._walks[:0] = sweep
+        forgettable = min(since, levels_since, self.polled_at) - CLOCK_JITTER
         self._seen = {key: change for key, change in self._seen.items() if change.changed_at >= forgettable}
 
-    def walk(self, client: ShopifyClient) -> bool:
-        """Take a page of the newest walk, and return whether there was one to take."""
+    def walk(self, client: ShopifyClient, units_of: UnitsOf) -> bool:
+        """Take a page of the most urgent walk, and return whether there was one to take."""
+
+        def urgency(walk: _Walk) -> tuple[bool, int]:
+            # The levels have the sales. A short walk, for a customer's basket, doesn't wait for a stock count's.
+            is_of_levels = isinstance(walk.feed, Location)
+            return is_of_levels, -walk.pages if is_of_levels else 0
+
         ready = [walk for walk in self._walks if walk.not_before <= self.polled_at]
         if not ready:
             return False
-        walk = ready[-1]
-        page = _page(client, walk.feed, walk.since, _CHANGES_PER_PAGE, walk.cursor)
-        self._note(page.rows)
+        walk = max(reversed(ready), key=urgency)
+        page = _page(client, walk.feed, walk.since, _CHANGES_PER_PAGE, walk.cursor, walk.before)
+        self._note(_weighed(self._news(page.rows), units_of))
         walk.cursor = page.cursor
         walk.pages += 1
         if walk.cursor is None:
             self._walks.remove(walk)
-        elif walk.pages >= _MOST_PAGES:
+        least_pages = walk.pages if walk.cursor is None else walk.pages + 1
+        if least_pages > _MOST_PAGES or sum(each.feed == walk.feed for each in self._unread) > _MOST_UNREAD:
             self._leave_to_a_bulk_read(walk)
         return True
 
-    def most_urgent(self, count: int) -> list[Change]:
-        """Unread changes: cards that are sold out, then other levels, then the catalog's, and the newest first."""
+    @property
+    def possible_sales(self) -> list[Change]:
+        """The unread changes that may have lowered a card's stock."""
+        return [change for change in self._unread if change.may_be_a_sale]
 
-        def urgency(change: Change) -> tuple[bool, bool, datetime]:
-            return change.is_sold_out, change.available is not None, change.changed_at
+    def most_urgent(self, count: int) -> list[Change]:
+        """Unread changes: possible sales, then other levels, then the catalog's. The sold out and the newest lead."""
+
+        def urgency(change: Change) -> tuple[bool, bool, bool, datetime]:
+            return change.may_be_a_sale, change.is_sold_out, change.available is not None, change.changed_at
 
         return sorted(self._unread, key=urgency, reverse=True)[:count]
 
@@ -154,10 +173,16 @@ class ChangeFinder:
         if is_finished and self._swept_at and self.checked_to:
             self.checked_to = max(self.checked_to, self._swept_at - _LONGEST_LAG)
 
+    def _levels_swept_to(self) -> datetime | None:
+        """The time before which every sale has been found, whatever was left to a bulk read."""
+        last_sweep = self._swept_at and self._swept_at - _LONGEST_LAG
+        return max(filter(None, [self.checked_to, last_sweep]), default=None)
+
     def _leave_to_a_bulk_read(self, walk: _Walk) -> None:
-        self._walks = [each for each in self._walks if each.feed != walk.feed]
-        # Only a card that may be gone is worth the points before then.
-        dropped = {each for each in self._unread if each.feed == walk.feed and not each.is_sold_out}
+        # Only a card that may have sold is worth the points before then, so a walk of levels goes on to its end.
+        if walk.feed in _CATALOG:
+            self._walks = [each for each in self._walks if each.feed != walk.feed]
+        dropped = {each for each in self._unread if each.feed == walk.feed and not each.may_be_a_sale}
         self._unread = [each for each in self._unread if each not in dropped]
         self._seen = {key: change for key, change in self._seen.items() if change not in dropped}
         # A stock count shows in the levels and then in the products, and needs one bulk read.
@@ -165,8 +190,10 @@ class ChangeFinder:
         if not is_skipped_already:
             self.skip_to_now()
 
-    def _note(self, changes: Sequence[Change]) -> None:
-        new = [change for change in changes if self._seen.get((change.subject, change.feed)) != change]
+    def _news(self, changes: Sequence[Change]) -> list[Change]:
+        return [change for change in changes if self._seen.get((change.subject, change.feed)) != change]
+
+    def _note(self, new: Sequence[Change]) -> None:
         for change in new:
             self._seen[change.subject, change.feed] = change
         self._unread += new
@@ -179,20 +206,34 @@ def covers(checked_to: datetime | None, skipped_to: datetime | None) -> bool:
     return skipped_to is None or checked_to >= skipped_to
 
 
+def _weighed(changes: Sequence[Change], units_of: UnitsOf) -> list[Change]:
+    """A level is no sale if it alone has as many copies as the snapshot has of the card in all."""
+    subjects = [change.subject for change in changes if change.available is not None]
+    units = units_of(subjects) if subjects else {}
+    weighed = []
+    for change in changes:
+        stock = units.get(change.subject)
+        has_them_all = stock is not None and change.available is not None and change.available >= stock
+        weighed.append(replace(change, may_be_a_sale=False) if has_them_all else change)
+    return weighed
+
+
 def _next_second(client: ShopifyClient) -> datetime:
     """A search takes whole seconds."""
     return client.shop_time.replace(microsecond=0) + timedelta(seconds=1)
 
 
-def _page(client: ShopifyClient, feed: Feed, since: datetime, size: int, after: str | None) -> Page[Change]:
+def _page(
+    client: ShopifyClient, feed: Feed, since: datetime, size: int, after: str | None, before: datetime | None = None
+) -> Page[Change]:
     if isinstance(feed, str):
         records = client.page_of_records(feed, since, size, after)
         changes = [Change(record.subject, feed, record.changed_at) for record in records.rows if record.subject]
         return Page(changes, records.cursor, records.response)
-    levels = client.page_of_levels(feed, since, size, after)
+    levels = client.page_of_levels(feed, since, size, after, before)
     changes = []
     for level in levels.rows:
         subject = level.variant_ids[0] if level.variant_ids else level.sku
         if subject:
-            changes.append(Change(subject, feed, level.updated_at, level.available))
+            changes.append(Change(subject, feed, level.updated_at, level.available, may_be_a_sale=True))
     return Page(changes, levels.cursor, levels.response)

@@ -252,6 +252,11 @@ class ShopifyClient:
         """Have them read again when they are next needed."""
         vars(self).pop("locations", None)
 
+    def notice_locations(self, listed: Sequence[Location]) -> None:
+        """Another reply has listed these. If one is new or has changed, all are read again."""
+        if any(location.is_active and location not in self.locations for location in listed):
+            self.forget_locations()
+
     def chosen_locations(self, names: Sequence[str]) -> list[Location]:
         """In the order of the names. With none, all that fulfil online orders."""
         known = ", ".join(repr(location.name) for location in self.locations) or "none"
@@ -269,8 +274,13 @@ class ShopifyClient:
         """The levels that changed at or after a time on Shopify's clock. It can't see prices or deleted variants."""
         return all_rows(lambda after: self.page_of_levels(location, since, _LEVELS_PER_PAGE, after))
 
-    def page_of_levels(self, location: Location, since: datetime, size: int, after: str | None) -> Page[ChangedLevel]:
-        variables = {"location": location.id, "filter": _at_or_after("updated_at", since), "first": size}
+    def page_of_levels(
+        self, location: Location, since: datetime, size: int, after: str | None, before: datetime | None = None
+    ) -> Page[ChangedLevel]:
+        search = _at_or_after("updated_at", since)
+        if before:
+            search += f" updated_at:<{_quoted(before)}"
+        variables = {"location": location.id, "filter": search, "first": size}
         response = self.transport.send(self.request(queries.CHANGED_LEVELS, {**variables, "after": after}))
         page = self.read(response, _AtLocation).location.inventory_levels.page(response)
         levels = []
@@ -326,7 +336,11 @@ class ShopifyClient:
 
 
 def _at_or_after(field: str, moment: datetime) -> str:
-    return f"{field}:>='{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}'"
+    return f"{field}:>={_quoted(moment)}"
+
+
+def _quoted(moment: datetime) -> str:
+    return f"'{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}'"
 
 
 def _decode(response: Response, shape: type[T]) -> T:

@@ -89,8 +89,11 @@ def all_variants(location_ids: Sequence[str], online_store: str | None = None) -
 
 
 def some_variants(location_ids: Sequence[str], online_store: str | None = None) -> str:
+    """It lists the locations too, so that a card which has moved to a new one isn't taken for sold."""
     fields = _variant(location_ids, online_store)
-    return f"query Variants($ids: [ID!]!) {{ nodes(ids: $ids) {{ ... on ProductVariant {{ {fields} }} }} }}"
+    variants = f"nodes(ids: $ids) {{ ... on ProductVariant {{ {fields} }} }}"
+    locations = "locations(first: 100, includeLegacy: true) { nodes { id name isActive fulfillsOnlineOrders } }"
+    return f"query Variants($ids: [ID!]!) {{ {variants} {locations} }}"
 
 
 def level_alias(place: int) -> str:

@@ -29,8 +29,9 @@ from cardsync.tabular.typed import table_of
 
 _OPTIONS = 3
 _BLOCK_BYTES = 8 * limits.MIB
-# A query may cost 1,000 points. A variant costs four, and two more for each location.
-_POINTS_PER_QUERY = 500
+# A query may cost 1,000 points, and half of the smallest bucket is 500. The list of locations may cost a hundred. A
+# variant costs four, and two more for each location.
+_POINTS_PER_QUERY = 400
 _MOMENT = pa.timestamp("us", "UTC")
 # Shopify's clock is known only from the Date of its replies, in whole seconds.
 _CLOCK_ERROR = timedelta(seconds=5)
@@ -48,8 +49,13 @@ class Stock:
     """When a read of the whole shop began, on Shopify's clock."""
 
 
+class _Locations(Node, frozen=True):
+    nodes: list[Location]
+
+
 class _Nodes(Node, frozen=True):
     nodes: list[dict[str, Any] | None]
+    locations: _Locations
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,10 @@ class StockReader:
         # The watcher keeps a client for an hour, and a location may be added in that time.
         client.forget_locations()
         return cls(client, source, client.chosen_locations(source.locations))
+
+    def at_known_locations(self) -> "StockReader":
+        """This reader, with the locations as its client last saw them."""
+        return replace(self, locations=self.client.chosen_locations(self.source.locations))
 
     @property
     def origin(self) -> str:
@@ -97,12 +107,21 @@ class StockReader:
 
     def some(self, variant_ids: Sequence[str]) -> Stock:
         """These variants as they are now, without those that have been deleted."""
+        stock = self._some(variant_ids)
+        reader = self.at_known_locations()
+        if reader.locations != self.locations:
+            # Staff have opened a location, and the copies that seem to be gone may have moved there.
+            return reader._some(variant_ids)
+        return stock
+
+    def _some(self, variant_ids: Sequence[str]) -> Stock:
         started_at, lines = self.client.clock.now(), []
         document = queries.some_variants([location.id for location in self.locations], self.client.online_store)
         size = max(_POINTS_PER_QUERY // (4 + 2 * len(self.locations)), 1)
         for start in range(0, len(variant_ids), size):
-            nodes = self.client.fetch(document, {"ids": variant_ids[start : start + size]}, _Nodes).nodes
-            lines += [msgspec.json.encode(node) for node in nodes if node]
+            reply = self.client.fetch(document, {"ids": variant_ids[start : start + size]}, _Nodes)
+            self.client.notice_locations(reply.locations.nodes)
+            lines += [msgspec.json.encode(node) for node in reply.nodes if node]
         return self._stock(pa.BufferReader(b"\n".join(lines)), len(lines), started_at)
 
     def _stock(self, lines: pa.NativeFile, count: int, taken_at: datetime) -> Stock:

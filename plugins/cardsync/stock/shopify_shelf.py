@@ -76,6 +76,16 @@ class Shelf:
         ids = set(self.variants["id"].filter(named).drop_null().to_pylist())
         return ids | {subject for subject in subjects if subject.startswith(_VARIANT_ID)}
 
+    def units_of(self, subjects: Collection[str]) -> dict[str, int]:
+        """The stock of each variant's SKU, which is 0 for a new variant. An unreadable row's is left out."""
+        variants = self.variants.filter(_is_in(self.variants["id"], subjects))
+        skus = {subject: subject for subject in subjects}
+        skus.update(zip(variants["id"].to_pylist(), variants["sku"].to_pylist(), strict=True))
+        rows = self.inventory.rows[among(self.inventory.rows["sku"], _real_skus(skus.values()))]
+        units = dict(zip(rows["sku"], rows["quantity"], strict=True))
+        unreadable = set(self.inventory.rejected["sku"])
+        return {subject: int(units.get(sku, 0)) for subject, sku in skus.items() if sku not in unreadable}
+
     def _skus_read(self, read: Stock, ids: Collection[str]) -> set[str]:
         """The SKUs that these variants had, and those that they have now."""
         return _skus_of(self.variants, ids) | _real_skus(read.variants["sku"].to_pylist())

@@ -1,17 +1,17 @@
 """Keeps the newest snapshot of a Shopify shop equal to the shelf, once for all the accounts that sell from it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from cardsync.accounts.job import Job
 from cardsync.clock import Clock
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.snapshots import Snapshot
-from cardsync.shopify.changes import CLOCK_JITTER, Change, ChangeFinder, covers
+from cardsync.shopify.changes import CLOCK_JITTER, LEVELS_PER_POLL, Change, ChangeFinder, covers
 from cardsync.shopify.variants import StockReader
 from cardsync.stock.shopify_changes import booked_between, patch_snapshot
 from cardsync.stock.shopify_reads import correct_future_dates, read_in_bulk
-from cardsync.stock.snapshots import Overtaken, store_bulk_read
+from cardsync.stock.snapshots import Overtaken, store_bulk_read, stored_shelf
 from cardsync.vendors.client import Client
 from cardsync.watch.loop import Loop, OpenJob
 
@@ -37,7 +37,6 @@ class PatchLoop(Loop):
         super().__init__(open_job, clock)
         self.sweeps = 0
         self._finder: ChangeFinder | None = None
-        self._reader: StockReader | None = None
         self._newest: Snapshot | None = None
         self._lost: Snapshot | None = None
         self._asked_at: datetime | None = None
@@ -58,7 +57,7 @@ class PatchLoop(Loop):
         needs_a_patch = self._ask_the_ledger()
         if self._newest is None:
             return None
-        reader = self._current_reader()
+        reader = self.shop.at_known_locations()
         if self._finder is None:
             self._finder = ChangeFinder(reader.client.shop_time, self._newest.checked_to)
         finder = self._finder
@@ -92,31 +91,36 @@ class PatchLoop(Loop):
         was_dated_back = newest.first_seen_at != newest.taken_at
         return was_dated_back or bool(booked_between(job, newest, now))
 
-    def _current_reader(self) -> StockReader:
-        """The shop's reader, with the locations of the last sweep. After an error, the shop is opened anew."""
-        if self._reader is None or self._reader.client is not self.shop.client:
-            self._reader = self.shop
-        return self._reader
-
     def _use_spare_points(self, finder: ChangeFinder) -> None:
         """Do a little of the work that can wait. Half of the budget always stays for sales and write-backs."""
-        reader, started_at = self._current_reader(), self.clock.now()
-        client = reader.client
+        client = self.shop.client
+        started_at = self.clock.now()
         if finder.sweep_is_due:
-            self._reader = StockReader.open(client, reader.source)
-            finder.begin_sweep(self._reader.locations)
+            finder.begin_sweep(StockReader.open(client, self.shop.source).locations)
             self.sweeps += 1
-        while client.has_points_to_spare and finder.walk(client):
+        # A sale that has been found is read before any more are looked for.
+        while client.has_points_to_spare and not finder.possible_sales and finder.walk(client, self._units_of):
             if abs(self.clock.now() - started_at) > _TIME_FOR_WALKS:
                 break
         changes = finder.most_urgent(_CHANGES_PER_PATCH)
+        sales = finder.possible_sales
         if not changes:
             finder.mark_read([])
+        elif 0 < len(sales) <= LEVELS_PER_POLL:
+            # They cost no more than those of a poll.
+            self._patch(finder, sales)
         elif client.has_points_to_spare:
             self._patch(finder, changes)
 
+    def _units_of(self, subjects: Collection[str]) -> dict[str, int]:
+        assert self._newest
+        try:
+            return stored_shelf(self.job, self._newest).units_of(subjects)
+        except FileLost:
+            return {}
+
     def _patch(self, finder: ChangeFinder, changes: Sequence[Change]) -> None:
-        reader, base = self._current_reader(), self._newest
+        reader, base = self.shop.at_known_locations(), self._newest
         assert base
         is_of_this_shop = base.origin.startswith(reader.client.shop.myshopify_domain)
         if base == self._lost or not is_of_this_shop:

@@ -57,7 +57,6 @@ class Life:
         self.folder = folder
         self.dice = self.dice_for("shop")
         self.news = deque(maxlen=20)
-        self.location_added_at = -DAY
         self.on_work = lambda: None
         self.books = Books()
         self.troubles = Troubles(timeline)

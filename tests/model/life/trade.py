@@ -200,7 +200,6 @@ class Trade:
 
     def new_location(self):
         if len(self._life.till.locations) < 4:
-            self._life.location_added_at = self._life.timeline.seconds
             self.transfer(self._life.till.add_location())
 
     def new_card(self):

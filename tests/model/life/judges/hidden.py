@@ -53,9 +53,6 @@ class Hidden(Judge):
         outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE)
         if not sighting.offer.quantity and any(outage.vendor == sighting.account for outage in outages):
             was_lowered = False
-        # Until a new location has been seen, cards that move there look just like cards that sold.
-        if self.now - self.life.location_added_at < MINUTE:
-            was_lowered = False
         shortfall = self._open.setdefault(key, Shortfall(self.now, was_lowered))
         shortfall.was_lowered |= was_lowered
 
