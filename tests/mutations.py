@@ -139,7 +139,7 @@ COSTLY = [
     ("listings go out without the orders", "the_other_marketplace_is_down",
      "listings/limits.py", "Cause.ORDERS_UNREAD: Effect(Quantity.NEVER_RISES)", "Cause.ORDERS_UNREAD: Effect()"),
     ("a push is not corrected", "a_run_that_is_red",
-     "listings/converge.py", "return self._must_read_orders", "return False"),
+     "listings/news.py", "return self._has_written_quantities_since and", "return False and"),
     ("an older copy replaces a newer", "as_it_was_when_cancelled",
      "orders/merge.py", "_progress(copy) < _progress(stored)", "False"),
     ("an id may be reused", "a_paid_refund_is_edited",

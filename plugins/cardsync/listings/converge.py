@@ -5,9 +5,9 @@ comes from the ledger, so the nightly sync sees a sale as soon as the watcher ha
 """
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from cardsync.accounts.job import Job
@@ -21,18 +21,16 @@ from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.baseline import Baseline, Begun, Position
 from cardsync.listings.drafts import Draft, Options, Stored, digest_of, store
 from cardsync.listings.facts import STOPS, Facts, gather_facts, key_of, listing_in
-from cardsync.listings.news import News, read_news
+from cardsync.listings.news import News, NewsReader
 from cardsync.listings.outcome import judge
 from cardsync.listings.planning import Planning
 from cardsync.listings.push import Push
 from cardsync.listings.read_back import ReadBack
 from cardsync.listings.rule_reader import RuleReader
 from cardsync.stock.differences import between_snapshots
-from cardsync.stock.orders import is_watched, read_inventory_orders
 from cardsync.stock.replay import replay_journal
 from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.stock.skus import among
-from cardsync.stock.tracking import update_holds
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -40,7 +38,6 @@ log = logging.getLogger(__name__)
 # Asking the ledger before every request would slow a push to a marketplace that answers at once.
 _LOOK_EVERY = timedelta(milliseconds=100)
 _LOOK_WHILE_WAITING = timedelta(milliseconds=500)
-_ORDERS_STAY_FRESH = timedelta(minutes=1)
 # More rows than this are no correction any more, and planning them again for each sale would slow that sale.
 _MOST_CORRECTED = 500
 # A long outage leaves many plans unsent, and each must be read to know the baseline. A full plan starts a new file.
@@ -90,18 +87,13 @@ class Converge:
         self.baseline = Baseline(job)
         self.result = Result()
 
+        self._news = NewsReader(job, is_the_watcher=options.watched)
         self._read_back = ReadBack()
         self._pushes: dict[Begun, Push] = {}
         self._origin: Plan | None = None
         self._facts: Facts | None = None
         record = self.baseline.record
         self._position = Position(record.snapshot_id, set(record.limits)) if record else Position(None, set())
-        self._order_revisions: Mapping[str, int] = {}
-        self._orders_are_watched = options.watched or is_watched(job)
-        self._orders_read_at: datetime | None = None
-        self._must_read_orders = False
-        self._has_had_a_turn = False
-        """A push has made a request since the orders were read."""
         self._looked_at: datetime | None = None
         self._to_plan_again: set[str] = set()
         """Listings for the next look to plan, although the ledger shows no news for them."""
@@ -113,14 +105,14 @@ class Converge:
     def take_on(self, plan: Plan, snapshot: Snapshot | None) -> None:
         """Begin with the plan that a sync has stored, or plan its snapshot again if that no longer fits."""
         self._origin = plan
-        facts = self._gather(snapshot, self._read_news())
+        facts = self._gather(snapshot, self._news.read())
         if plan.state == PlanState.READY and plan.made_against == digest_of(self.baseline, facts):
             self._begin(Stored(plan, self._job.files.read_frame(str(plan.path))), facts)
             return
         if plan.state == PlanState.READY:
             self._job.stores.listings.supersede_plan(plan, self._job.clock.now(), "It was made again, for newer facts.")
             self._keep_the_audit_of(plan)
-        news = self._news_with_holds()
+        news = self._news.read_with_holds()
         self._plan_everything(self._gather(self._newest(snapshot, news), news), even_if_empty=True)
 
     def go_on(self, origin: Plan | None = None, skus: Collection[str] = ()) -> None:
@@ -146,7 +138,8 @@ class Converge:
             self._finish_sent_plans()
             push = self._most_urgent()
             if self._orders_are_due(push):
-                self._read_orders()
+                self._news.read_orders()
+                self._looked_at = None
             elif push is None:
                 break
             elif push.ready_at > self._job.clock.now():
@@ -168,7 +161,7 @@ class Converge:
         self._looked_at = now
         if self.baseline.record is None:
             return
-        news = self._news_with_holds()
+        news = self._news.read_with_holds()
         if news == self.result.news and not self._to_plan_again:
             return
         self.result.news = news
@@ -209,21 +202,24 @@ class Converge:
     def _step(self, push: Push) -> None:
         moved_before = push.moved
         push.step()
-        self._has_had_a_turn |= push.ready_at <= self._job.clock.now()
-        self._must_read_orders |= push.wrote_quantities
-        push.wrote_quantities = False
+        is_waiting = push.ready_at > self._job.clock.now()
+        if not is_waiting:
+            self._news.note_request()
+        if push.wrote_quantities:
+            self._news.note_written_quantities()
+            push.wrote_quantities = False
         if push.misnamed:
             self._to_plan_again |= push.misnamed - self._was_misnamed
             self._was_misnamed |= push.misnamed
             self._looked_at = None
         # A listing that has moved on the marketplace tells of an order that no poll has seen yet.
         if push.moved > moved_before:
-            read_inventory_orders(self._job, only=[self._job.name])
+            self._news.read_own_orders()
             self._looked_at = None
 
     def _wait_for(self, push: Push) -> None:
         pause = push.ready_at - self._job.clock.now()
-        if self._orders_are_watched:
+        if self._news.orders_are_watched:
             pause = min(pause, _LOOK_WHILE_WAITING)
         self._job.clock.sleep(max(pause.total_seconds(), 0))
         self._lease.confirm()
@@ -236,46 +232,13 @@ class Converge:
                 if failure:
                     self.result.failures.append(failure)
 
-    # Orders
-
     def _orders_are_due(self, push: Push | None) -> bool:
-        """Without the watcher, the loop reads the orders itself: around all that it sends but removals."""
-        if self._orders_are_watched:
-            return False
-        # A write can land just after a sale, and put the card back.
         if push is None:
-            return self._must_read_orders
-        if push.is_removing:
-            return False
-        if self._orders_read_at is None:
-            return True
-        # The orders share the vendor's pace. Read again during a wait, they could take each turn that comes free.
-        is_stale = has_passed(_ORDERS_STAY_FRESH, self._orders_read_at, self._job.clock.now())
-        return is_stale and self._has_had_a_turn
-
-    def _read_orders(self) -> None:
-        read_inventory_orders(self._job)
-        self._orders_read_at = self._job.clock.now()
-        self._must_read_orders = False
-        self._has_had_a_turn = False
-        self._looked_at = None
+            return self._news.orders_are_due_at_the_end()
+        # A removal can bring no card back, so it waits for no order.
+        return not push.is_removing and self._news.orders_are_due_before_a_write()
 
     # Facts
-
-    def _read_news(self) -> News:
-        job = self._job
-        self._orders_are_watched = self._options.watched or is_watched(job)
-        return read_news(job.stores, job.inventory, job.clock.now(), is_watched=self._orders_are_watched)
-
-    def _news_with_holds(self) -> News:
-        """The news, once every order that the ledger has is held."""
-        news = self._read_news()
-        if news.order_revisions == self._order_revisions:
-            return news
-        update_holds(self._job)
-        self._order_revisions = news.order_revisions
-        # An order that has come since then is still news to the next look.
-        return replace(self._read_news(), order_revisions=news.order_revisions)
 
     def _gather(self, snapshot: Snapshot | None, news: News) -> Facts:
         facts = gather_facts(self._job, self.baseline, snapshot, news, self._rules, self._facts)
