@@ -206,6 +206,17 @@ def test_an_unconfirmed_import_looks_the_same_so_that_is_not_urgent_and_a_confir
     assert shop.findings == set()
 
 
+def test_an_open_order_is_in_question_when_only_an_unconfirmed_import_would_leave_a_copy_for_it(shop, night):
+    night(A=3)
+    first = shop.vendor.sell({"A": 2})
+    shop.reconcile()
+    shop.vendor.sell({"A": 1})
+    # One copy sold at the counter. Or the file was imported, and one was traded in.
+    night(A=2)
+    assert ("maybe_oversold", first) in shop.findings
+    assert oversold(shop) == set()
+
+
 def test_a_count_below_zero_is_urgent_also_after_the_import(shop, night, book, last_copy):
     book()
     night(A=-1)

@@ -49,9 +49,11 @@ class _Shortage:
 
     @property
     def finding(self) -> Finding:
-        kind = Kind.OVERSOLD if self.is_certain else Kind.MAYBE_OVERSOLD
-        detail = self._of_an_open_order() if self.hold.to_ship else self._of_a_shipped_order()
-        return Finding(kind, self.hold.order_id, detail, self.hold.sku)
+        hold = self.hold
+        if not self.is_certain:
+            return Finding(Kind.MAYBE_OVERSOLD, hold.order_id, self._unless_imported(), hold.sku)
+        detail = self._of_an_open_order() if hold.to_ship else self._of_a_shipped_order()
+        return Finding(Kind.OVERSOLD, hold.order_id, detail, hold.sku)
 
     def _of_an_open_order(self) -> str:
         hold = self.hold
@@ -66,16 +68,19 @@ class _Shortage:
 
     def _of_a_shipped_order(self) -> str:
         hold = self.hold
-        shipped = f"The order {hold.order_id} ({hold.account}) has shipped {hold.shipped}"
-        advice = "Look for an order of it in the till's own shop, which can't be served."
-        if self.is_certain:
-            return (
-                f"{shipped}, and the till's count is {self.missing} short of that. It was sold twice, or the count "
-                f"was lowered by hand. {advice}"
-            )
         return (
-            f"{shipped}, and the till's count fell before anyone confirmed the import of that sale. If its file was "
-            f"imported, confirm that. If not, the card was sold twice, or the count was lowered by hand. {advice}"
+            f"The order {hold.order_id} ({hold.account}) has shipped {hold.shipped}, and the till's count is "
+            f"{self.missing} short of that. It was sold twice, or the count was lowered by hand. Look for an order of "
+            "it in the till's own shop, which can't be served."
+        )
+
+    def _unless_imported(self) -> str:
+        hold = self.hold
+        return (
+            f"The order {hold.order_id} ({hold.account}) took {hold.to_ship + hold.shipped}, and the till's count fell "
+            "before anyone confirmed the import of that sale. If its file was imported, confirm that. If not, the card "
+            "was sold twice, or the count was lowered by hand. Look for an open order of it, on a marketplace or in "
+            "the till's own shop, which can't be served."
         )
 
 
@@ -206,10 +211,13 @@ class _Shelf:
             # A stock count leaves Shopify below zero for a card that is reserved in doubt, and did go in its parcel.
             reserved = sum(min(hold.in_doubt, hold.shipped) for hold in holds) if self._job.inventory.writes_back else 0
             count = min(reserved - self._below_zero[sku], 0)
+        certain: list[_Shortage] = []
+        left = count
         if any(hold.to_ship for hold in holds):
-            yield from self._of_open_orders(holds, count)
-            count = max(count, 0)
-        yield from self._of_shipped_orders([hold for hold in holds if not hold.to_ship], count)
+            certain += self._of_open_orders(holds, count)
+            left = max(count, 0)
+        certain += self._of_shipped_orders([hold for hold in holds if not hold.to_ship], left)
+        yield from certain or self._unless_imported(holds, count)
 
     def _may_lack_a_return(self, holds: Sequence[Hold]) -> bool:
         """Whether a card is being put back, and the newest count may be from before that."""
@@ -232,16 +240,23 @@ class _Shelf:
         shipped = [hold for hold in holds if hold.shipped and hold.servable is None]
         if not shipped:
             return
-        export_at = self._counts.made(holds[0].sku).latest
-        missing = self._wanted(holds, export_at) - count
-        missing -= sum(hold.shipped for hold in holds if hold.servable is not None)
+        missing = self._missing(holds, count)
         if missing > 0:
             yield _Shortage(shipped[-1], min(missing, shipped[-1].shipped))
-            return
-        unconfirmed = [hold for hold in shipped if self._may_have_been_imported(hold, export_at)]
-        missing += sum(hold.shipped for hold in unconfirmed)
+
+    def _unless_imported(self, holds: Sequence[Hold], count: int) -> Iterator[_Shortage]:
+        """The count covers every sale only if a file was imported, and nobody has confirmed that it was."""
+        export_at = self._counts.made(holds[0].sku).latest
+        sales = [hold for hold in holds if (hold.to_ship or hold.shipped) and hold.servable is None]
+        unconfirmed = [hold for hold in sales if self._may_have_been_imported(hold, export_at)]
+        missing = self._missing(holds, count) + sum(hold.to_ship + hold.shipped for hold in unconfirmed)
         if unconfirmed and missing > 0:
             yield _Shortage(unconfirmed[-1], missing, is_certain=False)
+
+    def _missing(self, holds: Sequence[Hold], count: int) -> int:
+        export_at = self._counts.made(holds[0].sku).latest
+        shipped_all_the_same = sum(hold.shipped for hold in holds if hold.servable is not None)
+        return self._wanted(holds, export_at) - count - shipped_all_the_same
 
     def _shortfalls(self, holds: Sequence[Hold], count: int) -> Iterator[tuple[int, Sequence[Hold]]]:
         """For each snapshot that can tell, how many more units were sold than it had, and by which sales."""

@@ -28,7 +28,7 @@ WORDS: dict[str, Words] = {
     ),
     Kind.MAYBE_OVERSOLD: Words(
         "Maybe oversold",
-        "# shipped [card|cards] may have sold in the shop too",
+        "# sold [card|cards] may have sold in the shop too",
         "Mark the till files that were imported, and cardsync can tell.",
     ),
     Kind.UNKNOWN_SKU: Words(

@@ -1,6 +1,7 @@
 """Lets shops live, and prints what the judges found. It exits with 1 unless every judge is met."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -28,6 +29,8 @@ _HEADER = (
 def main():
     options = _parse_options()
     _start_logging(options.log)
+    # The collector would look through all that was imported, again and again.
+    gc.freeze()
     rows = [_HEADER]
     kinds = Counter()
     all_are_met = True

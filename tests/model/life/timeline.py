@@ -1,18 +1,17 @@
-"""Simulated time for real threads: one runs at a time, and the clock moves when all are asleep."""
+"""Simulated time for a program with threads: one runs at a time, and the clock moves when all are asleep."""
 
 import heapq
 import itertools
-import sys
-import threading
-import traceback
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from greenlet import getcurrent, greenlet
 
 MINUTE = 60
 HOUR = 3600
 DAY = 86400
 START = datetime(2026, 10, 5, tzinfo=UTC)
-_STUCK_SECONDS = 30
 
 
 class Killed(BaseException):
@@ -26,15 +25,13 @@ class Process:
 
 
 class Task:
-    """A thread, which runs only while its gate is open."""
+    """What stands for a thread. It is a greenlet, since a day has some 20,000 switches, and a thread's is slow."""
 
     def __init__(self, process):
         self.process = process
-        self.gate = threading.Lock()
-        self.gate.acquire()
+        self.greenlet = getcurrent()
         self.ticket = None
         """Names its newest entry in the queue. Any older entry is void."""
-        self.thread = None
         self.ended = False
         self.joiners = []
 
@@ -55,7 +52,6 @@ class Timeline:
         self._dozing = []
         self._tasks = []
         self._errors = []
-        self._is_stuck = False
 
     def now(self):
         return START + timedelta(seconds=self.seconds)
@@ -64,18 +60,17 @@ class Timeline:
         task = Task(process or self._first.process)
         self._tasks.append(task)
         self._schedule(task, after)
-        task.thread = threading.Thread(target=self._run, args=(task, work), daemon=True)
-        task.thread.start()
+        task.greenlet = greenlet(partial(self._run, task, work), parent=self._first.greenlet)
         return task
 
     def sleep(self, seconds, nap=False):
         task = self.current
         self.require_life()
         self._schedule(task, seconds, nap)
-        following = self._next()
-        if following is not task:
-            following.gate.release()
-            self._wait_for_turn(task)
+        self._next().greenlet.switch()
+        # A greenlet that ends hands over to its parent, which is the first task.
+        while task is self._first and self.current.ended:
+            self._next().greenlet.switch()
         if self._errors and task is self._first:
             raise self._errors.pop()
         self.require_life()
@@ -120,23 +115,10 @@ class Timeline:
     def close(self):
         """Unwind every other thread."""
         self._first.process = Process("closing")
-        while self._tasks and not self._is_stuck:
+        while self._tasks:
             for task in self._tasks:
                 self.kill(task.process)
             self.sleep(0)
-
-    def _wait_for_turn(self, task):
-        if task is not self._first:
-            task.gate.acquire()
-            return
-        # A thread that waits for a real lock, which a sleeping thread holds, would stop the clock for ever.
-        seconds = None
-        while not task.gate.acquire(timeout=_STUCK_SECONDS):
-            if self.seconds == seconds:
-                stack = traceback.format_stack(sys._current_frames()[self.current.thread.ident])
-                self._is_stuck = True
-                raise RuntimeError(f"The clock has stood still at {in_words(seconds)}, in:\n{''.join(stack)}")
-            seconds = self.seconds
 
     def _schedule(self, task, seconds, nap=False):
         task.ticket = next(self._tickets)
@@ -155,7 +137,6 @@ class Timeline:
             return task
 
     def _run(self, task, work):
-        task.gate.acquire()
         try:
             self.require_life()
             work()
@@ -169,7 +150,6 @@ class Timeline:
         self._tasks.remove(task)
         for waiter in task.joiners:
             self.wake(waiter)
-        self._next().gate.release()
 
 
 def in_words(seconds):

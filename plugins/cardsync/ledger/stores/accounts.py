@@ -57,7 +57,7 @@ class AccountRecord(Identity):
 class AccountStore(Store):
     def find(self) -> AccountRecord | None:
         """The account's record, or None until it has first reached its vendor."""
-        return self._first(AccountRecord, self._select(accounts))
+        return self._only(AccountRecord, self._select(accounts))
 
     def get(self) -> AccountRecord:
         [record] = self._all(AccountRecord, self._select(accounts))

@@ -172,7 +172,7 @@ _UNAPPLIED = tuple(Unapplied.__dataclass_fields__)
 
 class ListingStore(Store):
     def baseline(self) -> BaselineRecord | None:
-        return self._first(BaselineRecord, self._select(baselines))
+        return self._only(BaselineRecord, self._select(baselines))
 
     def last_plans(self, accounts: Collection[str]) -> dict[str, str]:
         """The id of the last plan that each of these accounts has begun."""

@@ -87,7 +87,7 @@ class RunStore(Store):
             upsert(db, watchers, {"account": self.account, **asdict(beat)})
 
     def last_beat(self) -> Beat | None:
-        return self._first(Beat, self._select(watchers, *Beat.__dataclass_fields__))
+        return self._only(Beat, self._select(watchers, *Beat.__dataclass_fields__))
 
     def any_sent_a_command(self) -> bool:
         sent = self._select(commands, "command_id").where(commands.c.first_sent_at.is_not(None))

@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import PurePosixPath
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -71,6 +73,21 @@ class Snapshot:
 SNAPSHOTS = sa.select(*(snapshots.c[field.name] for field in fields(Snapshot)))
 
 
+@lru_cache(maxsize=1000)
+def _newest_of_each(accounts: tuple[str, ...], accepted: bool, is_bounded: bool, has_files: bool) -> sa.Select[Any]:
+    """The index finds one account's newest at once. For several together, all their snapshots would be sorted."""
+    ids = sa.select(snapshots.c.snapshot_id).order_by(snapshots.c.taken_at.desc(), snapshots.c.read_at.desc())
+    if accepted:
+        ids = ids.where(snapshots.c.accepted)
+    if is_bounded:
+        ids = ids.where(snapshots.c.taken_at <= sa.bindparam("before"))
+    if has_files:
+        ids = ids.where(snapshots.c.thinned_at.is_(None))
+    first = ids.limit(1).correlate(None)
+    newest = [first.where(snapshots.c.account == account).scalar_subquery() for account in accounts]
+    return SNAPSHOTS.where(snapshots.c.snapshot_id.in_(newest))
+
+
 def beside(path: str, ending: str) -> str:
     """The name of a file that belongs with a snapshot's rows."""
     return path.removesuffix("parquet") + ending
@@ -128,14 +145,10 @@ class SnapshotStore(Store):
 
         With `before`, one whose files were thinned counts only if `thinned` says so.
         """
-        query = SNAPSHOTS.order_by(snapshots.c.taken_at.desc(), snapshots.c.read_at.desc())
-        query = query.where(snapshots.c.accepted) if accepted else query
-        query = query.where(snapshots.c.taken_at <= before) if before else query
-        query = query.where(snapshots.c.thinned_at.is_(None)) if before and not thinned else query
-        # The index finds one account's newest at once. For several together, all their snapshots would be sorted.
-        ids = query.with_only_columns(snapshots.c.snapshot_id).limit(1).correlate(None)
-        newest_of_each = [ids.filter_by(account=account).scalar_subquery() for account in accounts]
-        found = self._all(Snapshot, SNAPSHOTS.where(snapshots.c.snapshot_id.in_(newest_of_each)))
+        needs_its_files = before is not None and not thinned
+        query = _newest_of_each(tuple(accounts), accepted, before is not None, needs_its_files)
+        with self.ledger.read() as db:
+            found = [Snapshot(**row) for row in db.execute(query, {"before": before}).mappings()]
         return max(found, key=lambda each: (each.taken_at, each.read_at), default=None)
 
     def first_after(self, accounts: Collection[str], moment: datetime) -> Snapshot | None:

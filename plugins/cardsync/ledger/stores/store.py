@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -25,7 +26,7 @@ class Store:
         return self.ledger.write(self.account)
 
     def _select(self, table: sa.Table, *columns: str) -> sa.Select[Any]:
-        return sa.select(*(table.c[columns] if columns else table.c)).where(table.c.account == self.account)
+        return _rows_of(self.account, table, columns)
 
     def _update(self, table: sa.Table) -> sa.Update:
         return table.update().where(table.c.account == self.account)
@@ -50,7 +51,17 @@ class Store:
         return [record(**row._mapping) for row in self._rows(query)]
 
     def _first(self, record: Callable[..., T], query: sa.Select[Any]) -> T | None:
-        return next(iter(self._all(record, query.limit(1))), None)
+        return self._only(record, query.limit(1))
+
+    def _only(self, record: Callable[..., T], query: sa.Executable) -> T | None:
+        """The record of a query that finds at most one row."""
+        return next(iter(self._all(record, query)), None)
+
+
+# The watcher asks the same things many times a minute, and building a statement takes longer than running it.
+@lru_cache(maxsize=1000)
+def _rows_of(account: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Select[Any]:
+    return sa.select(*(table.c[columns] if columns else table.c)).where(table.c.account == account)
 
 
 def chunked(values: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -1,6 +1,7 @@
 """Which red runs, stops and alerts have no true cause?"""
 
 import re
+from itertools import accumulate
 from math import inf
 
 from tests.model.life.judges.hidden import touches
@@ -16,6 +17,7 @@ _OF_A_FAILURE = (
 _OF_A_BREAKDOWN = ("failure", "watcher", "settings", "write-back")
 # A problem is reported after five minutes, by a check that runs every ten.
 _LINGER = 15 * MINUTE
+_MASS = 20
 
 
 class Noise(Judge):
@@ -23,11 +25,17 @@ class Noise(Judge):
         super().__init__(life)
         self._short_until = {}
         self._garbled_at = -inf
+        self._in_stock = set()
+        self._moves = []
+        """When a card came into stock, with +1, or sold out, with -1."""
 
     def see(self, sighting):
         card = sighting.card
         if card.garbled:
             self._garbled_at = self.now
+        if (card.free > 0) != (card in self._in_stock):
+            self._in_stock ^= {card}
+            self._moves.append((self.now, 1 if card.free > 0 else -1))
         if card.orders and (card.free < 0 or self.life.till.may_seem_short(card)):
             self._short_until[card] = inf
         elif card in self._short_until:
@@ -68,7 +76,14 @@ class Noise(Judge):
                 return self.troubles.since(recently, *_OF_A_FAILURE)
             case "watcher":
                 return self.troubles.since(recently, Kind.RUSH, *_OF_A_FAILURE, *_OF_A_STOP)
+        if "changed at once" in alert.subject and self._many_cards_have_moved():
+            return True
         return self.troubles.since(recently, Kind.MASS_CHANGE, *_OF_A_FAILURE, *_OF_A_STOP)
+
+    def _many_cards_have_moved(self):
+        """A queue at the counter can empty as much of a small shop in two minutes as a convention does."""
+        lately = [move for at, move in reversed(self._moves) if at > self.now - 2 * _LINGER]
+        return any(abs(total) > _MASS for total in accumulate(lately))
 
     def _refuses_an_edited_order(self, text):
         refused = re.findall(r"'ship-(\S+)' failed\. Not sent: The order has changed", text)
@@ -121,7 +136,7 @@ class Noise(Judge):
                 return any(order.counted_again.total() for order in orders)
             case "sku_changed":
                 return any(card.former_skus for card in books.cards)
-        if "sold more than" in title:
+        if "sold more than" in title or title.startswith("maybe_oversold"):
             return any(until > lately for until in self._short_until.values())
         return title.startswith("still open") and self.troubles.since(lately, *_OF_A_FAILURE, *_OF_A_STOP)
 

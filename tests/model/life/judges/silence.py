@@ -62,8 +62,16 @@ class Silence(Judge):
                 continue
             alerts = [alert for alert in self.life.scheduler.alerts if alert.topic == "oversold"]
             was_named = any(_names(alert, order) for alert in alerts for order in waiting)
-            if not (was_named or self._was_told_of_trouble(since)):
+            if not (was_named or self._was_told_of_trouble(since) or self._is_asked_about(card)):
                 self.fault("an oversell", f"It has been short for {self.now - since:.0f} s.", waiting[-1].account, card)
+
+    def _is_asked_about(self, card):
+        """While a file with the card waits to be imported, a low count may be that import, so nobody is woken."""
+        life = self.life
+        if not any(order.sent_to_till[card] > order.imported[card] for order in card.orders) or life.till.is_live:
+            return False
+        findings = [finding for account in life.markets for finding in life.cardsync.findings(account)]
+        return any(finding.kind == "maybe_oversold" and finding.sku in card.skus for finding in findings)
 
     def _check_sold_cards(self, before, is_due):
         for (account, card), excesses in self.life.judges.exposure.open.items():
