@@ -5,12 +5,12 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 VENV ?= .venv
 ARGS ?=
 
-# Many tests start a process, and each would compile the package again.
+# Packages are installed uncompiled, and each of the tests' many processes would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
 BIN := $(VENV)/bin
 # A file's tests stay together, since some share one running Airflow.
-PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+PYTEST := $(BIN)/python -m pytest --dist loadfile
 WITH_POSTGRES := $(BIN)/python -m tests.support.postgres
 MANAPOOL_TESTS := tests/vendors/manapool tests/webhooks/test_register.py tests/dags/test_manapool.py tests/model
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
@@ -28,10 +28,11 @@ up: $(VENV)/requirements.installed ## Start the Airflow UI with sample accounts,
 	@$(BIN)/cardsync up $(ARGS)
 
 test: $(VENV)/requirements-dev.installed ## Run the tests that need no server
-	$(PYTEST) -m "not services" $(ARGS)
+	$(PYTEST) --numprocesses 2 -m "not services" $(ARGS)
 
+# Many of these wait on the real clock, so it takes a third process to keep two cores busy.
 test-services: $(VENV)/requirements-services.installed ## Run the rest; needs Postgres, PgBouncer, Redis, Chromium and Compose
-	$(WITH_POSTGRES) $(PYTEST) -m services $(ARGS)
+	$(WITH_POSTGRES) --no-fsync $(PYTEST) --numprocesses 3 --no-loadscope-reorder -m services $(ARGS)
 
 lint: $(VENV)/requirements-dev.installed ## Check style, types and the direction of imports
 	$(BIN)/ruff check
@@ -80,5 +81,5 @@ $(BIN)/pip:
 
 $(VENV)/%.installed: %.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing $< into $(VENV), which takes a minute or two the first time."
-	@$(BIN)/python -m pip install -qq --disable-pip-version-check --no-deps --requirement $< --editable .
+	@$(BIN)/python -m pip install -qq --disable-pip-version-check --no-compile --no-deps --requirement $< --editable .
 	@touch $@

@@ -11,7 +11,7 @@ from tests.support.clock import FakeClock
 from tests.support.databases import new_database
 from tests.support.world import World
 
-pytest_plugins = ["tests.support.exports", "tests.support.s3"]
+pytest_plugins = ["tests.support.exports", "tests.support.s3", "tests.support.suite"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -35,12 +35,15 @@ def postgres_url():
         yield url
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.services)])
+@pytest.fixture
 def ledger_url(request, tmp_path):
-    """Every test of the ledger, or of a job, runs on both databases."""
-    if request.param == "postgres":
-        return request.getfixturevalue("postgres_url")
-    return f"sqlite:///{tmp_path}/ledger.db"
+    """SQLite. A test that is marked `both_databases` runs a second time, with Postgres."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        yield f"sqlite:///{tmp_path}/ledger.db"
+        return
+    template = request.getfixturevalue("empty_ledger_url") if "world" in request.fixturenames else None
+    with new_database(template) as url:
+        yield url
 
 
 @pytest.fixture
@@ -60,6 +63,14 @@ def empty_ledger(tmp_path_factory):
     path = tmp_path_factory.mktemp("ledger") / "empty.db"
     Ledger.open(f"sqlite:///{path}").close()
     return path
+
+
+@pytest.fixture(scope="session")
+def empty_ledger_url():
+    """The same for Postgres."""
+    with new_database() as url:
+        Ledger.open(url).close()
+        yield url
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@ import pytest
 from cardsync.accounts.identity import adopt, reset
 from cardsync.errors import CardsyncError
 
+pytestmark = pytest.mark.both_databases
+
 PLACE = {"id": "web-1", "action": "place_order", "body": {"items": [{"sku": "MAT-01", "quantity": 1}]}}
 
 

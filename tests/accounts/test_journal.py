@@ -11,6 +11,8 @@ from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.files import Files
 from cardsync.stock.replay import replay_journal
 
+pytestmark = pytest.mark.both_databases
+
 NOON = datetime(2026, 10, 20, 12, tzinfo=UTC)
 
 

@@ -14,6 +14,8 @@ from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.runs import RunStatus
 from tests.web.visit import Visit
 
+pytestmark = pytest.mark.both_databases
+
 FAILED = "cardsync: shop_sync_listings failed"
 WORKS_AGAIN = "cardsync: shop_sync_listings works again"
 NO_GOOD_RUN = "cardsync: no good run of shop_sync_listings for over 30 hours"

@@ -1,10 +1,14 @@
 """What can wait is told once a day, for as long as it waits. The clock starts at 02:00 UTC."""
 
+import pytest
+
 from cardsync.alerts.runs import record_run
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.runs import RunStatus
 from tests.web.trouble import failed_refund, unknown_refund
+
+pytestmark = pytest.mark.both_databases
 
 
 def open_finding(seller, kind, *subjects):

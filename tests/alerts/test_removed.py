@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 SUBJECT = "cardsync: other was taken out of the configuration with cards on sale"
 
 

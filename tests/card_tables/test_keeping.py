@@ -16,7 +16,7 @@ from tests.card_tables.reading import (
 )
 from tests.shopify.sellers import add_seller
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from cardsync.maintenance.prune import prune
 from tests.card_tables.reading import causes, mark_every_row, stock, written_since_the_marking
 from tests.support.world import cards
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_it_has_each_row_of_the_export_and_what_is_held(shop, world):
     shop.details = {"A": {"set": "Alpha", "condition": "NM"}}

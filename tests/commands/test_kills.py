@@ -9,6 +9,8 @@ from cardsync.clock import SystemClock
 from cardsync_sandbox import Fault
 from tests.support import worker
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def refund(shop):

@@ -11,6 +11,8 @@ from cardsync.transport.loop import PermanentApiError
 from cardsync_sandbox import Fault
 from tests.commands.refunds import keys, refund, refunded
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_keys_never_change_between_releases():
     assert derive_key("snapcaster", "refund", "o-77", "rma-1041", 0) == "a74f5474-4628-55f0-ab97-33357ce86fa0"

@@ -1,8 +1,10 @@
-"""Runs real `airflow` commands, each in a fork of one process that has already paid for the imports.
+"""Runs real `airflow` commands, each in a fork of one process that has already paid for the start-up.
 
 Each line of input is JSON with `arguments`, `environment` and `log`. Each line of output is an exit code.
 """
 
+import asyncio
+import gc
 import importlib
 import json
 import os
@@ -10,13 +12,21 @@ import sys
 
 PRELOADED = [
     "airflow.cli.commands.dag_command",
-    "airflow.api_fastapi.execution_api.app",
-    "airflow.api_fastapi.execution_api.routes",
-    "airflow.api_fastapi.execution_api.versions",
-    "airflow.sdk.execution_time.supervisor",
     "airflow.sdk.execution_time.task_runner",
+    "cardsync.commands.sender",
     "cardsync.provider.runtime",
+    "cardsync.reconcile.run",
+    "cardsync.watch.watcher",
 ]
+
+
+def build_the_task_api():
+    """Airflow builds its routes at the first request, which takes longer than all the rest of a `dags test`."""
+    import httpx
+    from airflow.sdk.execution_time.supervisor import in_process_api_server
+
+    transport = httpx.ASGITransport(in_process_api_server().app)
+    asyncio.run(transport.handle_async_request(httpx.Request("GET", "http://in-process/no-such-route")))
 
 
 def run(arguments, environment, log):
@@ -33,6 +43,8 @@ def run(arguments, environment, log):
 def serve(answers):
     for module in PRELOADED:
         importlib.import_module(module)
+    build_the_task_api()
+    gc.freeze()
     for line in sys.stdin:
         if child := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), file=answers, flush=True)

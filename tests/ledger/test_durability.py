@@ -9,6 +9,8 @@ from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.mark.services
 def test_findings_that_are_opened_inside_another_transaction_get_revisions_in_the_order_of_commits(world, shop):

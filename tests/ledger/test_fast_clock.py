@@ -2,10 +2,14 @@
 
 from datetime import timedelta
 
+import pytest
+
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.rate_limits import SharedRateLimiter
 from cardsync.maintenance.catalog import sync_catalog
 from tests.support.clock import FakeClock
+
+pytestmark = pytest.mark.both_databases
 
 
 def ahead(clock):

@@ -14,7 +14,7 @@ from cardsync.ledger.database import Ledger, LedgerUnavailable
 from cardsync_sandbox import Fault
 from tests.support.world import cards
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 
 
 class Outage:

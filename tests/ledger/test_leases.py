@@ -7,6 +7,8 @@ from cardsync.errors import RetryLater
 from cardsync.ledger import leases
 from cardsync.ledger.leases import Lease, LeaseLost
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_a_killed_runs_lease_holds_the_next_up_for_under_a_minute_and_then_cannot_write(world, clock):
     started = clock.now()

@@ -8,6 +8,8 @@ from cardsync.ledger.stores import Stores
 from cardsync.order import Order
 from tests.support.world import World, cards
 
+pytestmark = pytest.mark.both_databases
+
 
 def order(order_id, at=datetime(2026, 3, 1, tzinfo=UTC)):
     return Order(order_id, "paid", "CAD", 100, 0, at, at, None, None, None, None, None, [("A", 1, 100)])

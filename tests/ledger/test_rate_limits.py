@@ -10,6 +10,8 @@ from cardsync.ledger.database import Ledger
 from cardsync_sandbox import Fault, Sandbox
 from tests.support.world import cards
 
+pytestmark = pytest.mark.both_databases
+
 # Four real processes on one shared clock that runs this much faster than the wall's.
 SPEED = 5
 WORKER = f"""

@@ -13,6 +13,8 @@ from cardsync.ledger import schema
 from cardsync.ledger.database import Ledger, LedgerUnavailable
 from cardsync.ledger.tables import metadata
 
+pytestmark = pytest.mark.both_databases
+
 OPEN_ON_CUE = """
 import pathlib, sys
 import alembic.command

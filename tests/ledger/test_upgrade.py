@@ -20,6 +20,8 @@ from cardsync.ledger import schema
 from cardsync.ledger.database import Ledger
 from tests.support.world import World, read_till_file
 
+pytestmark = pytest.mark.both_databases
+
 STORED = Path(__file__).parent / "stored"
 STOCK = {
     "HISTORY": 3,

@@ -91,6 +91,7 @@ def test_cuts_that_wait_for_approval_do_not_stop_the_next_night(shop):
     assert price_of(shop, "C00000") == 45000
 
 
+@pytest.mark.both_databases
 def test_an_approval_is_used_up_once_its_price_is_listed(shop):
     shop.night(cards(50) | {"DEAR": (1, "450.00")})
     shop.night(cards(50) | {"DEAR": (1, "4.50")})

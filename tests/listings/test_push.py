@@ -132,6 +132,7 @@ def test_a_plan_cleared_days_later_is_not_sent(shop, clock):
 
 
 @pytest.mark.parametrize("fault", ["pass", "drop_after"])
+@pytest.mark.both_databases
 def test_a_run_that_lost_its_lease_writes_nothing_more(shop, fault):
     def overtake():
         shop.night(cards(1100, 2), allow_mass_change=True)

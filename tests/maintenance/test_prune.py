@@ -6,6 +6,8 @@ from cardsync.maintenance.prune import prune
 from cardsync.transport.loop import RetriesExhausted
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_old_files_and_logs_go_but_keys_unsettled_commands_and_the_baseline_stay(shop, world, clock):
     for quantity in (1, 2, 3):

@@ -11,19 +11,31 @@ from tests.model.write_backs import WriteBacks
 pytestmark = pytest.mark.services
 
 
-@pytest.mark.parametrize(("seed", "till"), list(enumerate(MATCHING)))
-def test_the_promises_hold_through_random_nights(ledger_url, caplog, seed, till):
-    caplog.set_level(logging.CRITICAL)
+def tell(model, ledger_url, **options):
     tally = Counter()
-    with Nights.opened(ledger_url, seed=seed, tally=tally, till=till) as story:
+    with model.opened(ledger_url, tally=tally, **options) as story:
         story.go_on(steps=24)
     assert total(tally, "Faults, by run") > 10
+
+
+@pytest.fixture(autouse=True)
+def no_log(caplog):
+    caplog.set_level(logging.CRITICAL)
+
+
+@pytest.mark.parametrize(("seed", "till"), list(enumerate(MATCHING)))
+def test_the_promises_hold_through_random_nights(ledger_url, seed, till):
+    tell(Nights, ledger_url, seed=seed, till=till)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_each_sale_is_written_back_once_through_random_nights(ledger_url, caplog, seed):
-    caplog.set_level(logging.CRITICAL)
-    tally = Counter()
-    with WriteBacks.opened(ledger_url, seed=seed, tally=tally) as story:
-        story.go_on(steps=24)
-    assert total(tally, "Faults, by run") > 10
+def test_each_sale_is_written_back_once_through_random_nights(ledger_url, seed):
+    tell(WriteBacks, ledger_url, seed=seed)
+
+
+def test_the_promises_hold_on_postgres(postgres_url):
+    tell(Nights, postgres_url, seed=0, till="from the files")
+
+
+def test_each_sale_is_written_back_once_on_postgres(postgres_url):
+    tell(WriteBacks, postgres_url, seed=0)

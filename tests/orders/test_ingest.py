@@ -10,6 +10,8 @@ from cardsync.transport.loop import RetriesExhausted
 from cardsync.transport.messages import UnexpectedResponse
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.both_databases
+
 
 def sell(shop, count=1, at=None):
     return [shop.vendor.sell({"A": 1, "B": 2}, at=at, force=True) for _ in range(count)]

@@ -1,6 +1,10 @@
 """What a data team finds beside an order line's SKU, and on a finding."""
 
+import pytest
+
 from cardsync.reconcile.cards import describe_order_lines
+
+pytestmark = pytest.mark.both_databases
 
 
 def described(shop):

@@ -5,6 +5,8 @@ import pytest
 from cardsync.reconcile.cards import describe_order_lines
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.both_databases
+
 QUERIES = sorted((Path(__file__).parents[2] / "include" / "sql").glob("*.sql"))
 
 

@@ -5,6 +5,8 @@ import pytest
 from cardsync.maintenance.prune import prune
 from cardsync_sandbox import Fault
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def shop(shop, clock):

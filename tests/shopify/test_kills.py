@@ -54,6 +54,7 @@ def test_a_kill_on_either_side_of_any_request_or_commit_leaves_both_counts_right
     assert shop.listed == {"A": 1000 - moment}
 
 
+@pytest.mark.both_databases
 def test_two_workers_send_each_sale_once(shop, shopify):
     shopify.move("A", 37)
     shop.sync()

@@ -27,6 +27,7 @@ def test_a_count_before_the_card_is_picked_or_after_it_ships_lists_only_the_othe
     assert shop.listed == {"A": 2}
 
 
+@pytest.mark.both_databases
 def test_the_reserve_follows_edits_a_cancellation_and_a_reopening_at_each_location(shop, shopify, order):
     shopify.add_location("Mall")
     shopify.move("A", 2, "Mall")
@@ -169,6 +170,7 @@ def test_a_lost_reply_to_a_reserve_or_to_its_release_leaves_both_counts_right(sh
 
 
 @pytest.mark.parametrize("ships_first", [False, True])
+@pytest.mark.both_databases
 def test_a_restored_ledger_reserves_nothing_twice_and_releases_what_it_had_forgotten(world, shop, shopify, ships_first):
     backup = world.backup()
     order = shop.vendor.sell({"A": 1})

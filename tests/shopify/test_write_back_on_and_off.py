@@ -28,6 +28,7 @@ def test_turning_it_on_leaves_the_sales_in_till_files_to_those_files(shop, shopi
 
 
 @pytest.mark.parametrize("stock_drops", ["on_order", "on_shipping"])
+@pytest.mark.both_databases
 def test_turning_it_on_deducts_nothing_that_the_till_may_have_booked_by_itself(shop, shopify, source, stock_drops):
     source["write_back"] = False
     shop.settings["listings"] = {"stock_drops": stock_drops}

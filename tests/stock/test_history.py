@@ -73,6 +73,7 @@ def test_one_snapshot_of_each_day_stays_whole(shop, world):
     assert len(stored(world, "baselines")) == 2 + 2
 
 
+@pytest.mark.both_databases
 def test_the_changes_can_be_queried(shop, world):
     sync(shop, {"A": (1, "2.00"), "B": 1, "SAME": 1})
     sync(shop, {"SAME": 1, "A": (3, "2.50"), "C": 4})
@@ -176,6 +177,7 @@ def test_a_held_card_is_followed_to_its_new_sku_from_a_thinned_snapshot(shop):
     assert shop.listed == {"A": 4, "NEW": 1}
 
 
+@pytest.mark.both_databases
 def test_a_double_sale_is_seen_in_snapshots_that_were_thinned(shop, world, clock):
     shop.settings["listings"] = {"stock_drops": "on_order"}
     sync(shop, {"A": 0, "B": 1})
@@ -205,6 +207,7 @@ def test_a_restored_ledger_removes_a_listing_that_only_thinned_snapshots_had(sho
     assert shop.listed == {"A": 8, "HAND": 1}
 
 
+@pytest.mark.both_databases
 def test_a_price_is_judged_without_the_files_of_small_plans(shop, world, clock):
     sync(shop, {"A": (9, "2.00")})
     clock.advance(minutes=10)
@@ -240,6 +243,7 @@ def test_a_plan_stays_as_it_was_sent_until_it_expires(shop, world, clock):
     assert stored(world, "plans") == [plans[-1].path]
 
 
+@pytest.mark.both_databases
 def test_pruning_leaves_no_history_of_days_that_are_too_old(shop, world, clock):
     for units in range(1, 5):
         sync(shop, {"A": units})

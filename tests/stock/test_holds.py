@@ -153,6 +153,7 @@ def test_a_till_that_books_on_shipping_holds_a_sale_until_an_export_is_newer_tha
     assert night(A=1) == {"A": 1}
 
 
+@pytest.mark.both_databases
 def test_a_till_with_records_of_its_own_holds_a_sale_until_its_order_shows_there(shop, night, tmp_path, clock):
     def record(*orders):
         (tmp_path / "orders.csv").write_text("\n".join(["order_id", *orders]))
@@ -168,6 +169,7 @@ def test_a_till_with_records_of_its_own_holds_a_sale_until_its_order_shows_there
     assert night(A=4) == {"A": 2}
 
 
+@pytest.mark.both_databases
 def test_saying_later_that_the_till_books_by_itself_releases_what_was_held(shop, night):
     night(A=2)
     shop.vendor.sell({"A": 1})

@@ -78,6 +78,7 @@ def listed_after_an_export(tcgplayer, shop):
     return shop.listed
 
 
+@pytest.mark.both_databases
 def test_one_row_for_each_sku_has_the_sales_of_all_accounts_filed_or_not(tcgplayer, shop, pool):
     shop.vendor.sell({"1": 1, "2": 1})
     cancelled = shop.vendor.sell({"3": 1})
@@ -135,6 +136,7 @@ def test_a_discarded_files_sales_go_in_the_next_and_it_cannot_be_confirmed(tcgpl
 
 
 @pytest.mark.parametrize("is_restored", [False, True])
+@pytest.mark.both_databases
 def test_a_file_that_was_discarded_by_mistake_is_confirmed_after_all(morning, world, tcgplayer, shop, is_restored):
     shop.vendor.sell({"1": 1})
     shop.reconcile()
@@ -248,6 +250,7 @@ def test_an_export_from_before_the_last_import_does_not_hide_a_shortage(morning,
     assert left_out(make(shop)) == {"3": -1}
 
 
+@pytest.mark.both_databases
 def test_a_late_confirmation_leaves_no_sold_card_on_tcgplayer(tcgplayer, shop, pool):
     shop.vendor.sell({"1": 3})
     shop.reconcile()
@@ -305,6 +308,7 @@ def test_an_order_that_was_oversold_only_by_a_later_edit_gets_its_imported_card_
 
 @pytest.mark.parametrize("backed_up", ["before the sales", "before the file", "while it waited"])
 @pytest.mark.parametrize("restored", ["while it waited", "after it was confirmed"])
+@pytest.mark.both_databases
 def test_a_restored_ledger_subtracts_each_sale_once(morning, world, tcgplayer, shop, pool, backed_up, restored):
     backups = {"before the sales": world.backup()}
     shop.vendor.sell({"1": 3, "2": 1})

@@ -90,6 +90,7 @@ def test_a_second_refund_gets_a_question_about_its_own_units(shop, order):
     assert "on the shelf: 1 of Card A; 1 of Card C. They" in question(shop)
 
 
+@pytest.mark.both_databases
 def test_a_cancellation_after_an_answer_gets_a_new_question_and_both_answers_count(shop, night, order):
     refund(shop, order)
     shop.vendor.ship(order)

@@ -8,6 +8,8 @@ from cardsync.accounts.identity import reset
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.ledger.files import Files
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def shop(shop):

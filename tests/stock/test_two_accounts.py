@@ -53,6 +53,7 @@ def test_an_account_with_a_mistake_in_its_settings_still_stops_the_other_from_ra
 
 
 @pytest.mark.parametrize("leaver", ["pool", "shop"])
+@pytest.mark.both_databases
 def test_the_sales_of_an_account_that_leaves_the_configuration_stay_held(shop, pool, night, world, leaver):
     night(shop, pool, A=2)
     world.sellers[leaver].vendor.sell({"A": 1})
@@ -124,6 +125,7 @@ def sold_twice(shop, night):
 
 @pytest.mark.parametrize("how", ["booked", "released"])
 @pytest.mark.parametrize("ending", ["ship", "cancel"])
+@pytest.mark.both_databases
 def test_an_oversold_order_stays_a_finding_until_it_ships_or_ends(shop, night, sold_twice, how, ending):
     first, second = sold_twice
     shop.vendor.ship(first)

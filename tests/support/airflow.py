@@ -19,6 +19,16 @@ from cardsync.cli.local.processes import Processes, claim_port
 from cardsync.cli.local.server import start_airflow
 from cardsync.ledger.database import Ledger
 
+# The scheduler forks each task, which would spend most of its time on these imports.
+_PRELOAD = """
+import sys
+
+if "scheduler" in sys.argv:
+    import cardsync.commands.sender
+    import cardsync.reconcile.run
+    import cardsync.watch.watcher
+"""
+
 
 def kind(vendor):
     return vendor.prefix.split("/")[1]
@@ -54,6 +64,9 @@ class Airflow:
         self.config_path = folder / "cardsync.yaml"
         self.config_path.write_text(yaml.safe_dump(config))
         self.home = Home(folder / "airflow", self.config_path, settings or {}, roles=("admin", "viewer"))
+        self.local_settings = self.home.folder / "config" / "airflow_local_settings.py"
+        self.local_settings.parent.mkdir(exist_ok=True)
+        self.local_settings.write_text(_PRELOAD)
         self.passwords = self.home.passwords
         self.ledger_url = f"sqlite:///{self.home.ledger}"
         self.processes = Processes(self.home.folder)

@@ -1,4 +1,7 @@
-"""`python -m tests.support.postgres COMMAND...` runs the command with a new Postgres in CARDSYNC_TEST_POSTGRES."""
+"""`python -m tests.support.postgres COMMAND...` runs the command with a new Postgres in CARDSYNC_TEST_POSTGRES.
+
+With `--no-fsync` before the command, the server never waits for the disk. That suits tests, and not benchmarks.
+"""
 
 import os
 import shutil
@@ -34,13 +37,13 @@ def unprivileged(folder):
 
 
 @contextmanager
-def postgres():
+def postgres(fsync=True):
     folder_of_programs, port = programs(), str(claim_port())
     with TemporaryDirectory(prefix="cardsync-postgres-") as folder, Processes(Path(folder)) as processes:
         user = unprivileged(folder)
         options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
         processes.run("initdb", *user, folder_of_programs / "initdb", "-D", "data", *options)
-        listen = ["-h", LOOPBACK, "-p", port, "-k", "", "-c", "max_connections=300"]
+        listen = ["-h", LOOPBACK, "-p", port, "-k", "", "-c", "max_connections=300", "-c", f"fsync={fsync}"]
         processes.start("postgres", *user, folder_of_programs / "postgres", "-D", "data", *listen)
         probe = [folder_of_programs / "pg_isready", "--quiet", "-h", LOOPBACK, "-p", port, "-U", "postgres"]
         processes.wait_for("Postgres to start", lambda: subprocess.call(probe) == 0)
@@ -79,11 +82,13 @@ server_round_robin = 1
         yield pooled.render_as_string(hide_password=False)
 
 
-def main(command):
+def main(arguments):
+    fsync = arguments[0] != "--no-fsync"
+    command = arguments if fsync else arguments[1:]
     if os.environ.get("CARDSYNC_TEST_POSTGRES"):
         return subprocess.call(command)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with postgres() as url:
+    with postgres(fsync) as url:
         return subprocess.call(command, env={**os.environ, "CARDSYNC_TEST_POSTGRES": url})
 
 

@@ -24,6 +24,7 @@ def test_copied_folders_sync_the_sample_store_with_cardsync_not_installed(tmp_pa
     with Sandbox() as box:
         airflow = Airflow(tmp_path, {}, {"snapcaster_shop": connection(box.snapcaster)})
         airflow.home.python = bare_python
+        airflow.local_settings.unlink()
         del airflow.home.environment["CARDSYNC_CONFIG"]
         shutil.rmtree(airflow.home.folder / "dags")
         copy_folders(airflow.home.folder, "dags", "plugins", "include")
@@ -38,24 +39,45 @@ def test_copied_folders_sync_the_sample_store_with_cardsync_not_installed(tmp_pa
         assert set(box.snapcaster.listings) == {row.partition(",")[0] for row in rows}
 
 
-@pytest.mark.parametrize("form", ["wheel", "git"])
-def test_the_demo_runs_installed_and_leaves_the_users_airflow_alone(tmp_path, bare_python, form):
-    source, theirs, temporary = tmp_path / "source", tmp_path / "their-airflow", tmp_path / "tmp"
-    copy_folders(source, "plugins", "include")
+@pytest.fixture
+def source(tmp_path):
+    folder = tmp_path / "source"
+    copy_folders(folder, "plugins", "include")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
-        shutil.copy(ROOT / name, source)
-    pip, offline = [bare_python, "-m", "pip"], ["--no-deps", "--no-index", "--no-build-isolation"]
-    if form == "wheel":
-        subprocess.run([*pip, "wheel", *offline, "--wheel-dir", tmp_path, source], check=True)
-        [package] = tmp_path.glob("*.whl")
-    else:
-        git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
-        for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "All"]):
-            subprocess.run([*git, *arguments], check=True, capture_output=True)
-        package = f"git+{source.as_uri()}"
-    subprocess.run([*pip, "install", *offline, package], check=True)
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def pip(python, command, *arguments):
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([python, "-m", "pip", command, *offline, *arguments], check=True)
+
+
+def files_in(folder):
+    files = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_a_git_url_installs_every_file_of_both_packages_and_the_command(source, bare_python):
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "All"]):
+        subprocess.run([*git, *arguments], check=True, capture_output=True)
+
+    pip(bare_python, "install", f"git+{source.as_uri()}")
+
+    [installed] = bare_python.parents[1].glob("lib/python*/site-packages")
+    assert files_in(installed / "cardsync") == files_in(source / "plugins" / "cardsync")
+    assert files_in(installed / "cardsync_sandbox") == files_in(source / "include" / "cardsync_sandbox")
+    assert "cardsync" in subprocess.check_output([bare_python.with_name("cardsync"), "--version"], text=True)
+
+
+def test_the_demo_runs_from_a_wheel_and_leaves_the_users_airflow_alone(tmp_path, source, bare_python):
+    pip(bare_python, "wheel", "--wheel-dir", tmp_path, source)
+    [wheel] = tmp_path.glob("*.whl")
+    pip(bare_python, "install", wheel)
     shutil.rmtree(source)
 
+    theirs, temporary = tmp_path / "their-airflow", tmp_path / "tmp"
     temporary.mkdir()
     settings = {"AIRFLOW_HOME": theirs, "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{theirs}.db"}
     environment = {**os.environ, **settings, "CARDSYNC_CONFIG": theirs, "TMPDIR": temporary}

@@ -38,6 +38,7 @@ def test_a_problem_alerts_once_it_has_lasted_and_not_again_in_the_next_run(watch
     assert subjects(shop) == []
 
 
+@pytest.mark.both_databases
 def test_the_page_shows_the_beat_the_lag_what_was_sent_and_silence(world, watch, shopify, shop):
     visit = Visit(world).of(shop)
     assert "Unpause other_watch_stock" in visit.get("/").text

@@ -1,11 +1,15 @@
 from datetime import timedelta
 
+import pytest
+
 from cardsync.ledger.stores.runs import RunStatus
 from cardsync.settings.config import ConfigError, load_config
 from cardsync.web import history
 from tests.support.world import cards
 from tests.web.trouble import failed_refund, unknown_refund
 from tests.web.visit import ROOT, ended, synced, visitor
+
+pytestmark = pytest.mark.both_databases
 
 
 def captions(view):

@@ -8,7 +8,7 @@ from cardsync_sandbox import Fault
 from tests.support.world import cards
 from tests.web.visit import synced, visitor, words
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 
 
 @pytest.fixture

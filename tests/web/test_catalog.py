@@ -6,6 +6,8 @@ import pytest
 
 from cardsync.maintenance.catalog import sync_catalog
 
+pytestmark = pytest.mark.both_databases
+
 
 def form_for(visit, seller, item_id):
     with seller.job() as job:

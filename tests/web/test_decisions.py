@@ -3,6 +3,8 @@ import pytest
 from tests.web.trouble import failed_refund, unknown_refund
 from tests.web.visit import visitor
 
+pytestmark = pytest.mark.both_databases
+
 COMMAND = "/accounts/shop/command?id=rma-1"
 
 

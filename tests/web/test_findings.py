@@ -3,7 +3,7 @@ import pytest
 from tests.web.trouble import STOCK, already_open, price_drop, refunded_unshipped, sale, till_file, unbooked_sale
 from tests.web.visit import synced, visitor
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 FINDINGS = "/inventories/shop/findings"
 ANSWERS = [("Release", []), ("Send to the till", [("A", -1, "sale")])]
 

@@ -4,7 +4,7 @@ from cardsync.settings.config import ConfigError
 from tests.web.trouble import STOCK, already_open, refunded_unshipped, sale, till_file, unbooked_sale
 from tests.web.visit import synced
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 HOLDS, FINDINGS = "/inventories/shop/holds", "/inventories/shop/findings"
 
 

@@ -8,7 +8,7 @@ from tests.support.world import cards
 from tests.web.trouble import STOCK, sale, till_file
 from tests.web.visit import synced, visitor
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 
 # An inventory with no name goes by its first account's.
 TODAY = "/inventories/annex"

@@ -4,6 +4,8 @@ import pytest
 
 from tests.web.visit import synced
 
+pytestmark = pytest.mark.both_databases
+
 HOME = "/accounts/pool"
 
 

@@ -8,7 +8,7 @@ from cardsync.vendors.snapcaster import actions
 from tests.web.trouble import STOCK, sale
 from tests.web.visit import synced, visitor
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 CARDS = """sku,game,set,number,name,condition,quantity,price
 P1,pokemon,Base,4,Flabébé,NM,5,3.00
 M3,mtg,Zendikar,9,Æther Vial,LP,5,2.00

@@ -7,7 +7,7 @@ from tests.web.test_orders import review, stocked
 from tests.web.trouble import STOCK, sale
 from tests.web.visit import synced, visitor
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_databases]
 HOME = "/inventories/shop"
 PACKING = f"{HOME}/packing"
 

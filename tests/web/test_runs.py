@@ -3,6 +3,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from cardsync.ledger.stores.runs import RunStatus
 from cardsync.vendors.marketplace import Match
@@ -12,6 +13,8 @@ from cardsync_sandbox import Fault
 from tests.support.world import cards
 from tests.web.trouble import failed_refund, sale
 from tests.web.visit import ended, synced
+
+pytestmark = pytest.mark.both_databases
 
 
 def downloaded(visit, view, label="Download CSV"):

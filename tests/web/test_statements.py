@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from cardsync.alerts.runs import record_dry_run
 from cardsync.ledger.stores.runs import RunStatus
 from cardsync.maintenance.catalog import sync_catalog
@@ -9,6 +11,8 @@ from cardsync_sandbox import Fault
 from tests.support.world import cards
 from tests.web.trouble import failed_refund, unbooked_sale, unimported_sale
 from tests.web.visit import ended, synced
+
+pytestmark = pytest.mark.both_databases
 
 
 def test_listings_are_those_that_the_marketplace_acknowledged(visit, world):

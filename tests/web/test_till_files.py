@@ -1,7 +1,11 @@
 from pathlib import Path
 
+import pytest
+
 from tests.web.trouble import STOCK, sale, till_file
 from tests.web.visit import synced, visitor
+
+pytestmark = pytest.mark.both_databases
 
 FILES = "/inventories/shop/till-files"
 

@@ -6,6 +6,8 @@ from cardsync.errors import CardsyncError
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ADJUST, add_seller
 
+pytestmark = pytest.mark.both_databases
+
 HOLDS = "/accounts/shop/holds"
 
 

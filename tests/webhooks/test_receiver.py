@@ -11,6 +11,8 @@ from cardsync.ledger.database import Ledger
 from cardsync.webhooks.recover import recover
 from cardsync.webhooks.signature import is_authentic
 
+pytestmark = pytest.mark.both_databases
+
 NOW = datetime(2026, 10, 20, 2, tzinfo=UTC)
 T = int(NOW.timestamp())
 BODY = b'{"type":"order.paid", "data": {"order_id": "ord_1", "name": "BUYER-NAME"}}'

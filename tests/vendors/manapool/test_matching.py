@@ -79,6 +79,7 @@ def test_an_id_that_a_spreadsheet_saved_again_is_read_or_named(pool):
     assert "no TCGplayer SKU" in reasons(report)["B"]
 
 
+@pytest.mark.both_databases
 def test_a_card_is_matched_on_all_five_traits_and_the_match_is_kept(pool):
     wanted = pool.vendor.add_product("DFT", "152")
     for other in ({"language": "JA"}, {"finish": "FO"}, {"condition": "LP"}):
@@ -252,6 +253,7 @@ def test_a_row_that_turns_out_to_be_another_card_takes_its_old_listing_down(pool
     assert pool.vendor.on_sale() == {"999": 1}
 
 
+@pytest.mark.both_databases
 def test_two_rows_can_swap_their_products(pool):
     pool.night({"A": 1, "B": 2})
     pool.details |= {"A": pool.details["B"], "B": pool.details["A"]}

@@ -4,9 +4,13 @@ import os
 from contextlib import nullcontext
 from types import SimpleNamespace
 
+import pytest
+
 from cardsync.inventory.reader import read_inventory
 from cardsync.listings.rehearsal import rehearse
 from cardsync.transport.http import Endpoint
+
+pytestmark = pytest.mark.both_databases
 
 STOCK = """sku,name,set,number,quantity,language,game,condition,finish,price
 A,Opt,ABC,1,1,en,mtg,NM,nonfoil,2.00

@@ -1,11 +1,21 @@
-"""Every check under Airflow's simple auth manager, and the forms that only an admin has."""
+"""Under Airflow's simple auth manager: the checks that depend on who may see or do what, and an admin's forms.
+
+CI also runs this file on the newest Airflow.
+"""
 
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.browser.checks import *  # noqa: F403
+from tests.web.browser.checks.access import *  # noqa: F403
+from tests.web.browser.checks.cards import *  # noqa: F403
+from tests.web.browser.checks.commands import (
+    test_an_unknown_command_is_settled_by_an_operator_and_not_by_a_viewer,  # noqa: F401
+)
+from tests.web.browser.checks.inventory import test_a_shared_shelf_opens_on_its_work_with_each_thing_once  # noqa: F401
+from tests.web.browser.checks.orders import *  # noqa: F403
+from tests.web.browser.checks.runs import *  # noqa: F403
 from tests.web.browser.logins import SimpleAirflow
 
 pytestmark = pytest.mark.services

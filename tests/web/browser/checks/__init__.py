@@ -1,4 +1,4 @@
-"""The checks that run under each auth manager. Their names must differ, since one module collects them all."""
+"""Every check. Their names must differ, since one module collects them all."""
 
 from tests.web.browser.checks.access import *  # noqa: F403
 from tests.web.browser.checks.acting import *  # noqa: F403
