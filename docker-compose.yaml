@@ -30,7 +30,7 @@ x-airflow: &airflow
     - ./include:/opt/airflow/include:ro
     - files:/opt/airflow/files
     - logs:/opt/airflow/logs
-  depends_on:
+  depends_on: &depends-on
     migrate:
       condition: service_completed_successfully
     redis:
@@ -58,7 +58,8 @@ services:
       interval: 5s
 
   redis:
-    image: redis:7
+    # As in Airflow's own Compose file, since Redis changed its licence after 7.2.
+    image: redis:7.2-bookworm
     restart: unless-stopped
     command: [redis-server, --requirepass, "${REDIS_PASSWORD}"]
     environment:
@@ -117,6 +118,11 @@ services:
     deploy:
       replicas: 2
     stop_grace_period: 1m
+    depends_on:
+      <<: *depends-on
+      # A task that can't reach the API server fails as it starts.
+      api-server:
+        condition: service_healthy
     healthcheck:
       <<: *healthcheck
       test:

@@ -25,6 +25,15 @@ def test_every_service_that_keeps_running_has_a_health_check(services):
     assert unchecked == {name for name, service in services.items() if service.get("restart") == "no"}
 
 
+def test_workers_wait_for_the_migration_and_for_a_healthy_broker_and_api_server(services):
+    awaited = {name: each["condition"] for name, each in services["worker"]["depends_on"].items()}
+    assert awaited == {
+        "migrate": "service_completed_successfully",
+        "redis": "service_healthy",
+        "api-server": "service_healthy",
+    }
+
+
 @pytest.mark.parametrize("name", generate_secrets())
 def test_no_secret_has_a_default(name):
     secrets = generate_secrets()
