@@ -1,6 +1,6 @@
 """The page and the forms as a person uses them: in Chromium, inside a real Airflow.
 
-The checks are in `checks/`. Each `test_` file runs its share of them on one Airflow, which its fixture `airflow_class` chooses.
+The checks are in `checks/`. Each `test_` file runs them on one Airflow, which its fixture `airflow_class` chooses.
 
 A DAG run takes many seconds. So where a check only needs something to look at, a `Seller` runs the same jobs in this
 process, on Airflow's ledger and files.
