@@ -326,3 +326,20 @@ def test_a_stopped_export_ends_no_hold(shop, stock):
     with pytest.raises(GuardTripped):
         shop.night({sku: prices(100)(*entry) for sku, entry in stock.items()} | {"C00003": (2, "200.00")})
     assert shop.listed["C00003"] == 1
+
+
+def test_a_stopped_export_that_has_a_cancelled_card_back_does_not_count_it_twice(shop, stock):
+    order = shop.vendor.sell({"C00004": 1})
+    shop.reconcile()
+    shop.confirm()
+    shop.night(stock | {"C00004": (0, "2.00")})
+    shop.vendor.cancel(order)
+    shop.sync()
+    assert shop.listed["C00004"] == 1
+    shop.reconcile()
+    shop.confirm()
+
+    # The till had the card back, and sold it at the counter.
+    with pytest.raises(GuardTripped):
+        shop.night({sku: prices(100)(*entry) for sku, entry in stock.items()} | {"C00004": (0, "200.00")})
+    assert "C00004" not in shop.listed

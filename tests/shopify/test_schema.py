@@ -24,7 +24,8 @@ SHA256 = "5bcde995c89c59acdb2ee494378d96f45ce7378a16ec829a74b71d696a08ef19"
 LOCATIONS = ["gid://shopify/Location/1", "gid://shopify/Location/2"]
 ONLINE_STORE = "gid://shopify/Publication/2"
 DOCUMENTS = {
-    **{name: text for name, text in vars(queries).items() if name.isupper() and "{" in text},
+    **{name: text for name, text in vars(queries).items() if name.isupper() and name[0] != "_" and "{" in text},
+    "changed_levels": queries.changed_levels(2),
     "all_variants": queries.all_variants(LOCATIONS, ONLINE_STORE),
     "some_variants": queries.some_variants(LOCATIONS, ONLINE_STORE),
 }

@@ -1,5 +1,6 @@
 """A hold ends by the time of the export that counts its card, and only if that was surely made after the booking."""
 
+import os
 from datetime import timedelta
 
 import pytest
@@ -16,6 +17,9 @@ def two_files(shop, world):
     def export(cards, boxes=None):
         shop.clock.advance(hours=8)
         write_export(singles, cards | {"OTHER": (1, f"2.{shop.clock.now().hour:02}")}, shop.clock.now())
+        # NEW is the card A, under another SKU.
+        singles.write_text(singles.read_text().replace("Card NEW", "Card A"))
+        os.utime(singles, (shop.clock.now().timestamp(),) * 2)
         if boxes:
             write_export(sealed, boxes, shop.clock.now())
         shop.clock.sleep(2)
@@ -48,6 +52,17 @@ def test_a_sold_out_row_that_is_left_out_goes_by_the_file_that_had_it(shop, two_
     book()
     two_files({})
     assert not shop.findings
+
+
+def test_a_sold_single_stays_held_under_its_new_sku_while_the_weekly_file_stands_still(shop, two_files):
+    two_files({"A": 3}, {"BOX": 6})
+    order = shop.vendor.sell({"A": 2})
+    for _ in range(3):
+        two_files({"NEW": 3})
+        shop.reconcile()
+        assert shop.listed["NEW"] == 1
+        assert ("sku_changed", order) in shop.findings
+        assert ("oversold", order) not in shop.findings
 
 
 @pytest.fixture

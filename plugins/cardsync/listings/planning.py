@@ -105,9 +105,7 @@ class Planning:
         elif self.job.inventory.is_live:
             target = stopped.target
         else:
-            # A stopped export is no evidence that the till has booked anything.
-            available = stopped.target.available
-            target = replace(stopped.target, available=replace(available, counts=available.previous_counts))
+            target = replace(stopped.target, available=replace(stopped.target.available, is_doubted=True))
 
         target, match = self._match(target, known)
         limits = self._limits(target, known, match, stopped.missing_games, in_full=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from cardsync.shopify import queries
-from cardsync.shopify.client import Location, ShopifyClient
+from cardsync.shopify.client import ChangedLevel, LevelSearch, Location, ShopifyClient
 from cardsync.transport.pagination import Page
 
 # Shopify's search may show a change some time after the time that it gives it.
@@ -20,6 +20,8 @@ _SWEEP_EVERY = timedelta(seconds=30)
 # A reply's Date has whole seconds, and Shopify has many servers.
 CLOCK_JITTER = timedelta(seconds=5)
 LEVELS_PER_POLL = 8
+# Shopify wants the points for full pages in the bucket before it answers, which is about 50 for each location.
+_LOCATIONS_PER_REQUEST = 5
 _CHANGES_PER_PAGE = 50
 # A bulk read costs no points, and more changes than this would cost a minute's.
 _MOST_PAGES = 5
@@ -93,23 +95,30 @@ class ChangeFinder:
     def poll(self, client: ShopifyClient, locations: Sequence[Location]) -> list[Change]:
         """Return the unread levels that changed in the last seconds, even if a walk came across them first."""
         found = []
-        for location in locations:
-            since = self._poll_from.get(location, self.polled_at - _USUAL_LAG)
-            page = _page(client, location, since, LEVELS_PER_POLL, None)
-            self._note(self._news(page.rows))
-            found += [change for change in page.rows if change in self._unread]
-            if page.cursor is None:
-                self._poll_from[location] = max(since, client.shop_time - _USUAL_LAG)
-            else:
-                # Staff are counting a binder. Those levels get a walk, so that the next poll has room for a sale.
-                end = self._poll_from[location] = _next_second(client)
-                self._walks.append(_Walk(location, since, not_before=end, before=end))
+        for start in range(0, len(locations), _LOCATIONS_PER_REQUEST):
+            found += self._poll_together(client, locations[start : start + _LOCATIONS_PER_REQUEST])
         time_went_back = client.shop_time < self.polled_at - CLOCK_JITTER
         self.polled_at = client.shop_time
         if time_went_back:
             # What changed meanwhile may have any date, so only a bulk read is sure to find it.
             self._poll_from.clear()
             self.go_back_to(None)
+        return found
+
+    def _poll_together(self, client: ShopifyClient, locations: Sequence[Location]) -> list[Change]:
+        lately = self.polled_at - _USUAL_LAG
+        searches = [LevelSearch(location, self._poll_from.get(location, lately)) for location in locations]
+        found = []
+        for search, page in zip(searches, client.pages_of_levels(searches, LEVELS_PER_POLL), strict=True):
+            changes = _of_levels(page.rows)
+            self._note(self._news(changes))
+            found += [change for change in changes if change in self._unread]
+            if page.cursor is None:
+                self._poll_from[search.location] = max(search.since, client.shop_time - _USUAL_LAG)
+            else:
+                # Staff are counting a binder. Those levels get a walk, so that the next poll has room for a sale.
+                end = self._poll_from[search.location] = _next_second(client)
+                self._walks.append(_Walk(search.location, search.since, not_before=end, before=end))
         return found
 
     @property
@@ -141,7 +150,7 @@ class ChangeFinder:
         if not ready:
             return False
         walk = max(reversed(ready), key=urgency)
-        page = _page(client, walk.feed, walk.since, _CHANGES_PER_PAGE, walk.cursor, walk.before)
+        page = _next_page(client, walk)
         self._note(_weighed(self._news(page.rows), units_of))
         walk.cursor = page.cursor
         walk.pages += 1
@@ -223,17 +232,19 @@ def _next_second(client: ShopifyClient) -> datetime:
     return client.shop_time.replace(microsecond=0) + timedelta(seconds=1)
 
 
-def _page(
-    client: ShopifyClient, feed: Feed, since: datetime, size: int, after: str | None, before: datetime | None = None
-) -> Page[Change]:
-    if isinstance(feed, str):
-        records = client.page_of_records(feed, since, size, after)
-        changes = [Change(record.subject, feed, record.changed_at) for record in records.rows if record.subject]
+def _next_page(client: ShopifyClient, walk: _Walk) -> Page[Change]:
+    if isinstance(walk.feed, str):
+        records = client.page_of_records(walk.feed, walk.since, _CHANGES_PER_PAGE, walk.cursor)
+        changes = [Change(record.subject, walk.feed, record.changed_at) for record in records.rows if record.subject]
         return Page(changes, records.cursor, records.response)
-    levels = client.page_of_levels(feed, since, size, after, before)
+    [levels] = client.pages_of_levels([LevelSearch(walk.feed, walk.since, walk.before, walk.cursor)], _CHANGES_PER_PAGE)
+    return Page(_of_levels(levels.rows), levels.cursor, levels.response)
+
+
+def _of_levels(levels: Sequence[ChangedLevel]) -> list[Change]:
     changes = []
-    for level in levels.rows:
+    for level in levels:
         subject = level.variant_ids[0] if level.variant_ids else level.sku
         if subject:
-            changes.append(Change(subject, feed, level.updated_at, level.available, may_be_a_sale=True))
-    return Page(changes, levels.cursor, levels.response)
+            changes.append(Change(subject, level.location, level.updated_at, level.available, may_be_a_sale=True))
+    return changes

@@ -147,8 +147,19 @@ class _Levels(Node, frozen=True):
     inventory_levels: _Connection[_Level]
 
 
-class _AtLocation(Node, frozen=True):
-    location: _Levels
+@dataclass(frozen=True)
+class LevelSearch:
+    """The levels at a location that changed between two times."""
+
+    location: Location
+    since: datetime
+    before: datetime | None = None
+    cursor: str | None = None
+
+    @property
+    def filter(self) -> str:
+        since = _at_or_after("updated_at", self.since)
+        return f"{since} updated_at:<{_quoted(self.before)}" if self.before else since
 
 
 class ChangedRecord(Node, frozen=True):
@@ -272,24 +283,31 @@ class ShopifyClient:
 
     def changed_levels(self, location: Location, since: datetime) -> Iterator[ChangedLevel]:
         """The levels that changed at or after a time on Shopify's clock. It can't see prices or deleted variants."""
-        return all_rows(lambda after: self.page_of_levels(location, since, _LEVELS_PER_PAGE, after))
 
-    def page_of_levels(
-        self, location: Location, since: datetime, size: int, after: str | None, before: datetime | None = None
-    ) -> Page[ChangedLevel]:
-        search = _at_or_after("updated_at", since)
-        if before:
-            search += f" updated_at:<{_quoted(before)}"
-        variables = {"location": location.id, "filter": search, "first": size}
-        response = self.transport.send(self.request(queries.CHANGED_LEVELS, {**variables, "after": after}))
-        page = self.read(response, _AtLocation).location.inventory_levels.page(response)
-        levels = []
-        for level in page.rows:
-            item = level.item
-            available = level.quantities[0].quantity if level.is_active else 0
-            variant_ids = tuple(variant.id for variant in item.variants.nodes) if item.variants else ()
-            levels.append(ChangedLevel(item.id, variant_ids, item.sku, location, available, level.updated_at))
-        return Page(levels, page.cursor, response)
+        def page(cursor: str | None) -> Page[ChangedLevel]:
+            return self.pages_of_levels([LevelSearch(location, since, cursor=cursor)], _LEVELS_PER_PAGE)[0]
+
+        return all_rows(page)
+
+    def pages_of_levels(self, searches: Sequence[LevelSearch], size: int) -> list[Page[ChangedLevel]]:
+        """A page for each search, all from one request."""
+        variables: dict[str, object] = {"first": size}
+        for place, search in enumerate(searches):
+            variables[f"location{place}"] = search.location.id
+            variables[f"filter{place}"] = search.filter
+            variables[f"after{place}"] = search.cursor
+        response = self.transport.send(self.request(queries.changed_levels(len(searches)), variables))
+        found = self.read(response, dict[str, _Levels])
+
+        pages = []
+        for place, search in enumerate(searches):
+            at_location = found.get(queries.level_alias(place))
+            if at_location is None:
+                raise UnexpectedResponse(response, f"it has no levels of {search.location.name}")
+            page = at_location.inventory_levels.page(response)
+            levels = [_changed_level(level, search.location) for level in page.rows]
+            pages.append(Page(levels, page.cursor, response))
+        return pages
 
     def page_of_records(self, document: str, since: datetime, size: int, after: str | None) -> Page[ChangedRecord]:
         """`document` is the query for changed variants, for changed products or for deletions."""
@@ -333,6 +351,13 @@ class ShopifyClient:
         if self.endpoint.login:
             return RenewingHttpClient(self.title, self.endpoint, _TIMEOUT_SECONDS, self.clock, self.attempts)
         return HttpClient(self.title, self.endpoint, TOKEN_HEADER, None, _TIMEOUT_SECONDS)
+
+
+def _changed_level(level: _Level, location: Location) -> ChangedLevel:
+    item = level.item
+    available = level.quantities[0].quantity if level.is_active else 0
+    variant_ids = tuple(variant.id for variant in item.variants.nodes) if item.variants else ()
+    return ChangedLevel(item.id, variant_ids, item.sku, location, available, level.updated_at)
 
 
 def _at_or_after(field: str, moment: datetime) -> str:

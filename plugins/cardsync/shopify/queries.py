@@ -36,19 +36,13 @@ POLL_BULK = """query PollBulk($id: ID!) {
   bulkOperation(id: $id) { status createdAt errorCode rootObjectCount fileSize url }
 }"""
 
-CHANGED_LEVELS = """query ChangedLevels($location: ID!, $filter: String!, $first: Int!, $after: String) {
-  location(id: $location) {
-    inventoryLevels(first: $first, after: $after, query: $filter, includeInactive: true) {
-      nodes {
-        isActive
-        updatedAt
-        item { id sku variants(first: 1) { nodes { id } } }
-        quantities(names: ["available"]) { quantity }
-      }
-      pageInfo { hasNextPage endCursor }
-    }
-  }
-}"""
+_CHANGED_LEVEL = """nodes {
+  isActive
+  updatedAt
+  item { id sku variants(first: 1) { nodes { id } } }
+  quantities(names: ["available"]) { quantity }
+}
+pageInfo { hasNextPage endCursor }"""
 
 CHANGED_VARIANTS = """query ChangedVariants($filter: String!, $first: Int!, $after: String) {
   changes: productVariants(first: $first, after: $after, query: $filter) {
@@ -96,8 +90,20 @@ def some_variants(location_ids: Sequence[str], online_store: str | None = None) 
     return f"query Variants($ids: [ID!]!) {{ {variants} {locations} }}"
 
 
+def changed_levels(locations: int) -> str:
+    """One request asks about several locations, so that a sale waits for no more round trips in a shop with many."""
+    variables = ["$first: Int!"]
+    fields = []
+    for place in range(locations):
+        variables += [f"$location{place}: ID!", f"$filter{place}: String!", f"$after{place}: String"]
+        arguments = f"first: $first, after: $after{place}, query: $filter{place}, includeInactive: true"
+        levels = f"inventoryLevels({arguments}) {{ {_CHANGED_LEVEL} }}"
+        fields.append(f"{level_alias(place)}: location(id: $location{place}) {{ {levels} }}")
+    return f"query ChangedLevels({', '.join(variables)}) {{ {' '.join(fields)} }}"
+
+
 def level_alias(place: int) -> str:
-    """The field of an inventory item that holds its level at the location in this place."""
+    """The field that holds what was asked about the location in this place."""
     return f"at{place}"
 
 

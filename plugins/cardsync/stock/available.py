@@ -38,6 +38,8 @@ class Available:
     """Every other hold that counts against this snapshot, or counted against the one before."""
     without_a_row: Sequence[Hold]
     """The plain sales whose SKU has left the stock."""
+    is_doubted: bool = False
+    """The guard has stopped the snapshot."""
 
     @classmethod
     def read(cls, job: Job[Client], rows: pd.DataFrame, snapshot: Snapshot, previous: Snapshot) -> "Available":
@@ -57,7 +59,7 @@ class Available:
         """By SKU, the units that the rows count although they are sold."""
         held = Counter(self.waiting)
         for hold in self.holds:
-            if units := self.counts.held_units(hold):
+            if units := self._held_units(hold):
                 held[hold.sku] += units
         for sku, new_sku in self.new_skus.items():
             held[new_sku] += held.pop(sku, 0)
@@ -102,9 +104,16 @@ class Available:
             if hold.account == self.job.name and hold.sku in self.new_skus
         ]
 
+    def _held_units(self, hold: Hold) -> int:
+        units = self.counts.held_units(hold)
+        if not self.is_doubted:
+            return units
+        # A stopped export is no evidence that the till has booked a sale. It may still show a card that was put back.
+        return max(units, self.previous_counts.held_units(hold))
+
     @cached_property
     def _still_held(self) -> list[Hold]:
-        return [*self.without_a_row, *(hold for hold in self.holds if self.counts.held_units(hold) > 0)]
+        return [*self.without_a_row, *(hold for hold in self.holds if self._held_units(hold) > 0)]
 
     def _move_shortfalls(self, held: Counter[str]) -> None:
         """A row has sold more than it has, and another row is the same card. That row's copy will serve the order."""

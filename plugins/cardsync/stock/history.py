@@ -182,14 +182,17 @@ def _noted_rows(holds: Collection[Hold]) -> pd.DataFrame:
 
 
 def _files_at(job: Job[Client], moments: Collection[datetime]) -> list[str]:
-    """The file of the newest snapshot at each time, and then of the newest that wasn't thinned."""
-    paths = []
+    """The files that may show the stock as it was at each time, the likeliest first."""
+    store = job.stores.snapshots
+    accounts = job.inventory.accounts
+    snapshots: list[Snapshot | None] = []
     for moment in moments:
-        for thinned in (True, False):
-            snapshot = job.stores.snapshots.latest(job.inventory.accounts, before=moment, thinned=thinned)
-            if snapshot and snapshot.path not in paths:
-                paths.append(snapshot.path)
-    return paths
+        snapshots.append(store.latest(accounts, before=moment, thinned=True))
+        snapshots.append(store.latest(accounts, before=moment))
+        # Beside a weekly file, every snapshot of the week has that file's time, also those of after the sale.
+        read_before = [each for each in store.kept_since(accounts, moment) if each.read_at <= moment]
+        snapshots += read_before[-1:]
+    return list(dict.fromkeys(snapshot.path for snapshot in snapshots if snapshot))
 
 
 def _same_cards(before: pd.DataFrame, now: pd.DataFrame, gone: Collection[str]) -> dict[str, str]:

@@ -21,6 +21,9 @@ class Snapcaster:
     def takes(self, card):
         return True
 
+    def lacks_the_new_sku(self, card):
+        return bool(card.former_skus) and card.skus[-1] not in self.vendor.listings
+
     def offer(self, card):
         listings = self._listings(card)
         if not listings:
@@ -80,6 +83,10 @@ class ManaPool:
 
     def takes(self, card):
         return card.game == "mtg"
+
+    def lacks_the_new_sku(self, card):
+        """A listing is the product's, whatever the shop calls it."""
+        return False
 
     def offer(self, card):
         listing = self.vendor.listings.get(self._products.get(card))

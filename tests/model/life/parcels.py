@@ -14,6 +14,7 @@ class Parcels:
         self._dice = dice
         self._unpaid = {}
         """The card of each refund that Snapcaster has yet to pay, and whether it stays deducted."""
+        self._red_runs = []
 
     # Refunds
 
@@ -103,12 +104,21 @@ class Parcels:
                     order.awaits_its_refund = False
                     life.judges.observe(order.most_units, "snapcaster")
         refused = life.cardsync.refused_shipments(run.account)
+        if run.colour != "green" and not refused:
+            self._red_runs.append(run)
         for order_id in refused:
             self._books.orders[run.account, order_id].is_packed_wrongly = False
             life.cardsync.reissue(run.account, f"ship-{order_id}")
         if refused:
             life.announce(f"{len(refused)} parcels are repacked")
             life.scheduler.send_commands(run.account, [])
+
+    def clear_red_runs(self):
+        """An alert says to run them again once the cause is mended."""
+        scheduler = self._life.scheduler
+        runs = self._red_runs
+        self._red_runs = []
+        scheduler.wait_for([scheduler.send_commands(run.account, run.values["rows"]) for run in runs])
 
     # The shelf
 

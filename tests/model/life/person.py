@@ -153,6 +153,7 @@ class Person:
         life.write_rules()
         if life.troubles.current(Kind.BROKEN_EXPORT, Kind.STALE_EXPORT):
             life.till.export()
+        life.parcels.clear_red_runs()
         scheduler.wait_for([scheduler.sync(account) for account in ACCOUNTS])
         stopped = [account for account in ACCOUNTS if scheduler.last_sync[account].colour == "stopped"]
         # The plan on the page shows changes that the owner knows to be true.

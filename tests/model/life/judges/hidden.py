@@ -53,6 +53,9 @@ class Hidden(Judge):
         outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE)
         if not sighting.offer.quantity and any(outage.vendor == sighting.account for outage in outages):
             was_lowered = False
+        # At Snapcaster, a renamed card is one listing that goes and another that is new.
+        if self.life.markets[sighting.account].lacks_the_new_sku(sighting.card):
+            was_lowered = False
         shortfall = self._open.setdefault(key, Shortfall(self.now, was_lowered))
         shortfall.was_lowered |= was_lowered
 
