@@ -238,3 +238,10 @@ def test_a_trial_listing_goes_when_its_stock_does(shop):
     shop.night({"A": 1, "B": 1, "C": 1})
     shop.night({"A": 0, "B": 1, "C": 1})
     assert shop.listed == {"B": 1}
+
+
+def test_a_preview_plans_every_listing_despite_the_trial(shop):
+    shop.settings["listings"] = {"trial": 2}
+    shop.export(cards(30))
+    assert shop.plan(dry_run=True).added == 30
+    assert shop.listed == {}

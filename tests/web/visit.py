@@ -91,6 +91,9 @@ class Scheduler:
     def is_paused(self, dag_id):
         return dag_id in self.paused
 
+    def unpause(self, dag_id):
+        self.paused.discard(dag_id)
+
     def ended(self, dag_id):
         return [run for run in reversed(self.recent([dag_id])) if not run.is_under_way]
 
@@ -107,6 +110,7 @@ class Scheduler:
 class Visit:
     def __init__(self, world):
         self.visitor, self.sellers, self.errors = visitor(), [], {}
+        self.verdicts = []
         world.keeps_tables = True
         self.world, self.scheduler = world, Scheduler(world.clock)
         site = Site(
@@ -116,6 +120,7 @@ class Visit:
             lambda _: world.files,
             lambda name, run_id: world.sellers[name].job(run_id),
             self.scheduler,
+            lambda name: self.verdicts,
             world.clock,
         )
         self.app = build_app(site)

@@ -25,12 +25,15 @@ def _uuid(name: str) -> str:
     return str(uuid5(NAMESPACE_URL, f"manapool/{name}"))
 
 
+EMAIL = "seller@example.com"
+
+
 class Store(Vendor):
     """Where a method takes a `product`, that is its Mana Pool id or its TCGplayer SKU, as text."""
 
     def __init__(self, origin: str, now: Now, name: str = "") -> None:
         super().__init__(origin, now, name)
-        self.email = "seller@example.com"
+        self.email = EMAIL
         self.products: dict[str, Json] = {}
         self.unknown_skus: set[int] = set()
         """Any other TCGplayer SKU is taken for a product when it is first named."""

@@ -94,6 +94,14 @@ class Closure(Replayed, frozen=True, tag="closure"):
         return self.at > other.at
 
 
+class TrialEnded(Replayed, frozen=True, tag="trial_ended"):
+    size: int
+    at: datetime
+
+    def is_later_than(self, other: Self) -> bool:
+        return self.at > other.at
+
+
 class TillFileWritten(Replayed, frozen=True, tag="till_file_written"):
     """A copy of a till file's rows, since people move and edit the file itself."""
 
@@ -194,6 +202,7 @@ _KINDS = (
     LastPush,
     CommandSent,
     Closure,
+    TrialEnded,
     TillFileWritten,
     TillFileImported,
     ImportFileNoted,

@@ -4,6 +4,7 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -62,8 +63,50 @@ def cardsync(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
+    store: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder of the store that check, till-file and read --account are about."),
+    ] = None,
 ) -> None:
     """Keep a card store's listings equal to its stock."""
+    if store:
+        from cardsync.cli.local.folder import StoreFolder
+
+        with plain_errors():
+            StoreFolder(store).enter()
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that will keep the store.")],
+    export: Annotated[str | None, typer.Option(metavar="FILE", help="An export of the till's stock.")] = None,
+    shopify: Annotated[
+        str | None, typer.Option(metavar="SHOP", help="Or a shop to read live, such as cards.myshopify.com.")
+    ] = None,
+    vendor: Annotated[list[str] | None, typer.Option(help="manapool or snapcaster. Repeat it for both.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the default for each other question.")] = False,
+    sandbox: Annotated[
+        bool, typer.Option("--sandbox", help="Try it out: sell at `cardsync sandbox`, which needs no keys.")
+    ] = False,
+    sandbox_port: Annotated[int, typer.Option(min=1, max=65535, help="That sandbox's port.")] = 8787,
+    column: Columns = None,
+    format_name: FormatName = None,
+    sheet: Sheet = None,
+    decimal_mark: DecimalMark = None,
+    location: Locations = None,
+) -> None:
+    """Make a store's folder from an export or a Shopify shop, asking only for what those don't say."""
+    from cardsync.cli.init.run import Given, run_init
+    from cardsync.cli.read import source_of
+
+    with plain_errors():
+        if export and shopify:
+            raise CardsyncError("Give either --export or --shopify.")
+        if not export and any((column, format_name, sheet, decimal_mark)):
+            raise CardsyncError("--column, --format, --sheet and --decimal-mark say how to read the file in --export.")
+        source = source_of([export], column, format_name, sheet, decimal_mark, location) if export else None
+        port = sandbox_port if sandbox else None
+        run_init(folder, Given(source, shopify, tuple(location or ()), vendor or [], port, yes))
 
 
 @app.command()
@@ -167,13 +210,21 @@ def demo() -> None:
 
 @app.command()
 def up(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A store's folder, from `cardsync init`.")
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The UI's port; 0 takes any free one.")] = 8080,
 ) -> None:
-    """Start the Airflow UI with a sample store and the sandbox, on loopback, until Ctrl-C."""
-    from cardsync.cli.up import run_up
-
+    """Run a store on this machine, on loopback, until Ctrl-C. Without DIR, run a sample store and then delete it."""
     with plain_errors():
-        run_up(port)
+        if folder:
+            from cardsync.cli.up_store import run_store
+
+            run_store(folder, port)
+        else:
+            from cardsync.cli.up import run_up
+
+            run_up(port)
 
 
 @app.command()

@@ -45,6 +45,8 @@ accounts = _table(
     *_optional(Text, "journal_mark", "files_format"),
     *_optional(Time, "orders_due_at"),
     *_optional(Text, "tables_mark"),
+    *_optional(Count, "ended_trial"),
+    *_optional(Time, "trial_ended_at"),
 )
 
 leases = _table("leases", *_keys("account", "name"), *_required(Text, "holder"), *_required(Time, "expires_at"))

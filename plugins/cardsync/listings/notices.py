@@ -12,6 +12,7 @@ from cardsync.listings.drafts import Draft, Options
 from cardsync.listings.facts import STOPS
 from cardsync.listings.offer import likely_mistakes
 from cardsync.listings.outcome import update_rejections
+from cardsync.listings.trial import trial_size
 from cardsync.stock.questions import already_open_orders
 from cardsync.stock.skus import among
 from cardsync.stock.snapshots import stale_export
@@ -33,6 +34,8 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
         notes += likely_mistakes(target.available.rows, target.rules)
     about_prices = [price_cuts.finding_of(cut) for cut in draft.steep_cuts]
     notes += [f"{each.sku or each.subject}: {each.detail}" for each in [*about_stock, *about_prices][:_NAMED]]
+    if options.dry_run and (size := trial_size(job.account, job.stores)):
+        notes.append(f"This is the plan for every listing. Until the trial ends, a sync writes only {size:,}.")
     draft = replace(draft, notes=notes)
     if options.dry_run:
         return draft

@@ -12,6 +12,7 @@ from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.baseline import Begun
+from cardsync.listings.trial import trial_size
 from cardsync.stock.skus import among
 from cardsync.vendors.client import Client
 
@@ -83,7 +84,7 @@ def _why_red(job: Job[Client], begun: Begun, failed: list[Unapplied], rejected_b
 
     # An audit or a trial promises that the listings are right afterwards.
     stale = [item for item in failed if item.status == WriteStatus.STALE]
-    if stale and (plan.audit or job.account.listings.trial):
+    if stale and (plan.audit or trial_size(job.account, job.stores)):
         return _failure(f"{len(stale):,} listings could not be set right", stale)
     return None
 

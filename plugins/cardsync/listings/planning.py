@@ -198,6 +198,8 @@ class Planning:
         if target:
             limits += target.unreadable_rows(known, match.listings)
             limits += games_left_out(known, missing_games)
+        # A preview shows all that going live would send, so that nobody has to take the trial out to see it.
+        if target and not self.options.dry_run:
             limits += outside_the_trial(self.job, known, match.listings, may_grow=in_full)
         return limits
 

@@ -15,6 +15,7 @@ from cardsync.ledger.database import Ledger
 from cardsync.ledger.scratch import copy_matches, scratch_ledger
 from cardsync.ledger.stores import Stores
 from cardsync.listings.offer import OfferRules, likely_mistakes, offered, rules_of
+from cardsync.listings.trial import trial_size
 from cardsync.settings.account import Account
 from cardsync.settings.config import Config
 from cardsync.tabular.sources import Connections
@@ -60,9 +61,16 @@ def rehearse(
         if marketplace.catalog:
             notes += _why_left_out(offers, match, marketplace.catalog, client.title)
 
-    if trial := account.listings.trial:
-        notes.append(f"While `listings.trial` is set, a sync lists only the first {trial:,}.")
+    if size := _trial_size(name, account, open_ledger):
+        notes.append(f"Until the trial (`listings.trial`) ends, a sync lists only the first {size:,}.")
     return Rehearsal(rules, match.listings, notes)
+
+
+def _trial_size(name: str, account: Account, open_ledger: OpenLedger) -> int | None:
+    if account.listings.trial is None:
+        return None
+    with open_ledger() as ledger:
+        return trial_size(account, Stores(ledger, name)) if ledger else account.listings.trial
 
 
 def _look_up_new_cards(catalog: Catalog, account: Account, stores: Stores, connections: Connections) -> None:

@@ -21,7 +21,7 @@ from cardsync.listings.news import read_news
 from cardsync.listings.planning import Planning
 from cardsync.listings.rule_reader import RuleReader
 from cardsync.listings.thinning import thin_files
-from cardsync.listings.trial import check_trial
+from cardsync.listings.trial import check_trial, trial_size
 from cardsync.orders.ingest import read_for_sync
 from cardsync.settings.account import Account
 from cardsync.stock.orders import is_watched, job_of, read_inventory_orders
@@ -112,7 +112,7 @@ def push(job: Job[Client], plan_id: str) -> None:
     full_plans = [each for each in job.stores.listings.sent_for(plan) if each.whole]
     if full_plans and full_plans[-1].reason:
         raise guard_tripped(job, full_plans[-1], "The guard held back some removals. All else was sent.")
-    if job.account.listings.trial:
+    if trial_size(job.account, job.stores):
         check_trial(job, result.sent)
     correct_late_orders(job)
 

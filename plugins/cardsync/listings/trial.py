@@ -1,21 +1,48 @@
 """A first, careful sync: a few listings only, which are then read back from the marketplace."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import pandas as pd
 import pyarrow as pa
 
 from cardsync.accounts.job import Job
+from cardsync.accounts.journal import Journal, TrialEnded
 from cardsync.errors import CardsyncError
 from cardsync.inventory.columns import LISTING
+from cardsync.ledger.files import Files
+from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.ledger.stores.listings import Plan
 from cardsync.listing import WriteStatus
 from cardsync.listings.diff import diff
 from cardsync.listings.limits import limit_each
+from cardsync.settings.account import Account
 from cardsync.stock.skus import among
 from cardsync.vendors.client import Client
 from cardsync.vendors.marketplace import LIVE
+
+
+def trial_size(account: Account, stores: Stores) -> int | None:
+    """How many SKUs a sync may write, or None if there is no trial or a person has ended it."""
+    size = account.listings.trial
+    if size is None:
+        return None
+    record = stores.accounts.find()
+    has_ended = record is not None and record.ended_trial == size
+    return None if has_ended else size
+
+
+def end_trial(account: Account, stores: Stores, files: Files, person: str, now: datetime) -> None:
+    """Let syncs write every listing, with no edit to the settings. Another number there starts another trial."""
+    size = trial_size(account, stores)
+    if size is None:
+        return
+    with (
+        Journal(stores, files).recording(TrialEnded(size, now)),
+        stores.decisions.recording("ended the trial", stores.accounts.account, person, now),
+    ):
+        stores.accounts.update(ended_trial=size, trial_ended_at=now)
 
 
 def outside_the_trial(job: Job[Client], known: pd.DataFrame, offered: pd.DataFrame, *, may_grow: bool) -> list[Limit]:
@@ -23,7 +50,7 @@ def outside_the_trial(job: Job[Client], known: pd.DataFrame, offered: pd.DataFra
 
     Those are the ones that earlier trials listed, which must go when they sell out, and with `may_grow` the first few.
     """
-    size = job.account.listings.trial
+    size = trial_size(job.account, job.stores)
     if size is None:
         return []
     in_trial = set(offered["sku"].sort_values().head(size).tolist()) if may_grow else set()

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from cardsync import dry_run
 from cardsync.accounts.identity import require_the_same_store
 from cardsync.accounts.job import Job
+from cardsync.accounts.verdict import Verdict
 from cardsync.clock import SystemClock
 from cardsync.commands.rows import read_rows
 from cardsync.errors import CardsyncError, RetryLater
@@ -34,15 +35,6 @@ _TILLS = {
     "on_shipping": "by itself, when the order ships",
     "on_record": "when the order shows in `orders.records`",
 }
-
-
-@dataclass(frozen=True)
-class Verdict:
-    subject: str
-    good: bool
-    text: str
-    means_silence: bool = False
-    """Runs would work, but trouble would be told to nobody."""
 
 
 def check(only: str | None = None) -> Iterator[Verdict]:

@@ -84,8 +84,7 @@ class VendorHook(BaseHook):
             apis = (account.api for account in self._accounts(any_connection=True).values())
             api = next(apis, Api()).model_copy(update={"attempts": 1})
             with closing(VENDORS[self.conn_type].client(vendor, api, SystemClock())) as client:
-                probe = client.probes()[0]
-                client.fetch(client.contract.request(probe.name, query=probe.query), probe.shape)
+                client.try_the_key()
         except (CardsyncError, RetryLater) as error:
             return False, str(error)
         return True, f"{vendor.url} accepts the API key."

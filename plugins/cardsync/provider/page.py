@@ -19,6 +19,7 @@ from airflow.utils.types import DagRunTriggeredByType
 from fastapi import HTTPException, Request
 from starlette.applications import Starlette
 
+from cardsync.provider.check import check
 from cardsync.provider.links import base_url
 from cardsync.provider.runtime import current_settings, open_files, open_job
 from cardsync.provider.web import shared_ledger
@@ -37,6 +38,7 @@ def page() -> Starlette:
         open_files,
         open_job,
         AirflowScheduler(),
+        check,
         public_host=base_url().netloc,
     )
     return build_app(site)
@@ -76,6 +78,10 @@ class AirflowScheduler:
 
     def is_paused(self, dag_id: str) -> bool:
         return any(paused for (paused,) in _rows(sa.select(DagModel.is_paused).filter_by(dag_id=dag_id)))
+
+    def unpause(self, dag_id: str) -> None:
+        with create_session() as session:
+            session.execute(sa.update(DagModel).filter_by(dag_id=dag_id).values(is_paused=False))
 
     def ended(self, dag_id: str) -> list[ScheduledRun]:
         ended = _RUNS.filter_by(dag_id=dag_id).where(DagRun.state.in_(["success", "failed"]))

@@ -37,7 +37,9 @@ class Listings(Section):
     audit_days: float = Field(7, gt=0, description="The days between two audits, which read the live listings.")
     remove_unknown: bool = Field(False, description="Also remove listings that never were in the inventory.")
     stock_drops: StockDrops = Field("on_import", description="When the till books a marketplace sale.")
-    trial: int | None = Field(None, gt=0, description="Sync only this many SKUs, and read them back.")
+    trial: int | None = Field(
+        None, gt=0, description="Sync only this many SKUs, and read them back, until the trial is ended on the page."
+    )
 
     @property
     def till_books_by_itself(self) -> bool:

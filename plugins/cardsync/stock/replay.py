@@ -13,6 +13,7 @@ from cardsync.accounts.journal import (
     Journal,
     TillFileImported,
     TillFileWritten,
+    TrialEnded,
     WriteBackBooked,
     WriteBackPlaced,
     till_file_key,
@@ -73,6 +74,7 @@ def _replay(job: Job[Client]) -> None:
             _take_up_till_files(stores, journal)
             _take_up_imports(stores, journal)
             _take_up_closure(stores, journal)
+            _take_up_end_of_trial(stores, journal)
         # Each of these has the till files of several accounts, so it comes after all of those.
         _take_up_import_files(job.stores, behind)
         for journal in behind.values():
@@ -145,3 +147,8 @@ def _take_up_import_files(stores: Stores, journals: Mapping[Stores, Journal]) ->
 def _take_up_closure(stores: Stores, journal: Journal) -> None:
     if closure := journal.read(Closure):
         stores.limits.set_closed(closure.closed)
+
+
+def _take_up_end_of_trial(stores: Stores, journal: Journal) -> None:
+    if ended := journal.read(TrialEnded):
+        stores.accounts.update(ended_trial=ended.size, trial_ended_at=ended.at)

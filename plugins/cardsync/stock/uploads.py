@@ -58,15 +58,15 @@ def store_upload(job: Job[Client], upload: Upload) -> Inventory:
     require_fresh(job.account.listings, name, true_at, now)
 
     folder = folder_of(source)
-    stored_name = f"{folder}/{_dated(name, true_at)}"
+    kept_as = f"{folder}/{stored_name(name, true_at)}"
     with job.stores.snapshot_files.transaction():
-        earlier = [each for each in job.files.names(folder) if each != stored_name]
-        if any(_time_of(each) > _time_of(stored_name) for each in earlier):
+        earlier = [each for each in job.files.names(folder) if each != kept_as]
+        if any(_time_of(each) > _time_of(kept_as) for each in earlier):
             raise CardsyncError(
                 f"{name} is dated {true_at:%Y-%m-%d %H:%M} UTC, which is before the export that was uploaded last. "
                 "Export the inventory again, and upload that file."
             )
-        job.files.write(stored_name, content)
+        job.files.write(kept_as, content)
         for each in earlier:
             job.files.delete(each)
     return inventory
@@ -109,7 +109,7 @@ def _harmless(name: str) -> str:
     return plain[-120:].lstrip(". ") or "export"
 
 
-def _dated(name: str, true_at: datetime) -> str:
+def stored_name(name: str, true_at: datetime) -> str:
     """The name with this time and no other, since an object store can't be told a file's modification time."""
     ending = _ENDING.search(name)
     assert ending
@@ -117,7 +117,7 @@ def _dated(name: str, true_at: datetime) -> str:
     return f"{'_'.join(words)}_{true_at.astimezone(UTC):%Y%m%dT%H%M%SZ}{ending[0].lower()}"
 
 
-def _time_of(stored_name: str) -> str:
+def _time_of(name: str) -> str:
     """It sorts by time. It is blank for the draft that a killed upload has left."""
-    stated = _STORED_TIME.search(stored_name)
-    return stated[1] if stated and not stored_name.endswith(".partial") else ""
+    stated = _STORED_TIME.search(name)
+    return stated[1] if stated and not name.endswith(".partial") else ""

@@ -1,5 +1,6 @@
 """When an export was true."""
 
+import glob
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -45,6 +46,18 @@ def made_after(name: str, modified: datetime, zone: tzinfo) -> datetime:
         if latest in meanings and modified - latest > _PROMPTLY:
             return min(meanings)
     return latest
+
+
+def for_any_date(name: str) -> str:
+    """A pattern for the same export on any day, as in `shop2_[0-9]*.csv`. A name with no date stays as it is."""
+    day = _YEAR_FIRST.search(name) or _YEAR_LAST.search(name)
+    if day is None or not any(_dates(name)):
+        return name
+    time_of_day = _TIME.match(name, day.end())
+    rest = name[(time_of_day or day).end() :]
+    # A browser numbers a file that it has downloaded twice.
+    rest = re.sub(r"^ ?\(\d+\)", "", rest)
+    return f"{glob.escape(name[: day.start()])}[0-9]*{glob.escape(rest)}"
 
 
 def states_a_time(name: str) -> bool:

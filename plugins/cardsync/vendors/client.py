@@ -134,6 +134,11 @@ class Client(ABC):
     @abstractmethod
     def _as_order(self, wire: Any) -> Order: ...
 
+    def try_the_key(self) -> None:
+        """Make one read, which raises if the vendor refuses the key or can't be reached."""
+        probe = self.probes()[0]
+        self.fetch(self.contract.request(probe.name, query=probe.query), probe.shape)
+
     def order(self, order_id: str) -> Order | MalformedOrder | None:
         """The order as it is now, or None if the vendor has no such order."""
         try:

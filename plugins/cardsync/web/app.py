@@ -19,6 +19,7 @@ from cardsync.web.routes import (
     catalog,
     commands,
     findings,
+    going_live,
     orders,
     packing,
     rejected,
@@ -36,6 +37,7 @@ def build_app(site: Site) -> FastAPI:
     app.state.site = site
     app.add_middleware(BodyLimit)
     app.middleware("http")(auth_middleware)
+    app.include_router(going_live.router)
     for subject in (accounts, routine, orders, packing, catalog, cards, runs, findings, stock, rejected, commands):
         app.include_router(subject.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -52,7 +52,7 @@ _FIXES: dict[str, Fix | None] = {
     "never_synced": Fix("Preview the first sync", workflow=PREVIEW),
     "not_sent": _SYNC,
     Cause.CLOSED: Fix("Reopen the account"),
-    Cause.TRIAL: _SETTINGS,
+    Cause.TRIAL: Fix("Finish going live", "going-live"),
     Cause.MOVED: _SYNC,
     Cause.UNWEIGHED_CUT: _SYNC,
     Cause.OLD_SETTINGS: Fix("See the mistake"),

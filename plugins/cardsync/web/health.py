@@ -17,6 +17,7 @@ from cardsync.ledger.stores.commands import State
 from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.listings import Plan, PlanState
 from cardsync.ledger.stores.runs import Beat, Run, RunStatus
+from cardsync.web import going_live
 from cardsync.web.account import PREVIEW, AccountView
 from cardsync.web.finding_words import words_for
 from cardsync.web.inventory import InventoryView, inventory_of
@@ -96,14 +97,16 @@ def health(account: AccountView) -> Health:
     plan = runs.plan(baseline.plan_id) if baseline else None
     beat = account.stores.runs.last_beat() if account.watched_as else None
     is_closed = account.stores.limits.is_closed()
+    step = going_live.unfinished_step(account)
     concerns = [
+        *(_of_going_live(account, step) if step else ()),
         *(_of_closing(account, plan) if is_closed else ()),
         *map(_shared, _of_settings(account)),
         *_of_removed_accounts(account),
         *map(_shared, _of_the_watcher(account, beat)),
         *_of_commands(account),
         *_of_runs(account, last_runs, failed_in_airflow),
-        *(_of_paused_dags(account) if good_at else ()),
+        *(_of_paused_dags(account) if good_at and not step else ()),
         # The findings of an account that sells cards are its inventory's.
         *(() if account.sells else of_findings(inventory_of(account))),
         *_of_listings(account, runs.last_full_sync()),
@@ -211,6 +214,11 @@ def _failed_in_airflow(account: AccountView, last_runs: dict[str, Run | None]) -
                 failed[workflow] = scheduled
             break
     return failed
+
+
+def _of_going_live(account: AccountView, step: going_live.Step) -> Iterator[Concern]:
+    advice = f"Its listings at {account.vendor.title} don't follow the stock yet. Next: {step.value}."
+    yield Concern(Urgency.warn, "Finish going live", advice, "going-live")
 
 
 def _of_paused_dags(account: AccountView) -> Iterator[Concern]:

@@ -19,6 +19,7 @@ from cardsync.web import wording
 from cardsync.web.account import PREVIEW, AccountView
 from cardsync.web.answering import asked_at
 from cardsync.web.finding_words import words_for
+from cardsync.web.going_live import is_going_live
 from cardsync.web.held import question_seen
 from cardsync.web.inventory import inventory_of
 
@@ -59,7 +60,7 @@ _TEMPLATES.filters.update(
 )
 _TEMPLATES.globals.update(CARD=CARD, NOT_KEPT=_NOT_KEPT, PREVIEW=PREVIEW)
 _TEMPLATES.globals.update(INVENTORY_TABS=INVENTORY_TABS, inventory_of=inventory_of, words_for=words_for)
-_TEMPLATES.globals.update(question_seen=question_seen)
+_TEMPLATES.globals.update(question_seen=question_seen, is_going_live=is_going_live)
 
 
 def address(request: Request, account: AccountView, view: str = "", /, **query: object) -> str:

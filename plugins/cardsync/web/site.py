@@ -1,6 +1,6 @@
 """What the page is given by its host: who is asking, where the data is, and the scheduler."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from fastapi import Request
 
 from cardsync.accounts.job import Job
+from cardsync.accounts.verdict import Verdict
 from cardsync.clock import Clock, SystemClock
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
@@ -50,6 +51,8 @@ class Scheduler(Protocol):
 
     def is_paused(self, dag_id: str) -> bool: ...
 
+    def unpause(self, dag_id: str) -> None: ...
+
     def ended(self, dag_id: str) -> list[ScheduledRun]:
         """The last few runs that are no longer under way. The one that ended last comes first."""
 
@@ -70,6 +73,8 @@ class Site:
     open_job: Callable[[str, str], AbstractContextManager[Job[Any]]]
     """Takes an account and a run id. The page uses a job only to record a command."""
     scheduler: Scheduler
+    check: Callable[[str], Iterable[Verdict]]
+    """Checks an account's set-up, as `cardsync check` does."""
     clock: Clock = field(default_factory=SystemClock)
     public_host: str = ""
     """The host that browsers use, where a proxy gives us another."""

@@ -39,8 +39,10 @@ def claim_port(port: int = 0) -> int:
 class Processes:
     """Each child writes to `<name>.log` in the folder, so that nothing floods the terminal."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, inherited: tuple[int, ...] = ()) -> None:
+        """`inherited` are the open files that each child keeps open too."""
         self.folder = folder
+        self._inherited = inherited
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> Self:
@@ -49,24 +51,38 @@ class Processes:
     def __exit__(self, *_: object) -> None:
         self.stop(*self._running)
 
+    @property
+    def pids(self) -> list[int]:
+        return [child.pid for child in self._running.values()]
+
     def log(self, name: str) -> Path:
         return self.folder / f"{name}.log"
 
-    def start(self, name: str, *command: str | Path, environment: Mapping[str, str] | None = None) -> None:
+    def start(
+        self, name: str, *command: str | Path, environment: Mapping[str, str] | None = None, given: bytes = b""
+    ) -> None:
+        """The child reads `given` on its standard input."""
         with self.log(name).open("ab") as log:
             # In a session of its own a child doesn't get the terminal's Ctrl-C, and is stopped by us alone.
             self._running[name] = subprocess.Popen(
                 command,
                 env=environment,
                 cwd=self.folder,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                pass_fds=self._inherited,
             )
+        stdin = self._running[name].stdin
+        assert stdin
+        with suppress(BrokenPipeError), stdin:
+            stdin.write(given)
 
-    def run(self, name: str, *command: str | Path, environment: Mapping[str, str] | None = None) -> None:
-        self.start(name, *command, environment=environment)
+    def run(
+        self, name: str, *command: str | Path, environment: Mapping[str, str] | None = None, given: bytes = b""
+    ) -> None:
+        self.start(name, *command, environment=environment, given=given)
         if self._running[name].wait():
             self.check()
         del self._running[name]

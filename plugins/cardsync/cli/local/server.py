@@ -22,13 +22,19 @@ def start_airflow(
     home: Home, processes: Processes, port: int, connections: Mapping[str, Connection], *, triggerer: bool = True
 ) -> Rest:
     """The DAGs start paused."""
+    migrate(home, processes)
+    url = start_components(home, processes, port, triggerer=triggerer)
+    return await_airflow(processes, url, home.passwords["admin"], connections)
+
+
+def start_components(home: Home, processes: Processes, port: int, *, triggerer: bool) -> str:
+    """Return Airflow's address. cardsync's own DAGs need no triggerer."""
     url = f"http://{LOOPBACK}:{port}"
     home.configure({"api.port": str(port), "api.base_url": url, "core.execution_api_server_url": f"{url}/execution/"})
-    migrate(home, processes)
     for component, options in _OPTIONS.items():
         if triggerer or component != "triggerer":
             processes.start(component, *home.command(component, *options), environment=home.environment)
-    return await_airflow(processes, url, home.passwords["admin"], connections)
+    return url
 
 
 def await_airflow(processes: Processes, url: str, password: str, connections: Mapping[str, Connection]) -> Rest:

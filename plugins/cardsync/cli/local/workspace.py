@@ -13,11 +13,17 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @contextmanager
 def workspace(command: str) -> Iterator[Processes]:
-    # A closed terminal or a `kill` must clean up as Ctrl-C does, and a background job starts with Ctrl-C ignored.
-    for each in _STOP_SIGNALS:
-        signal.signal(each, _interrupt_once)
+    stop_on_signals()
     with TemporaryDirectory(prefix=f"cardsync-{command}-") as folder, Processes(Path(folder)) as processes:
         yield processes
+
+
+def stop_on_signals() -> None:
+    """A closed terminal or a `kill` must clean up as Ctrl-C does, and a background job starts with Ctrl-C ignored."""
+    is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    for each in _STOP_SIGNALS:
+        if not (each == signal.SIGHUP and is_under_nohup):
+            signal.signal(each, _interrupt_once)
 
 
 def _interrupt_once(*_: object) -> None:

@@ -46,6 +46,9 @@ class AccountRecord(Identity):
     """The format that the account's files are known to have."""
     tables_mark: str | None
     """It is new whenever one of the account's runs has written the tables of cards."""
+    ended_trial: int | None
+    """The `listings.trial` that a person has ended on the page. It limits nothing since, though it is still set."""
+    trial_ended_at: datetime | None
 
     @property
     def store_folder(self) -> str:

@@ -63,6 +63,15 @@ class RunView(View):
         query = self._select(plans).where(plans.c.started_at.is_not(None), plans.c.whole, ~plans.c.watched)
         return self._first(Plan, query.order_by(plans.c.made_at.desc(), plans.c.baseline_version.desc()))
 
+    def last_audit(self) -> Plan | None:
+        """The last plan that was made against the live listings, and sent."""
+        query = self._select(plans).where(plans.c.started_at.is_not(None), plans.c.audit)
+        return self._first(Plan, query.order_by(plans.c.made_at.desc()))
+
+    def newest(self, workflow: str) -> Run | None:
+        query = self._runs().filter_by(workflow=workflow)
+        return self._first(Run, query.order_by(runs.c.finished_at.desc()))
+
     def pushes_since(self, moment: datetime) -> list[Pushed]:
         """Oldest first. A watched account has many thousands in a month."""
         answered = plans.c.acknowledged >= plans.c.added + plans.c.changed + plans.c.removed

@@ -30,6 +30,7 @@ def upgrade() -> None:
     _add_import_files()
     _add_labels_to_orders()
     _add_card_tables()
+    _add_ends_of_trials()
     _take_refunds_off_net_amounts()
     _convert_baselines()
     _convert_plans()
@@ -205,6 +206,10 @@ def _add_import_files() -> None:
         sa.Column("row_count", sa.BigInteger(), nullable=False),
         sa.Column("file", sa.JSON(), nullable=False),
     )
+
+
+def _add_ends_of_trials() -> None:
+    _add("accounts", ended_trial=sa.BigInteger(), trial_ended_at=TIME)
 
 
 def _add_card_tables() -> None:
