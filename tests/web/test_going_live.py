@@ -60,6 +60,7 @@ def test_the_page_leads_from_the_check_to_every_listing_with_no_edit(visit, new)
 
     view = tried(visit, new, cards(5))
     assert len(new.listed) == 2
+    assert "no write has been tried" not in view.text
     assert next_step(view) == "Everything"
     assert visit.get("/").concerns == ["Finish going live"]
 
@@ -139,3 +140,8 @@ def test_the_trial_stays_ended_through_a_restore(visit, new, world):
     world.restore(backup)
     new.night(cards(6))
     assert len(new.listed) == 6
+
+
+def test_a_trial_that_had_nothing_to_write_says_so(visit, new):
+    new.settings["selection"] = {"buffer": 5}
+    assert "no write has been tried" in tried(visit, new, cards(5)).text

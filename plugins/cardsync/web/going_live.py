@@ -95,6 +95,12 @@ class GoingLive:
         return all(run is not None and run.state == RunStatus.GOOD for run in (self.sync, self.read_back))
 
     @property
+    def has_written(self) -> bool:
+        baseline = self.account.stores.listings.baseline()
+        pushes = self.account.views.runs.pushes_since(baseline.first_sync_at) if baseline else []
+        return any(push.added or push.changed or push.removed for push in pushes)
+
+    @property
     def may_sync_everything(self) -> bool:
         """The cards of open orders are held meanwhile, so it needn't wait for those."""
         return self.step in (Step.OPEN_ORDERS, Step.EVERYTHING)

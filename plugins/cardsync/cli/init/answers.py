@@ -59,8 +59,11 @@ def settings_file(answers: Answers) -> str:
 def _inventory(answers: Answers) -> Iterator[str]:
     for key, value in answers.inventory.items():
         yield _line(f"    {key}: {_written(value)}", _NOTES.get(key))
-    watch = "watch: true" if "shopify" in answers.inventory else "# watch: true"
-    yield _line(f"    {watch}", "take a sold card off within seconds, and not at 02:00")
+    note = "take a sold card off within seconds, and not at 02:00"
+    if "shopify" in answers.inventory:
+        yield _line("    watch: true", note)
+    else:
+        yield _line("    # watch: true", f"{note}; then unpause {INVENTORY}_watch_stock")
 
 
 def _account(answers: Answers, vendor: Vendor) -> Iterator[str]:
