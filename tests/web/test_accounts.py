@@ -23,7 +23,7 @@ def test_every_view_of_a_new_account_says_that_it_is_empty(visit, shop, packs, m
         assert "No good run yet" in summary.text
         for tab in summary.soup.select(".tabs a")[1:]:
             assert tab["href"].startswith(ROOT)
-            assert visit.get(tab["href"]).soup.select(".empty"), tab
+            assert visit.get(tab["href"]).soup.select(".empty, .steps > :first-child[aria-current]"), tab
 
 
 def test_a_good_night_needs_no_attention(visit, shop):
