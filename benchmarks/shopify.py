@@ -52,6 +52,7 @@ def _write(path: Path, count: int) -> int:
                 "barcode": None,
                 "price": f"{dice.randint(25, 9000) / 100:.2f}",
                 "selectedOptions": [{"name": "Title", "value": _CONDITIONS[grade] + " Foil" * foil}],
+                "createdAt": "2026-03-01T12:00:00Z",
                 "product": {
                     "id": f"gid://shopify/Product/{8 * 10**12 + card}",
                     "handle": f"card-number-{card}-set-{card // 250}",

@@ -4,11 +4,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from cardsync.accounts.journal import Journal
 from cardsync.clock import Clock
 from cardsync.commands.keys import derive_key
 from cardsync.commands.live_order import as_seen
+from cardsync.commands.sends import note_named_cards
 from cardsync.errors import CardsyncError
 from cardsync.ledger.database import Ledger
+from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import Command, State
 from cardsync.ledger.stores.findings import Kind
@@ -19,6 +22,7 @@ from cardsync.money import to_cents
 @dataclass(frozen=True)
 class Decider:
     ledger: Ledger
+    files: Files
     account: str
     person: str
     clock: Clock
@@ -33,7 +37,9 @@ class Decider:
             command = self._command(command_id, State.UNKNOWN)
             state = State.SUCCEEDED if happened else State.FAILED
             settled = command.entering(state, f"Settled by {self.person}.", self.clock.now())
-            self.stores.commands.save(command, replace(settled, confirmed_not_run=not happened, under_review=False))
+            settled = replace(settled, confirmed_not_run=not happened, under_review=False)
+            self.stores.commands.save(command, settled)
+            note_named_cards(Journal(self.stores, self.files), settled)
 
     def dismiss(self, command_id: str) -> None:
         """Give up on a command that has had no effect."""
@@ -46,6 +52,7 @@ class Decider:
         """Have the next run send a failed command, under a new key only if the vendor refused the old one for good."""
         with self._deciding("reissued", command_id):
             command = self._command(command_id, State.FAILED)
+            self._require_not_typed_again(command)
             generation = command.generation + (not command.reissue_keeps_key)
             vendor, order_id = self.stores.accounts.get().vendor, (command.body or {}).get("order_id")
             order = next(iter(self.stores.orders.with_lines([order_id] if order_id else [])), None)
@@ -78,6 +85,18 @@ class Decider:
             if kind == Kind.MALFORMED_ORDER:
                 self.stores.limits.lift([Limit(Cause.UNREADABLE_ORDER, "", sku, subject)])
 
+    def _require_not_typed_again(self, command: Command) -> None:
+        """A refund failed, and someone gave the same one anew. A reissue would pay the buyer twice."""
+        for other in self.stores.commands.refunds_since(command):
+            is_the_same_amount_later = other.number > command.number and other.amount_cents == command.amount_cents
+            cards, its_cards = _cards_named(command), _cards_named(other)
+            is_for_other_cards = cards and its_cards and cards != its_cards
+            if is_the_same_amount_later and not is_for_other_cards:
+                raise CardsyncError(
+                    f"The refund {other.command_id!r} was given later for the same order and amount, so this one would "
+                    "pay twice. Dismiss it. If the buyer really is owed both, give a new refund with an id of its own."
+                )
+
     def _deciding(self, decision: str, subject: str) -> AbstractContextManager[None]:
         return self.stores.decisions.recording(decision, subject, self.person, self.clock.now())
 
@@ -87,3 +106,7 @@ class Decider:
             now = command.state if command else "not in the ledger"
             raise CardsyncError(f"The command {command_id!r} is {now}, not {' or '.join(states)}.")
         return command
+
+
+def _cards_named(command: Command) -> dict[str, int] | None:
+    return command.restock["lines"] if command.restock else None

@@ -4,7 +4,7 @@ import pytest
 
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ADJUST
-from tests.shopify.write_backs import adjustments_sent
+from tests.shopify.write_backs import adjustments_sent, lose_contact
 
 pytestmark = pytest.mark.services
 
@@ -141,6 +141,76 @@ def test_a_card_that_shipped_before_its_product_was_made_again_comes_off_once(sh
     shop.sync()
     assert shop.listed == {"A": 2}
     assert shop.findings == set()
+
+
+def test_a_sale_whose_reply_was_lost_with_the_old_product_comes_off_the_new_one(shop, shopify):
+    shop.vendor.sell({"A": 1})
+    lose_contact(shop, shopify, "drop_after")
+    remake(shop, shopify, 3)
+    for _ in range(2):
+        shop.sync()
+        assert shop.listed == {"A": 2}
+    assert shopify.available == {"A": 2}
+
+
+def test_a_card_in_doubt_that_is_returned_before_the_new_product_is_read_is_not_invented(shop, shopify, order):
+    shop.vendor.refund(order, 200)
+    shop.sync()
+    shop.clock.advance(minutes=1)
+    shop.sync()
+    remake(shop, shopify, 3)
+    shop.clerk.restock(order, {"A": 1})
+    shop.reconcile()
+    shop.sync()
+    assert shop.listed == {"A": 3}
+
+
+def test_a_card_with_no_reserve_that_ships_before_the_new_product_is_read_comes_off_it(shop, shopify):
+    shopify.refuse_reserves()
+    order = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    remake(shop, shopify, 3)
+    shop.vendor.ship(order)
+    shop.reconcile()
+    shop.sync()
+    assert shop.listed == {"A": 2}
+
+
+def test_a_card_that_shipped_just_before_and_is_still_reserved_comes_off_once(shop, shopify, order):
+    shop.vendor.ship(order)
+    shop.read_orders()
+    remake(shop, shopify, 2)
+    shop.reconcile()
+    shop.sync()
+    assert shop.listed == {"A": 2}
+
+
+def test_a_card_that_the_buyer_sends_back_after_the_product_was_made_again_is_listed(shop, shopify, order):
+    shop.vendor.ship(order)
+    shop.reconcile()
+    remake(shop, shopify, 2)
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "yes"})
+    shop.reconcile()
+    shop.sync()
+    assert shop.listed == {"A": 3}
+
+
+def test_a_parcel_that_a_new_products_count_lacks_asks_for_a_count_and_is_no_oversell(shop, shopify, order):
+    remake(shop, shopify, 0)
+    shop.vendor.ship(order)
+    shop.reconcile()
+    shop.sync()
+    shop.sync()
+    assert shop.findings == {("product_remade", order)}
+
+
+def test_a_shipped_sale_that_is_first_written_back_to_the_new_product_asks_for_a_count(shop, shopify):
+    order = shop.vendor.sell({"A": 1})
+    shop.vendor.ship(order)
+    remake(shop, shopify, 2)
+    shop.reconcile()
+    shop.sync()
+    assert shop.findings == {("product_remade", order)}
 
 
 def test_a_restored_ledger_takes_a_card_off_a_new_product_once(world, shop, shopify, order):

@@ -220,6 +220,39 @@ def test_an_oversold_card_that_is_refunded_as_missing_leaves_no_count_below_zero
     assert shop.findings == set()
 
 
+@pytest.mark.parametrize("counter_sells", ["before the write-back", "after it"])
+def test_a_card_that_is_refunded_before_its_shortfall_is_seen_leaves_no_count_below_zero(shop, shopify, counter_sells):
+    order = shop.vendor.sell({"A": 1})
+    if counter_sells == "after it":
+        shop.sync()
+        for _ in range(2):
+            shop.clock.advance(hours=2)
+            shop.sync()
+    shopify.move("A", -3)
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    shop.reconcile()
+    for _ in range(2):
+        shop.sync()
+        assert shop.listed == {}
+    assert shopify.available == {"A": 0}
+
+
+@pytest.mark.parametrize(("restock", "left"), [("no", 1), ("yes", 2)])
+def test_a_restored_ledger_knows_what_a_refund_said_of_a_card(world, shop, shopify, restock, left):
+    order = shop.vendor.sell({"A": 2})
+    shop.reconcile()
+    backup = world.backup()
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": restock})
+    shop.reconcile()
+    world.restore(backup)
+    shop.reconcile()
+    assert shopify.available == {"A": left}
+    assert shopify.reserved == {"A": 1}
+    shop.vendor.cancel(order)
+    shop.sync()
+    assert shopify.available == {"A": left + 1}
+
+
 def test_a_missing_card_does_not_come_back_where_staff_have_already_put_its_count_right(shop, shopify):
     order = shop.vendor.sell({"A": 1})
     shopify.move("A", -3)

@@ -293,7 +293,7 @@ class Seller:
 
     @property
     def person(self):
-        return Decider(self.world.ledger, self.name, "on-call", self.clock)
+        return Decider(self.world.ledger, self.world.files, self.name, "on-call", self.clock)
 
     @property
     def clerk(self):

@@ -321,6 +321,16 @@ def test_a_bulk_read_undoes_nothing_that_was_patched_while_it_ran(shop, shopify)
     assert shop.stock == {"A": 3, "NEW": 2, "RENAMED": 1}
 
 
+def test_a_bulk_read_that_saw_a_product_before_it_was_made_again_repeats_no_sale(shop, shopify):
+    with nightly_read(shop, shopify):
+        del shopify.variants[variant(shopify, "A").number]
+        shopify.add_variant("A", 3)
+        shop.watch(2)
+        shop.sell_and_write_back("A")
+    shop.seller.write_back()
+    assert shopify.available["A"] == 2
+
+
 def test_a_bulk_read_that_ends_after_a_later_one_undoes_nothing(shop, shopify):
     with nightly_read(shop, shopify):
         shopify.move("B", -1)

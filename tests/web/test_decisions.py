@@ -1,5 +1,8 @@
+from contextlib import nullcontext
+
 import pytest
 
+from cardsync.errors import CardsyncError
 from tests.web.trouble import failed_refund, unknown_refund
 from tests.web.visit import visitor
 
@@ -84,6 +87,15 @@ def test_a_reissue_pays_nothing_until_its_view_has_named_the_refund_that_was_typ
     refusal = visit.submit(view, "Reissue")
     assert shop.states == {"rma-1": "failed", "rma-2": "succeeded"}
     assert "another refund since this one was given: rma-2 (1.00, succeeded)" in refusal.text
+
+
+@pytest.mark.parametrize(("amount", "state"), [("1.00", "failed"), ("0.50", "pending")])
+def test_a_refund_that_was_typed_again_for_the_same_amount_is_never_reissued(shop, amount, state):
+    row = failed_refund(shop)
+    shop.send(row | {"id": "rma-2", "amount": amount})
+    with pytest.raises(CardsyncError, match="would pay twice") if state == "failed" else nullcontext():
+        shop.person.reissue("rma-1")
+    assert shop.states["rma-1"] == state
 
 
 def test_a_sealed_order_can_be_reissued_and_its_address_is_never_shown(visit, mats):

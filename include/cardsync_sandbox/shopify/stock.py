@@ -60,7 +60,11 @@ class Variant:
     is_bundle: bool = False
     published: bool = True
     """To the online store, whatever its product is."""
+    created_at: datetime = field(init=False)
     updated_at: datetime = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.created_at = self.now()
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -188,6 +192,7 @@ class Stock(Vendor):
             "sku": variant.sku,
             "barcode": None,
             "price": variant.price,
+            "createdAt": stamp(variant.created_at.replace(microsecond=0)),
             "requiresComponents": variant.is_bundle,
             "publishedOnPublication": lambda publicationId: variant.published or publicationId == PUBLICATIONS["pos"],
             "selectedOptions": [{"name": name, "value": value} for name, value in variant.options.items()],

@@ -20,6 +20,7 @@ import msgspec
 from cardsync.errors import CardsyncError
 from cardsync.ledger.files import FileLost, Files
 from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.commands import Command
 from cardsync.ledger.stores.import_files import ImportFile
 from cardsync.ledger.stores.stock import Adjustment, BookedBy
 from cardsync.ledger.stores.till_files import TillRow
@@ -82,6 +83,17 @@ class CommandSent(LookedUp, frozen=True, tag="command_sent"):
 
     def is_later_than(self, other: Self) -> bool:
         return self.sent_at > other.sent_at
+
+
+class CardsNamed(Replayed, frozen=True, tag="cards_named"):
+    """A refund or a cancellation that says what became of cards has succeeded. The vendor keeps none of that."""
+
+    command: Command
+    """It is settled, so nothing private is left in it."""
+
+    @property
+    def key(self) -> str:
+        return self.command.key
 
 
 class Closure(Replayed, frozen=True, tag="closure"):
@@ -180,8 +192,6 @@ class Reserve(Replayed, frozen=True, tag="reserve"):
     """The change that this version's command makes."""
     refused: bool = False
     """Shopify wouldn't reserve its units, so it isn't asked to again."""
-    was_deleted: bool = False
-    """Its last change was no release: the units went with their variant."""
 
     @property
     def key(self) -> str:
@@ -201,6 +211,7 @@ E = TypeVar("E", bound=Entry)
 _KINDS = (
     LastPush,
     CommandSent,
+    CardsNamed,
     Closure,
     TrialEnded,
     TillFileWritten,

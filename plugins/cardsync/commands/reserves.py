@@ -111,7 +111,7 @@ class Reserver:
             if command.state == State.SUCCEEDED:
                 if move.delta > 0:
                     job.stores.findings.close([_NOT_RESERVED], now)
-                return self._save(replace(changed, was_deleted=False))
+                return self._save(changed)
 
             # Nobody need reissue it. What is still wanted is sent as a new difference.
             if command.state == State.FAILED:
@@ -120,7 +120,7 @@ class Reserver:
                 return self._save(unchanged)
             if dispatch.refusal_code == NO_SUCH_ITEM:
                 # A variant that is deleted takes its reserve with it.
-                return self._save(replace(changed, was_deleted=True) if move.delta < 0 else unchanged)
+                return self._save(changed if move.delta < 0 else unchanged)
             if move.delta < 0:
                 job.stores.findings.open([_still_reserved(reserve, [move], "Shopify didn't release it")], now)
                 return self._save(changed)

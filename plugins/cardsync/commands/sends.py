@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from cardsync.accounts.job import Job
-from cardsync.accounts.journal import CommandSent, DamagedEntry, Journal
+from cardsync.accounts.journal import CardsNamed, CommandSent, DamagedEntry, Journal
 from cardsync.commands.keys import derive_key
 from cardsync.errors import CardsyncError
 from cardsync.ledger.stores.commands import Command, State
@@ -18,6 +18,12 @@ from cardsync.vendors.client import Client
 def note_send(job: Job[Client], command: Command, action: Action[Any], now: datetime) -> None:
     entry = CommandSent(_first_key(job, action), command.key, command.generation, now)
     Journal(job.stores, job.files).write(entry)
+
+
+def note_named_cards(journal: Journal, command: Command) -> None:
+    """Call it in the transaction that stores the command's new state."""
+    if command.restock and command.state == State.SUCCEEDED:
+        journal.record(CardsNamed(command))
 
 
 def forgotten_send(job: Job[Client], command: Command, action: Action[Any]) -> Command | None:

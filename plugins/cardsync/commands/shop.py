@@ -18,6 +18,7 @@ from cardsync.shopify.client import ShopifyClient
 from cardsync.shopify.rules import PREVIOUS_ATTEMPT_FAILED
 from cardsync.shopify.variants import Stock, StockReader
 from cardsync.stock.holds import sold_at
+from cardsync.stock.lines import never_existed
 from cardsync.stock.shopify_reads import VariantIndex
 from cardsync.stock.write_backs import acknowledged_moves
 from cardsync.transport.loop import Attempt
@@ -131,8 +132,7 @@ class ShopDispatch(Dispatch):
 def _units_that_came_back(hold: Hold) -> int:
     """All that the order has given back to the till, less the oversold units that were refunded as missing."""
     given_back = sum(each.change for each in hold.adjustments if each.change > 0)
-    never_existed = min(hold.short, max(hold.gone - hold.in_doubt, 0))
-    return max(given_back - never_existed, 0)
+    return max(given_back - never_existed(hold), 0)
 
 
 def in_words(moves: Sequence[Move]) -> str:

@@ -19,7 +19,7 @@ from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import OPEN, RESERVE, WRITE_BACK, Command, State
-from cardsync.ledger.stores.stock import Adjustment, Hold
+from cardsync.ledger.stores.stock import REMAKE, Adjustment, Hold
 from cardsync.settings.account import Account
 from cardsync.shopify import adjust
 from cardsync.shopify.adjust import NoPlace
@@ -135,7 +135,8 @@ class _Dispatch(ShopDispatch):
     def _placed(self) -> WriteBackPlaced:
         hold, adjustment = self._write_back.hold, self._write_back.adjustment
         placement = self._shop.place(hold, adjustment.change)
-        if placement.short and not self._in_doubt:
+        # A repeated sale's parcel may have left before the count, so the next snapshot weighs that.
+        if placement.short and not self._in_doubt and adjustment.reason != REMAKE:
             report_shortfall(self._job, hold, placement.short)
         reference, place = adjust.reference(hold.account, hold.order_id), hold.adjustments.index(adjustment)
         note = WriteBackPlaced(hold.order_id, hold.sku, adjustment, place, reference, placement.moves)

@@ -115,7 +115,7 @@ def _variant(location_ids: Sequence[str], online_store: str | None) -> str:
     )
     published = f"publishedOnPublication(publicationId: {json.dumps(online_store)}) " if online_store else ""
     return (
-        f"id sku barcode price requiresComponents {published}selectedOptions {{ name value }} "
+        f"id sku barcode price createdAt requiresComponents {published}selectedOptions {{ name value }} "
         "product { id handle title status publishedAt productType vendor tags isGiftCard } "
         f"inventoryItem {{ id tracked requiresShipping {levels} }}"
     )

@@ -43,8 +43,8 @@ class Stock:
     inventory: Inventory
     locations: Sequence[Location]
     variants: pa.Table
-    """A row for each variant: `sku` as the inventory has it, `id`, `product_id`, `item_id`, `tracked`, `on_sale`, and a
-    column under each location's id with what is available there, which is null where it isn't stocked."""
+    """A row for each variant: `sku` as the inventory has it, `id`, `product_id`, `item_id`, `tracked`, `on_sale`,
+    `created_at`, and under each location's id what is available there, which is null where it isn't stocked."""
     checked_to: datetime | None = None
     """When a read of the whole shop began, on Shopify's clock."""
 
@@ -153,7 +153,7 @@ def _parsed(lines: pa.NativeFile, count: int, locations: int) -> pa.Table:
     item = {"id": TEXT, "tracked": pa.bool_(), "requiresShipping": pa.bool_()}
     schema = pa.schema(
         {
-            **dict.fromkeys(("id", "sku", "barcode", "price"), TEXT),
+            **dict.fromkeys(("id", "sku", "barcode", "price", "createdAt"), TEXT),
             **dict.fromkeys(("requiresComponents", "publishedOnPublication"), pa.bool_()),
             "selectedOptions": pa.list_(pa.struct({"name": TEXT, "value": TEXT})),
             "product": pa.struct(product),
@@ -215,6 +215,7 @@ def _columns(nodes: pa.Table, locations: Sequence[Location], now: datetime) -> t
         "product_id": nodes["product.id"],
         "item_id": required("inventoryItem.id"),
         "tracked": nodes["inventoryItem.tracked"],
+        "created_at": _moments(required("createdAt"), "createdAt"),
     }
     for place, location in enumerate(locations):
         level = nodes[f"inventoryItem.{queries.level_alias(place)}"]
@@ -227,12 +228,16 @@ def _columns(nodes: pa.Table, locations: Sequence[Location], now: datetime) -> t
 
 def _published(nodes: pa.Table, now: datetime) -> pa.ChunkedArray:
     """Whether the online store shows each variant. A product may be scheduled, and a variant hidden by itself."""
-    try:
-        since = nodes["product.publishedAt"].cast(_MOMENT)
-    except pa.ArrowInvalid:
-        raise bulk.ReadFailed("has a `publishedAt` that is not a time") from None
+    since = _moments(nodes["product.publishedAt"], "publishedAt")
     has_begun = pc.less_equal(since, pa.scalar(now + _CLOCK_ERROR, _MOMENT)).fill_null(False)
     return pc.and_(has_begun, nodes["publishedOnPublication"].fill_null(True))
+
+
+def _moments(texts: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    try:
+        return texts.cast(_MOMENT)
+    except pa.ArrowInvalid:
+        raise bulk.ReadFailed(f"has a `{name}` that is not a time") from None
 
 
 def _element(lists: pa.ChunkedArray, place: int) -> pa.ChunkedArray:

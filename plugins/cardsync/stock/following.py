@@ -12,7 +12,7 @@ from cardsync.listing import folded
 from cardsync.order import ENDED, SALE_STATUSES, SHIPPED, LineState, Order
 from cardsync.settings.account import StockDrops
 from cardsync.stock.holds import release_time, sold_at
-from cardsync.stock.lines import Line, line_states, units_edited_off
+from cardsync.stock.lines import Line, line_states, never_existed, units_edited_off
 
 
 @dataclass(frozen=True)
@@ -116,12 +116,12 @@ def _line(hold: Hold, order: Order, ordered: int, price_cents: int, said: Sequen
     return Line(hold.sku, ordered, price_cents, hold.short, till_may_stop_at_zero=is_in_a_file, edited_off=edited_off)
 
 
-def _units_taken(line: Line, state: LineState, till: Till) -> int:
+def _units_taken(hold: Hold, line: Line, till: Till) -> int:
     """How many units the order takes off the till's count."""
-    taken = state.to_ship + state.shipped + state.gone
+    taken = hold.to_ship + hold.shipped + hold.gone
     if till.writes_back and not line.till_may_stop_at_zero:
         # Shopify went below zero for a card that never existed. Left there, it would hide the next copy that comes in.
-        taken -= min(line.short, max(state.gone - state.in_doubt, 0))
+        taken -= never_existed(hold)
     return taken
 
 
@@ -146,8 +146,9 @@ def _shared_out(states: Mapping[str, LineState], skus: Sequence[str], order: Ord
 def _adjusted(
     hold: Hold, order: Order, line: Line, state: LineState, said: Sequence[Statement], till: Till, revision: int
 ) -> Hold:
+    hold = replace(hold, to_ship=state.to_ship, shipped=state.shipped, gone=state.gone, in_doubt=state.in_doubt)
     adjustments = hold.adjustments
-    if change := hold.units - _units_taken(line, state, till):
+    if change := hold.units - _units_taken(hold, line, till):
         said_at = [each.said_at for each in said]
         if _is_reopening(hold, order):
             reason, moment = "reopening", order.updated_at
@@ -175,10 +176,6 @@ def _adjusted(
         has_shipped=order.shipped_at is not None,
         ordered=line.ordered,
         edited_off=line.edited_off,
-        to_ship=state.to_ship,
-        shipped=state.shipped,
-        gone=state.gone,
-        in_doubt=state.in_doubt,
         stock_revision=revision if moved_the_listing else hold.stock_revision,
     )
 

@@ -53,6 +53,11 @@ def line_states(order: Order, lines: Sequence[Line], said: Sequence[Statement]) 
     return states
 
 
+def never_existed(hold: Hold) -> int:
+    """The oversold units that are known not to ship. Shopify went below zero for them."""
+    return min(hold.short, max(hold.gone - hold.in_doubt, 0))
+
+
 def units_edited_off(hold: Hold, ordered: int, said: Sequence[Statement]) -> int:
     """How many of the units that refunds have named are off the line, now that it has `ordered` units.
 

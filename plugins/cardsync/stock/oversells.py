@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -15,11 +16,12 @@ from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
-from cardsync.ledger.stores.stock import BookedBy, Hold
+from cardsync.ledger.stores.stock import REMAKE, BookedBy, Hold
 from cardsync.settings.account import Account, StockDrops
 from cardsync.stock.counts import Counts
 from cardsync.stock.history import StockHistory
 from cardsync.stock.holds import FAR_FUTURE, held_units, sold_at, surely_counted
+from cardsync.stock.lines import never_existed
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
 
@@ -99,6 +101,7 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
         with stores.stock.transaction():
             _close_what_is_over(job, stores, shelf, still_found={each.finding.key for each in certain})
             _report(stores, certain, job.clock.now())
+            _note_what_never_existed(stores, shelf)
             doubtful = [each.finding for each in its if not each.is_certain]
             stores.findings.replace([Kind.MAYBE_OVERSOLD], doubtful, job.clock.now())
 
@@ -138,6 +141,14 @@ def _report(stores: Stores, shortages: Sequence[_Shortage], now: datetime) -> No
     ]
     stores.stock.save_evidence(unserved, "short", "servable", "short_since")
     stores.findings.open([each.finding for each in news], now)
+
+
+def _note_what_never_existed(stores: Stores, shelf: "_Shelf") -> None:
+    """Staff refunded a card before anyone saw the count below zero. Once it is noted as short, its hole is filled."""
+    holds = [hold for hold in shelf.never_stocked if hold.account == stores.stock.account]
+    if holds:
+        stores.stock.save_evidence(holds, "short")
+        stores.orders.mark_changed([hold.order_id for hold in holds])
 
 
 def _close_what_is_over(
@@ -181,8 +192,11 @@ class _Shelf:
         waiting = stock.waiting_units(accounts)
         # However long ago the till booked a sale, a count below zero lacks its card until it ships.
         self._below_zero = _below_zero(job, newest)
+        lately = min(previous.taken_at, newest.taken_at - _LOOK_BACK)
         for name in accounts if self._below_zero else ():
-            others += Stores(job.ledger, name).stock.on_the_shelf(self._below_zero.keys())
+            stores = Stores(job.ledger, name)
+            others += stores.stock.on_the_shelf(self._below_zero.keys())
+            others += _refunded_as_missing(stores, self._below_zero.keys(), lately)
         skus = {hold.sku for hold in others}
         self._history = StockHistory(job, {*skus, *waiting, *also})
 
@@ -202,15 +216,32 @@ class _Shelf:
     def in_stock(self, sku: str) -> int | None:
         return self._history.quantity(self._newest, sku)
 
+    @cached_property
+    def never_stocked(self) -> list[Hold]:
+        """The holds whose missing cards explain a count below zero, each with those units as `short`."""
+        found = []
+        for sku, hole in self._below_zero.items() if self._job.inventory.writes_back else ():
+            holds = self.holds.get(sku, [])
+            # While a buyer waits for the card, the hole may be theirs, and a cancellation would fill it again.
+            if not holds or any(hold.to_ship for hold in holds) or self._may_lack_a_return(holds):
+                continue
+            for hold in holds:
+                still_deducted = min(hold.gone, hold.units - hold.shipped)
+                noted = min(hold.short, hold.gone) - never_existed(hold)
+                units = min(hole, still_deducted)
+                hole -= units
+                if units > noted:
+                    found.append(replace(hold, short=never_existed(hold) + units))
+        return found
+
     def shortages(self, sku: str) -> Iterator[_Shortage]:
         holds = self.holds[sku]
         count = self.in_stock(sku)
         if count is None or (self._history.lacks(self._newest, sku) and not self._was_stocked(holds)):
             return
         if count == 0 and sku in self._below_zero and not self._may_lack_a_return(holds):
-            # A stock count leaves Shopify below zero for a card that is reserved in doubt, and did go in its parcel.
-            reserved = sum(min(hold.in_doubt, hold.shipped) for hold in holds) if self._job.inventory.writes_back else 0
-            count = min(reserved - self._below_zero[sku], 0)
+            explained = sum(map(_may_have_come_off_twice, holds)) if self._job.inventory.writes_back else 0
+            count = min(explained - self._below_zero[sku], 0)
         certain: list[_Shortage] = []
         left = count
         if any(hold.to_ship for hold in holds):
@@ -236,8 +267,7 @@ class _Shelf:
 
     def _of_shipped_orders(self, holds: Sequence[Hold], count: int) -> Iterator[_Shortage]:
         """The parcel has gone, so if the till no longer counts its card, it is the till's own sale that is short."""
-        # An order that was called oversold, and shipped all the same, had a card that the till didn't count.
-        shipped = [hold for hold in holds if hold.shipped and hold.servable is None]
+        shipped = [hold for hold in holds if hold.shipped and not _was_never_counted(hold)]
         if not shipped:
             return
         missing = self._missing(holds, count)
@@ -255,7 +285,7 @@ class _Shelf:
 
     def _missing(self, holds: Sequence[Hold], count: int) -> int:
         export_at = self._counts.made(holds[0].sku).latest
-        shipped_all_the_same = sum(hold.shipped for hold in holds if hold.servable is not None)
+        shipped_all_the_same = sum(hold.shipped for hold in holds if _was_never_counted(hold))
         return self._wanted(holds, export_at) - count - shipped_all_the_same
 
     def _shortfalls(self, holds: Sequence[Hold], count: int) -> Iterator[tuple[int, Sequence[Hold]]]:
@@ -298,6 +328,30 @@ class _Shelf:
         ):
             return True
         return self._history.had_row(last_sale.sku, oldest.taken_at)
+
+
+def _was_never_counted(hold: Hold) -> bool:
+    """Whether its parcel may have had a card that the till didn't count.
+
+    It was called oversold and shipped all the same. Or its product was made again, and a finding asks for a count.
+    """
+    return hold.servable is not None or _units_repeated(hold) > 0
+
+
+def _may_have_come_off_twice(hold: Hold) -> int:
+    """The units of a parcel that Shopify deducts from a count which didn't find them. A finding asks about each."""
+    return min(max(hold.in_doubt, _units_repeated(hold)), hold.shipped)
+
+
+def _units_repeated(hold: Hold) -> int:
+    return -sum(each.change for each in hold.adjustments if each.reason == REMAKE)
+
+
+def _refunded_as_missing(stores: Stores, skus: Collection[str], since: datetime) -> list[Hold]:
+    """The holds of these SKUs that have units which won't ship, and whose orders have changed since then."""
+    changed = stores.orders.changed_after(0, updated_after=since)
+    order_ids = list({*changed, *stores.stock.orders_named_by_commands(since)})
+    return [hold for hold in _holds_of(stores, order_ids).values() if hold.gone and hold.sku in skus]
 
 
 def _below_zero(job: Job[Client], snapshot: Snapshot) -> dict[str, int]:

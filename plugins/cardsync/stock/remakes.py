@@ -2,9 +2,14 @@
 
 The sales came off a count that is gone, and nothing tells whether the new one includes the cards that were still on
 the shelf. It is taken to include them: a card may then be hidden until someone counts, but it can't sell twice.
+
+What a sale still lacks is worked out from what Shopify has acknowledged, so it is safe to look at a sale any number of
+times, and in any order with its write-backs.
 """
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 
@@ -15,63 +20,162 @@ from msgspec.structs import replace
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
-from cardsync.ledger.stores.stock import REMAKE, Adjustment, Hold
+from cardsync.ledger.stores.snapshots import INSTANT
+from cardsync.ledger.stores.stock import REMAKE, Adjustment, BookedBy, Hold, Statement
+from cardsync.order import Order
 from cardsync.settings.account import Account
-from cardsync.shopify.variants import Stock
-from cardsync.stock.reserves import unreleased_lines
+from cardsync.shopify.adjust import Move
+from cardsync.stock.holds import sold_at
+from cardsync.stock.lines import never_existed
+from cardsync.stock.shopify_shelf import Shelf, new_variants
 from cardsync.stock.write_backs import acknowledged_moves
+from cardsync.tabular.text import TEXT
 from cardsync.vendors.client import Client
 
+_COUNT_IT = (
+    "Count the card, with every copy that hasn't shipped, and set that as on hand in Shopify. Then dismiss this."
+)
 
-def take_off_again(job: Job[Client], read: Stock, known: pa.Table, known_at: datetime) -> None:
-    """Repeat the sales whose variants a read has replaced. Call it before storing the read, so that they are held.
 
-    :param known: The variants of the snapshot before, which has the time `known_at`.
+@dataclass(frozen=True)
+class _Sale:
+    """A hold whose SKU may have been given a new variant since the sale."""
+
+    hold: Hold
+    order: Order
+    said: Sequence[Statement]
+    moves: Sequence[Move]
+    deleted: Collection[str]
+    """The variants of those moves that are gone."""
+    created_at: Mapping[str, datetime]
+    """Of each variant that the SKU has now."""
+
+    @property
+    def remade_at(self) -> datetime:
+        return max(self.created_at.values())
+
+    @property
+    def units_to_repeat(self) -> int:
+        if not self.deleted:
+            return 0
+        hold = self.hold
+        written_back = [each for each in hold.adjustments if each.booked_by == BookedBy.WRITE_BACK]
+        taken = -sum(each.change for each in written_back if each.reason != REMAKE)
+        still_off = -sum(move.delta for move in self.moves if move.variant_id not in self.deleted)
+        repeating = -sum(each.change for each in hold.adjustments if each.reason == REMAKE and each not in written_back)
+        # The hole that a card which never existed is about to fill went with the old variant.
+        coming_back = sum(each.change for each in hold.adjustments if each.change > 0 and not each.booked_at)
+        holes = min(coming_back, never_existed(hold))
+        return taken - still_off - repeating - holes - self._units_that_had_left
+
+    @property
+    def came_off_after_shipping(self) -> bool:
+        """Whether the sale was written back to a variant that is newer than its parcel."""
+        shipped_at = self.order.shipped_at
+        taken_from = [move.variant_id for move in self.moves if move.delta < 0]
+        created = [self.created_at[each] for each in taken_from if each in self.created_at]
+        return shipped_at is not None and any(moment > shipped_at for moment in created)
+
+    @property
+    def _units_that_had_left(self) -> int:
+        """Those that no count can have found when the product was made again."""
+        hold, shipped_at = self.hold, self.order.shipped_at
+        said_since = [each for each in self.said if each.said_at >= self.remade_at]
+        if shipped_at is None or shipped_at >= self.remade_at:
+            # A card that has been written off since, as damaged, was still there to be counted.
+            is_written_off = any(each.kept_out or each.all_return is False for each in said_since)
+            return 0 if is_written_off else max(hold.units - hold.to_ship - hold.shipped - hold.in_doubt, 0)
+
+        in_the_parcel = hold.units - hold.in_doubt
+        # What a person has found since was on the shelf all along. What the buyer has sent back since was not.
+        if any(each.by == "person" for each in said_since):
+            return in_the_parcel
+        returns = [each for each in hold.adjustments if each.change > 0 and each.happened_at >= self.remade_at]
+        return in_the_parcel + sum(each.change for each in returns)
+
+
+def take_off_again(job: Job[Client], shelf: Shelf, before: Shelf | None, skus: Collection[str] | None = None) -> None:
+    """Repeat the sales that came off variants which this shelf lacks. Call it before storing it, so that they are held.
+
+    :param before: The snapshot that it follows, unless that is lost.
+    :param skus: Those that were read anew, if not all were.
     """
-    is_known = pc.is_in(read.variants["id"], known["id"].cast(read.variants["id"].type).combine_chunks())
-    skus = set(read.variants["sku"].filter(pc.invert(is_known)).to_pylist())
-    if not skus:
-        return
+    variants = shelf.variants.select(["sku", "id", "created_at"]).drop_null()
+    if skus is not None:
+        variants = _of_skus(variants, skus)
+    before = before or shelf
+    new = new_variants(variants, before.variants)
     for name, account in job.inventory.accounts.items():
-        if isinstance(account, Account):
-            stores = Stores(job.ledger, name)
-            with stores.stock.transaction():
-                for hold, countable in _countable_since(stores, skus, known_at):
-                    has_left = max(hold.units - countable, 0)
-                    units = _lost_units(job, hold, read) - has_left
-                    if units > 0:
-                        _repeat(stores, hold, units, job.clock.now())
+        if not isinstance(account, Account):
+            continue
+        stores = Stores(job.ledger, name)
+        holds = _unsettled_holds(stores, before, new, skus)
+        its = {hold.sku for hold in holds}
+        replaced = set(_of_skus(new, its)["sku"].to_pylist())
+        created_at: dict[str, dict[str, datetime]] = defaultdict(dict)
+        for variant in _of_skus(variants, its).to_pylist():
+            created_at[variant["sku"]][variant["id"]] = variant["created_at"]
+        for hold in holds:
+            has_a_later_variant = any(moment >= sold_at(hold) for moment in created_at[hold.sku].values())
+            if has_a_later_variant or hold.sku in replaced:
+                _review(job, stores, hold, shelf, created_at[hold.sku])
 
 
-def _countable_since(stores: Stores, skus: Collection[str], moment: datetime) -> list[tuple[Hold, int]]:
-    """The holds of these SKUs whose cards a count since then may have found, each with how many it still takes."""
-    changed = stores.stock.of_orders(list(stores.orders.changed_after(0, updated_after=moment)))
-    found = chain(stores.stock.on_the_shelf(skus), stores.stock.being_written_back(), *changed.values())
-    holds = {(hold.order_id, hold.sku): hold for hold in found if hold.sku in skus}
-    orders = stores.orders.with_ids(list({order_id for order_id, _ in holds}))
-    just_shipped = [order.order_id for order in orders if order.shipped_at and order.shipped_at >= moment]
-    # If the old variant gave up a parcel's reserve, the parcel left before the product was deleted.
-    left_late = unreleased_lines(stores, just_shipped)
-    return [
-        (hold, hold.to_ship + hold.in_doubt + (hold.shipped if line in left_late else 0))
-        for line, hold in holds.items()
-    ]
+def _unsettled_holds(stores: Stores, before: Shelf, new: pa.Table, skus: Collection[str] | None) -> list[Hold]:
+    """The holds whose cards a count may have found since that snapshot, or since these variants were made."""
+    since = before.inventory.taken_at
+    changed: list[str] = []
+    if len(new):
+        # Patches of other cards may have been stored before the new variant was found, but no read of the whole shop.
+        made_at = max(pc.min(new["created_at"]).as_py(), before.read_whole_at or since)
+        since = min(since, made_at)
+        changed = list(stores.orders.changed_after(0, updated_after=since - INSTANT))
+    stock = stores.stock
+    found = chain(
+        stock.on_the_shelf(skus),
+        stock.open_since([stock.account], since, waiting=False),
+        *stock.of_orders(changed).values(),
+    )
+    holds = {(hold.order_id, hold.sku): hold for hold in found if skus is None or hold.sku in skus}
+    return list(holds.values())
 
 
-def _lost_units(job: Job[Client], hold: Hold, read: Stock) -> int:
-    """The units that came off variants that are gone, and haven't been taken off again."""
-    moves = [move for move in acknowledged_moves(job, hold) if move.variant_id]
-    lost = -sum(move.delta for move in moves if pc.index(read.variants["id"], move.variant_id).as_py() < 0)
-    return lost + sum(each.change for each in hold.adjustments if each.reason == REMAKE)
+def _review(job: Job[Client], stores: Stores, seen: Hold, shelf: Shelf, created_at: Mapping[str, datetime]) -> None:
+    order_id = seen.order_id
+    with stores.stock.transaction():
+        [hold] = [each for each in stores.stock.of_orders([order_id])[order_id] if each.sku == seen.sku]
+        order = next(iter(stores.orders.with_ids([order_id])), None)
+        if order is None:
+            # A restored ledger has the sale from its journal, and has yet to read the order.
+            return
+        moves = acknowledged_moves(job, hold)
+        variant_ids = {move.variant_id for move in moves if move.variant_id}
+        deleted = {each for each in variant_ids if pc.index(shelf.variants["id"], each).as_py() < 0}
+        sale = _Sale(hold, order, stores.stock.statements([order_id])[order_id], moves, deleted, created_at)
+
+        remade = f"This card's product was made again in Shopify on {sale.remade_at:%Y-%m-%d %H:%M} UTC"
+        units = sale.units_to_repeat
+        if units > 0:
+            _repeat(stores, hold, units, job.clock.now())
+            detail = (
+                f"{remade}, while this order had {units} of it on the shelf. The new count may include them, so they "
+                f"are taken off it again. If it didn't, it is now too low. {_COUNT_IT}"
+            )
+        elif sale.came_off_after_shipping:
+            detail = (
+                f"{remade}, after this order had shipped and before its sale was written back. The sale came off the "
+                f"new count, which may now be too low. {_COUNT_IT}"
+            )
+        else:
+            return
+        stores.findings.open([Finding(Kind.PRODUCT_REMADE, order_id, detail, hold.sku)], job.clock.now())
 
 
 def _repeat(stores: Stores, hold: Hold, units: int, now: datetime) -> None:
     revision = stores.stock.revision() + 1
     adjustments = (*hold.adjustments, Adjustment(REMAKE, -units, revision, now, due=True))
     stores.stock.save([replace(hold, adjustments=adjustments, stock_revision=revision, released_at=None)])
-    detail = (
-        f"This card's product was deleted and made again in Shopify while this order had {units} of it on the shelf. "
-        "The new count may include them, so they are taken off it again. If it didn't, it is now too low. Count the "
-        "card, with every copy that hasn't shipped, and set that as on hand in Shopify. Then dismiss this."
-    )
-    stores.findings.open([Finding(Kind.PRODUCT_REMADE, hold.order_id, detail, hold.sku)], now)
+
+
+def _of_skus(variants: pa.Table, skus: Collection[str]) -> pa.Table:
+    return variants.filter(pc.is_in(variants["sku"], pa.array(list(skus), TEXT)))

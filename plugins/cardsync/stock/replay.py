@@ -5,9 +5,11 @@ Every step may be repeated, and skips what the ledger has already.
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import (
+    CardsNamed,
     Closure,
     ImportFileNoted,
     Journal,
@@ -68,6 +70,7 @@ def _replay(job: Job[Client]) -> None:
         journals = _journals(job, selling_accounts(job))
         behind = {stores: journal for stores, journal in journals.items() if journal.ledger_is_behind()}
         for stores, journal in behind.items():
+            _take_up_named_cards(stores, journal)
             _take_up_write_backs(stores, journal)
             _take_up_bookings(stores, journal)
             take_up_reserves(stores, journal)
@@ -79,6 +82,20 @@ def _replay(job: Job[Client]) -> None:
         _take_up_import_files(job.stores, behind)
         for journal in behind.values():
             journal.mark_replayed()
+
+
+def _take_up_named_cards(stores: Stores, journal: Journal) -> None:
+    known = stores.commands.settled_keys_of_any_account()
+    entries = [journal.read(CardsNamed, key) for key in journal.keys(CardsNamed) - known]
+    forgotten = sorted((entry.command for entry in entries if entry), key=lambda command: command.updated_at)
+    for command in forgotten:
+        restored = replace(command, account=stores.commands.account)
+        if older := stores.commands.find(command.command_id):
+            stores.commands.save(older, restored)
+        else:
+            stores.commands.add([restored])
+    if forgotten:
+        stores.orders.mark_changed([command.order_id for command in forgotten if command.order_id])
 
 
 def _take_up_write_backs(stores: Stores, journal: Journal) -> None:

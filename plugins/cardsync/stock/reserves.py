@@ -4,7 +4,6 @@ A stock count sets what is on hand, and so would make a sold card that is still 
 """
 
 import hashlib
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -49,12 +48,6 @@ def reserved_lines(stores: Stores, now: datetime) -> list[ReservedLine]:
 
 def open_reserves(stores: Stores) -> list[Reserve]:
     return msgspec.convert(stores.reserves.open_states(), list[Reserve])
-
-
-def unreleased_lines(stores: Stores, order_ids: Collection[str]) -> set[tuple[str, str]]:
-    """The order and SKU of each line whose units are still reserved, or were when their variant was deleted."""
-    reserves = msgspec.convert(stores.reserves.states_of(order_ids), list[Reserve])
-    return {(each.order_id, each.sku) for each in reserves if each.held or each.was_deleted}
 
 
 def command_id(reserve: Reserve) -> str:

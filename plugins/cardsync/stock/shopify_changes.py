@@ -43,9 +43,10 @@ def patch_snapshot(
     must_be_stored = sold or earliest_read_under_way(job) or base.first_seen_at != base.taken_at
     if not must_be_stored and shelf.agrees_with(read, ids):
         return base
-    if job.inventory.writes_back:
-        take_off_again(job, read, shelf.variants, base.taken_at)
     patched = replace(shelf.patched(read, ids), checked_to=checked_to)
+    # A plain sale at the counter has no need to wait for this.
+    if job.inventory.writes_back and (skus := sold | shelf.skus_with_a_new_variant(read)):
+        take_off_again(job, patched, shelf, skus)
     snapshot = store_shelf(job, patched, base, keep=timedelta(0))
     review_mass_change(job, snapshot)
     return snapshot

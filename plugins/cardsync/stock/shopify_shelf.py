@@ -14,7 +14,7 @@ from cardsync.stock.skus import among
 from cardsync.tabular.text import TEXT
 
 _TIME = pa.timestamp("us", "UTC")
-_VARIANTS = pa.schema({"sku": TEXT, "id": TEXT, "product_id": TEXT, "patched_at": _TIME})
+_VARIANTS = pa.schema({"sku": TEXT, "id": TEXT, "product_id": TEXT, "created_at": _TIME, "patched_at": _TIME})
 _VARIANT_ID = "gid://shopify/ProductVariant/"
 
 
@@ -22,7 +22,7 @@ _VARIANT_ID = "gid://shopify/ProductVariant/"
 class Shelf:
     inventory: Inventory
     variants: pa.Table
-    """`sku`, `id`, `product_id`, and `patched_at`, when the SKU was read by itself after the bulk read.
+    """`sku`, `id`, `product_id`, `created_at`, and `patched_at`, when the SKU was read by itself after the bulk read.
 
     A SKU that such a read found to have no variant left keeps a row without an `id`.
     """
@@ -76,6 +76,9 @@ class Shelf:
         ids = set(self.variants["id"].filter(named).drop_null().to_pylist())
         return ids | {subject for subject in subjects if subject.startswith(_VARIANT_ID)}
 
+    def skus_with_a_new_variant(self, read: Stock) -> set[str]:
+        return _real_skus(new_variants(_with_every_column(read.variants), self.variants)["sku"].to_pylist())
+
     def units_of(self, subjects: Collection[str]) -> dict[str, int]:
         """The stock of each variant's SKU, which is 0 for a new variant. An unreadable row's is left out."""
         variants = self.variants.filter(_is_in(self.variants["id"], subjects))
@@ -102,6 +105,12 @@ def stored_variants(table: pa.Table, taken_at: datetime) -> pa.Table:
 
 def ids_of(variants: pa.Table, skus: Collection[str]) -> list[str]:
     return list(variants["id"].filter(_is_in(variants["sku"], _real_skus(skus))).drop_null().to_pylist())
+
+
+def new_variants(variants: pa.Table, known: pa.Table) -> pa.Table:
+    """Those that are not among the `known`, or had another SKU there."""
+    known = known.select(["sku", "id"]).filter(pc.is_in(known["id"], variants["id"].combine_chunks()))
+    return variants.join(known, ["sku", "id"], join_type="left anti", use_threads=False)
 
 
 def with_twins(variants: pa.Table, ids: Collection[str]) -> set[str]:

@@ -65,9 +65,12 @@ def take_snapshot(job: Job[Client]) -> Snapshot:
 def store_bulk_read(job: Job[Client], stock: Stock, *, keep: timedelta = timedelta(0)) -> Snapshot:
     """Store a read of a whole Shopify shop, with whatever the newest snapshot has learnt since that read began."""
     shelf, accounts = Shelf.of(stock), job.inventory.accounts
-    if job.inventory.writes_back and (before := job.stores.snapshots.latest(accounts, accepted=False)):
+    if job.inventory.writes_back and (latest := job.stores.snapshots.latest(accounts, accepted=False)):
+        before = None
         with suppress(FileLost):
-            take_off_again(job, stock, job.files.read_table(before.variants_path), before.taken_at)
+            before = stored_shelf(job, latest)
+        # The read may have passed a variant that has been replaced since.
+        take_off_again(job, shelf.updated_from(before) if before else shelf, before)
     # The watcher's patches wait for this lock. On a busy day, they would otherwise overtake every attempt.
     with job.stores.snapshot_files.transaction():
         correct_future_dates(job)

@@ -151,7 +151,7 @@ class AccountView:
         if not self.may_edit(workflow):
             raise HTTPException(403, f"That takes the right to edit the DAG {self.dag_id(workflow)}.")
         try:
-            yield Decider(self.ledger, self.name, self.visitor.name, self.site.clock)
+            yield Decider(self.ledger, self.files, self.name, self.visitor.name, self.site.clock)
         except TemporaryError:
             raise
         except CardsyncError as refusal:

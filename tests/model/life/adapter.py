@@ -251,7 +251,7 @@ class Cardsync:
         with self.ledger.read() as db:
             return set(db.scalars(query, {"account": account}))
 
-    def approve_price(self, account, finding):
+    def dismiss(self, account, finding):
         self.world.sellers[account].person.dismiss_finding(finding.kind, finding.subject, finding.sku)
 
     def shows_as_it_is(self, order, cards_by_sku):

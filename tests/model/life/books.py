@@ -63,17 +63,17 @@ class Order:
     answered_at: float = -inf
     sent_to_till: Counter = field(default_factory=Counter)
     """The units that write-backs or till files have taken for it."""
-    counted_again: Counter = field(default_factory=Counter)
-    """The units that were counted into a product that was made again, and so must come off once more."""
+    met_a_remake: bool = False
+    """One of its products was made again before the order was known to be over."""
+    left_unseen: Counter = field(default_factory=Counter)
+    """The units that had left the shelf by then, which cardsync may not have known."""
     imported: Counter = field(default_factory=Counter)
     imported_at: float = -inf
     is_in_a_till_file: bool = False
     gone: Counter = field(default_factory=Counter)
     """Those of its units that were refunded as missing. They stay off the shelf."""
-    names_a_card: bool = False
-    """It has a refund that says what became of a card."""
     awaits_its_refund: bool = False
-    """cardsync isn't known to have seen that refund succeed."""
+    """It has a refund that names a card, and cardsync isn't known to have seen that succeed."""
     has_an_unnamed_refund: bool = False
     was_edited: bool = False
     is_packed_wrongly: bool = False
@@ -88,6 +88,10 @@ class Order:
     def may_keep_its_cards(self):
         """Whether cardsync can't know yet which of its cards are back in stock."""
         return self.awaits_answer or self.awaits_its_refund
+
+    def taken_twice(self, card):
+        """The units by which a remade product's count is too low, until someone counts the card."""
+        return min(max(self.sent_to_till[card] - self.units[card], 0), self.left_unseen[card])
 
     def ship(self, now):
         self.state = "shipped"

@@ -90,7 +90,6 @@ class Mishaps:
         # What a person decided since the backup is lost with it.
         for order in life.books.orders.values():
             order.is_reconciled = False
-            order.awaits_its_refund = order.names_a_card
             if order.answered_at > self._backed_up_at:
                 order.awaits_answer = True
                 order.changed_at = life.timeline.seconds

@@ -68,7 +68,7 @@ class Parcels:
         self._books.refunds[order.id] = line["priceCents"]
         self._books.refund_rows.append({"id": f"rma-{order.id}", "action": "refund", "order_id": order.id, **about})
         self._unpaid[order] = (card, stays_deducted)
-        order.names_a_card = order.awaits_its_refund = True
+        order.awaits_its_refund = True
         self.send_refunds()
 
     def _line(self, order, card):
@@ -124,25 +124,25 @@ class Parcels:
 
     def binder_count(self):
         """Staff set Shopify's on-hand count of the cards that orders are waiting for, to what they find."""
-        life = self._life
-        if life.troubles.current(Kind.RESTORE):
-            return
         for card in self._books.cards:
-            waiting = sum(order.to_ship[card] for order in card.orders)
-            if waiting and all(map(self._cardsync_has_had_time_for, card.orders)):
-                life.till.set_on_hand(card, card.free + waiting)
-                life.happen([card], "shelf", f"counted, with {waiting} still to ship")
+            if _waiting(card):
+                self.count(card)
+
+    def count(self, card):
+        """Return whether they could. The manual says to count after cardsync has read the shipments."""
+        life = self._life
+        if life.troubles.current(Kind.RESTORE) or not all(map(self._cardsync_has_had_time_for, card.orders)):
+            return False
+        life.till.set_on_hand(card, card.free + _waiting(card))
+        life.happen([card], "shelf", f"counted, with {_waiting(card)} still to ship")
+        return True
 
     def remade_product(self):
         """A product is deleted, and made again with its SKU and every copy that hasn't shipped."""
-        if self._life.troubles.current(Kind.RESTORE):
-            return
-        countable = [card for card in self._books.cards if all(map(self._cardsync_has_had_time_for, card.orders))]
-        ordered = [card for card in countable if any(order.to_ship[card] for order in card.orders)]
-        if not countable:
-            return
-        card = self._dice.choice(ordered or countable)
-        self._life.till.remake(card)
+        cards = self._books.cards
+        unsettled = [card for card in cards if _waiting(card) or not all(each.is_reconciled for each in card.orders)]
+        card = self._dice.choice(unsettled if unsettled and self._dice.random() < 0.8 else cards)
+        self._life.till.remake(card, max(card.free + _waiting(card), 0))
         self._life.happen([card], "status", "deleted and made again")
 
     def _cardsync_has_had_time_for(self, order):
@@ -153,3 +153,7 @@ class Parcels:
         is_quiet = life.timeline.seconds - quiet_since > 5 * MINUTE
         troubles = [each for each in life.troubles.since(quiet_since, *Kind) if each.kind != Kind.NEW_WATCHER]
         return order.state == "open" and is_quiet and not (troubles or order.awaits_its_refund)
+
+
+def _waiting(card):
+    return sum(order.to_ship[card] for order in card.orders)

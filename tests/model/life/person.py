@@ -57,7 +57,12 @@ class Person:
             self._mend_and_sync()
 
     def _answer_findings(self):
-        answers = {"oversold": self._oversold, "restock_undecided": self._restock, "price_drop": self._price_drop}
+        answers = {
+            "oversold": self._oversold,
+            "restock_undecided": self._restock,
+            "price_drop": self._price_drop,
+            "product_remade": self._count,
+        }
         for account in ACCOUNTS:
             for finding in self._cardsync.findings(account):
                 if finding.kind in answers:
@@ -87,6 +92,10 @@ class Person:
         order.answered_at = order.changed_at = self._life.timeline.seconds
         self._life.happen(list(order.most_units), "person", f"a person returns the cards of {order.id} to stock")
 
+    def _count(self, account, finding):
+        if self._life.parcels.count(self._life.books.by_sku[finding.sku]):
+            self._cardsync.dismiss(account, finding)
+
     def _price_drop(self, account, finding):
         life = self._life
         card = life.books.by_sku.get(finding.sku)
@@ -95,7 +104,7 @@ class Person:
         if card.meant_cents:
             life.trade.set_price(card, card.meant_cents, "a person corrects the price")
         elif life.till.price(card) == card.cents and finding.subject == in_money(card.cents):
-            self._cardsync.approve_price(account, finding)
+            self._cardsync.dismiss(account, finding)
             life.judges.price.note_approval(account, card)
             life.happen([card], "person", f"a person approves the price at {account}")
 

@@ -4,6 +4,7 @@ from urllib.parse import unquote
 
 from cardsync_sandbox.shopify.stock import MAIN
 from tests.model.life.books import in_money
+from tests.model.life.timeline import MINUTE
 
 
 class ShopifyTill:
@@ -30,18 +31,26 @@ class ShopifyTill:
         self._life.books.give_sku(card, f"SIM-{card.number}-EN-NF-1")
         self._add_variant(card, dict.fromkeys(self.locations, 0) | {MAIN: card.owned})
 
-    def remake(self, card):
-        old = self._variants[card]
+    def remake(self, card, on_the_shelf):
+        self.note_bookings()
+        location = self._fullest_location(card)
         with self._shopify.lock:
-            del self._shopify.variants[old.number]
-        self._add_variant(card, {location: level.available + level.reserved for location, level in old.levels.items()})
+            del self._shopify.variants[self._variants[card].number]
+        self._add_variant(card, dict.fromkeys(self.locations, 0) | {location: on_the_shelf})
         self.set_status(card)
         card.remade_at = self._life.timeline.seconds
         for order in card.orders:
-            order.counted_again[card] += order.to_ship[card]
+            # Of all that was written back, the new count lacks only the cards that aren't there.
+            order.sent_to_till[card] = order.units[card] - order.to_ship[card]
+            is_over = order.is_reconciled and not order.to_ship[card]
+            order.left_unseen[card] = 0 if is_over else order.sent_to_till[card]
+            order.met_a_remake |= not is_over
             order.is_reconciled = False
 
     def set_on_hand(self, card, units):
+        for order in card.orders:
+            order.sent_to_till[card] -= order.taken_twice(card)
+            order.left_unseen[card] = 0
         elsewhere = sum(level.on_hand for location, level in self._variants[card].levels.items() if location != MAIN)
         self._shopify.count(card.skus[0], units - elsewhere)
 
@@ -94,7 +103,10 @@ class ShopifyTill:
 
     def may_seem_short(self, card):
         """A draft has been withdrawn from sale, so the shop must hear of an order for it too."""
-        return card.free < 0 or not card.is_active
+        # Until cardsync has read a shipment, a new product's count seems to lack that parcel's cards.
+        has_just_been_remade = card.remade_at > self._life.timeline.seconds - MINUTE
+        left_unseen = sum(order.left_unseen[card] for order in card.orders) if has_just_been_remade else 0
+        return card.free < left_unseen or not card.is_active
 
     def most(self, card):
         return max(card.free, 0) if card.is_active else 0
@@ -104,6 +116,8 @@ class ShopifyTill:
         if not card.is_active:
             return 0
         kept = sum((order.most_units if order.may_keep_its_cards else order.units)[card] for order in card.orders)
+        # The Money judge holds cardsync to having asked for a count of these.
+        kept += sum(order.taken_twice(card) for order in card.orders)
         return max(card.owned - kept, 0)
 
     def price(self, card):

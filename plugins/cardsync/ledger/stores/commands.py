@@ -195,6 +195,18 @@ class CommandStore(Store):
         query = query.where(commands.c.effect == effect, commands.c.state.in_(states))
         return dict(self._rows(query.where(commands.c.updated_at <= until) if until else query))
 
+    def settled_keys_of_any_account(self) -> set[str]:
+        """Of the commands that name cards. An account that was renamed or reset may share its store's journal."""
+        query = sa.select(commands.c.key).where(commands.c.restock.is_not(None), commands.c.state.in_(SETTLED))
+        return set(self._values(query))
+
+    def refunds_since(self, command: Command) -> list[Command]:
+        """For a refund: the order's other refunds that have paid since it was given, or may yet."""
+        if command.effect != "refunded":
+            return []
+        refunds = self._where(commands.c.order_id == command.order_id, commands.c.effect == command.effect)
+        return [other for other in refunds if other.number != command.number and _may_pay_after(other, command)]
+
     def placed_order_ids(self) -> set[str]:
         receipts = self._values(self._select(commands, "receipt").where(commands.c.receipt.is_not(None)))
         return {order_id for receipt in receipts for order_id in receipt["order_ids"]}
@@ -228,3 +240,9 @@ class CommandStore(Store):
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Command]:
         return self._all(Command, self._select(commands).where(*conditions).order_by(commands.c.number))
+
+
+def _may_pay_after(other: Command, command: Command) -> bool:
+    if other.state == State.SUCCEEDED:
+        return other.number > command.number or other.updated_at > command.updated_at
+    return other.state in OPEN

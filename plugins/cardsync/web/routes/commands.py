@@ -8,7 +8,6 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from cardsync.ledger.stores.commands import OPEN, Command, State
 from cardsync.ledger.views.orders import OrderKey
 from cardsync.order import Order
-from cardsync.vendors.action import Effect
 from cardsync.web import forms, held, orders
 from cardsync.web.account import AccountView, NamedAccount, SharedShelf, Shelf
 from cardsync.web.bulk import fingerprint
@@ -40,8 +39,7 @@ class ItsOrder:
         if command.order_id is None:
             return cls(None, [])
         order = next(iter(account.stores.orders.with_lines([command.order_id])), None)
-        others = account.views.commands.of_order(command.order_id) if command.effect == Effect.REFUNDED else []
-        return cls(order, [each for each in others if _has_refunded_since(each, command)])
+        return cls(order, account.stores.commands.refunds_since(command))
 
     @property
     def seen(self) -> str:
@@ -120,15 +118,6 @@ def _decide(account: AccountView, command_id: str, decision: str, seen: str, ord
         else:
             person.settle(command_id, happened=decision == "happened")
     return None
-
-
-def _has_refunded_since(other: Command, command: Command) -> bool:
-    """Whether `other` is a refund that has paid since `command` was given, or may yet."""
-    if other.effect != Effect.REFUNDED or other.number == command.number:
-        return False
-    if other.state == State.SUCCEEDED:
-        return other.number > command.number or other.updated_at > command.updated_at
-    return other.state in OPEN
 
 
 def _is_ahead(other: Command, command: Command) -> bool:

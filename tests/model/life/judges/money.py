@@ -34,17 +34,28 @@ class Money(Judge):
 
     def _check_order(self, order, must_be_booked):
         for card in {**order.most_units, **order.sent_to_till}:
+            # A later run is judged, once cardsync has had time to find the new product.
+            if card.remade_at > self.now - 20 * MINUTE or (order, card) in self._judged:
+                continue
             taken = order.sent_to_till[card]
-            again = order.counted_again[card]
-            is_possible = 0 <= taken <= order.most_units[card] + again
-            has_seen_the_remake = card.remade_at < self.now - 20 * MINUTE
-            least = order.units[card] + (again if has_seen_the_remake else 0)
-            is_right = least <= taken <= order.units[card] + again or order.may_keep_its_cards
-            if (is_possible and (is_right or not must_be_booked)) or (order, card) in self._judged:
+            if order.taken_twice(card) and self._asks("product_remade", order):
+                taken -= order.taken_twice(card)
+            is_possible = 0 <= taken <= order.most_units[card]
+            if is_possible and (not must_be_booked or taken == order.units[card] or self._may_wait(order)):
                 continue
             self._judged.add((order, card))
             detail = f"The till was told of {taken} for {order.id}, which has {order.units[card]}."
             self.fault("a booking was lost" if is_possible else "a booking was doubled", detail, order.account, card)
+
+    def _may_wait(self, order):
+        """Whether the till need not have the order's last change yet."""
+        if order.awaits_its_refund:
+            return True
+        return order.awaits_answer and self._asks("restock_undecided", order)
+
+    def _asks(self, kind, order):
+        findings = self.life.cardsync.findings(order.account)
+        return any(each.kind == kind and each.subject == order.id for each in findings)
 
     def _check_parcel(self, order):
         if order.is_packed_wrongly and self.life.markets[order.account].has_shipped(order.id):
@@ -62,8 +73,7 @@ class Money(Judge):
         if self.troubles.since(run.started_at - 20 * MINUTE, Kind.OUTAGE, Kind.DEAD_WORKER, Kind.BROKEN_SETTINGS):
             return
         # What a refund may have left out of a parcel stays reserved while a person is asked about it.
-        asked = [each.subject for each in life.cardsync.findings(order.account) if each.kind == "restock_undecided"]
-        if order.state == "shipped" and order.has_an_unnamed_refund and order.id in asked:
+        if order.state == "shipped" and order.has_an_unnamed_refund and self._asks("restock_undecided", order):
             return
         order.is_reconciled = True
         for card in order.most_units:

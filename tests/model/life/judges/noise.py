@@ -133,7 +133,7 @@ class Noise(Judge):
             case "unreadable rows":
                 return self._garbled_at > lately - 2 * DAY or self.troubles.since(lately, Kind.BROKEN_EXPORT)
             case "product_remade":
-                return any(order.counted_again.total() for order in orders)
+                return any(order.met_a_remake for order in orders)
             case "sku_changed":
                 return any(card.former_skus for card in books.cards)
         if "sold more than" in title or title.startswith("maybe_oversold"):
