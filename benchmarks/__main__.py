@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks import commands, formats, history, limits, listings, orders, parsing, pricing, scheduler, shopify, watch
 from benchmarks.bench import Bench, postgres_server
+from benchmarks.card_tables import card_tables
 from benchmarks.growth import growth
 from benchmarks.measure import ROOT, Failed
 from benchmarks.survey import PARTS, survey
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "diff": listings.diff,
     "diff-scattered": partial(listings.diff, scattered=True),
     "night": listings.night,
+    "card-tables": card_tables,
     "scheduler": scheduler.scheduler,
     "orders-sqlite": partial(orders.orders, kind="SQLite", faster=6),
     "orders-postgres": partial(orders.orders, kind="Postgres", faster=2, once=True),

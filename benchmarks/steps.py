@@ -5,6 +5,7 @@ A step is `python -m benchmarks.steps NAME SHOP`. It imports what its task would
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from cardsync.transport.http import Endpoint
 from cardsync.vendors.registry import VENDORS
 
 Work = Callable[[], Any]
+_SELLER = "seller@example.com"
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def open_job(shop: Shop, clock: Clock | None = None) -> Iterator[Job]:
     clock = clock or SystemClock(-timedelta(hours=shop.hours_ago))
     account = Account.model_validate({"vendor": "snapcaster", "connection": "vendor", **shop.settings})
     with closing(Ledger.open(shop.ledger_url)) as ledger:
-        endpoint, budgets = Endpoint(shop.url, "sandbox-key"), SharedRateLimiter(ledger, "shop", clock)
+        endpoint, budgets = Endpoint(shop.url, "sandbox-key", login=_SELLER), SharedRateLimiter(ledger, "shop", clock)
         with closing(VENDORS[account.vendor].client(endpoint, account.api, clock, budgets)) as client:
             files, source = Files(Path(shop.folder)), shop.source and Source(shop.source)
             yield Job(
@@ -99,6 +101,22 @@ def push(job: Job) -> Work:
     from cardsync.listings.sync import push
 
     return partial(push, job, job.files.read("plan-id").decode())
+
+
+def push_and_keep_tables(job: Job) -> Work:
+    """Its result is the time that the tables took, with the imports that only they need."""
+    send = push(job)
+
+    def work() -> dict[str, float]:
+        send()
+        start, cpu = time.perf_counter(), time.process_time()
+        from cardsync.card_tables.keeper import then_updating_tables
+
+        with then_updating_tables(job):
+            pass
+        return {"seconds": time.perf_counter() - start, "cpu": time.process_time() - cpu}
+
+    return work
 
 
 def report(job: Job) -> Work:
@@ -173,6 +191,7 @@ STEPS: dict[str, Callable[[Job], Work]] = {
     **{step.__name__: step for step in (extract, plan, night, guard, push, report, write_adjustments)},
     **{step.__name__: step for step in (record, send, commands, outcome, sync_catalog, recover, rotate, prune)},
     **{name: partial(reconcile, name=name) for name in ("read_orders", "review")},
+    "push_and_keep_tables": push_and_keep_tables,
     "audit": partial(plan, full_resync=True),
 }
 

@@ -1,7 +1,11 @@
 """`cardsync_listings` has what the marketplace has, and a reason wherever that isn't the stock at its rule's price."""
 
-import pytest
+from datetime import timedelta
 
+import pytest
+import sqlalchemy as sa
+
+from cardsync.card_tables.keeper import Keeper
 from cardsync.errors import CardsyncError, GuardTripped
 from cardsync_sandbox import Fault
 from tests.card_tables.reading import at_snapcaster, causes, listings, on_sale, reasons, stock
@@ -155,3 +159,19 @@ def test_a_card_that_mana_pool_has_not_seen_yet_waits_for_its_sync(pool, world):
     pool.night({"A": 1})
     snap.night({"A": 1, "B": 1})
     assert reasons(pool) == {"B": "It is new, and the next sync looks for its product at Mana Pool."}
+
+
+def test_a_sync_does_not_match_a_card_again_that_is_listed_as_offered(pool, world):
+    pool.vendor.unknown_skus.add(103)
+    pool.night({"A": 1, "B": 2, "C": 1})
+    asked = []
+
+    def note(connection, cursor, statement, parameters, *_):
+        if "cardsync_products" in statement:
+            asked.append(str(parameters))
+
+    sa.event.listen(world.ledger.engine, "before_cursor_execute", note)
+    with pool.job() as job:
+        Keeper(timedelta(0)).update(job)
+    assert any("103" in each for each in asked)
+    assert not any("102" in each for each in asked)

@@ -6,11 +6,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-import pandas as pd
+import pyarrow as pa
 
 from cardsync.accounts.job import Job
+from cardsync.card_tables.arrays import with_other_amounts
 from cardsync.card_tables.listings import Sources, account_rows, with_their_listings
-from cardsync.card_tables.reasons import with_other_amounts
+from cardsync.card_tables.shelf import Shelf
 from cardsync.card_tables.stock import add_cards, update_stock
 from cardsync.card_tables.writer import Writer, changes_to
 from cardsync.errors import CardsyncError, RetryLater
@@ -23,7 +24,6 @@ from cardsync.listings.news import News, read_news
 from cardsync.listings.rule_reader import RuleReader
 from cardsync.memory import fewer_collections
 from cardsync.settings.account import Account
-from cardsync.stock.available import Available
 from cardsync.stock.differences import between_snapshots
 from cardsync.stock.orders import is_watched, job_of
 from cardsync.vendors.client import Client
@@ -33,7 +33,6 @@ log = logging.getLogger(__name__)
 # Another account's sync may be filling the tables for the first time.
 _A_TASKS_PATIENCE = timedelta(minutes=5)
 _WAIT_FOR_RULES_SECONDS = 30
-_AMOUNTS = ["quantity", "price_cents", "managed"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +43,8 @@ class _Seen:
     held: Collection[tuple[str, int]]
     limits: set[Limit]
     overdue: Collection[str]
-    listings: dict[str, pd.DataFrame]
-    """By account, the SKU and _AMOUNTS of its known listings."""
+    listings: dict[str, pa.Table]
+    """Each account's `Sources.amounts`."""
     marks: set[str | None]
 
 
@@ -79,10 +78,9 @@ class Keeper:
         news = read_news(job.stores, job.inventory, job.clock.now(), is_watched=is_watched(job))
         if news.snapshot_id is None:
             return
-        snapshot = job.stores.snapshots.get(news.snapshot_id)
-        available = Available.read(job, job.snapshot_rows(snapshot.path), snapshot, snapshot)
-        skus = _with_other_stock(job, seen, snapshot, available) if seen else None
-        restocked = update_stock(job, writer, snapshot, available, skus)
+        shelf = Shelf.read(job, job.stores.snapshots.get(news.snapshot_id))
+        skus = _with_other_stock(job, seen, shelf) if seen else None
+        restocked = update_stock(job, writer, shelf, skus)
 
         listings = {}
         for name, settings in accounts.items():
@@ -90,11 +88,11 @@ class Keeper:
             if not isinstance(settings, Account) or (is_a_bystander and not restocked):
                 continue
             with _unless_it_fails(name), job_of(job, name) as seller:
-                sources = Sources(seller, snapshot, available, news)
+                sources = Sources(seller, shelf, news)
                 self._update_listings(sources, writer, restocked if is_a_bystander else _concerned(sources, seen, skus))
-                listings[name] = sources.known[["sku", *_AMOUNTS]]
-        held = set(available.held.items())
-        self._seen = _Seen(snapshot, held, _limits_in(news), news.overdue, listings, store.marks(accounts))
+                listings[name] = sources.amounts
+        held = set(shelf.available.held.items())
+        self._seen = _Seen(shelf.snapshot, held, _limits_in(news), news.overdue, listings, store.marks(accounts))
 
     def _update_listings(self, sources: Sources, writer: Writer, skus: Collection[str] | None) -> None:
         job = sources.job
@@ -107,7 +105,8 @@ class Keeper:
         wanted = account_rows(sources, reader, skus)
         part = job.stores.card_tables.listings(job.name)
         changes = changes_to(part, wanted.rows, skus)
-        add_cards(job, writer, wanted.without_a_row)
+        if wanted.without_a_row is not None:
+            add_cards(job, writer, wanted.without_a_row)
         writer.replace(part, changes.rows)
         writer.delete(part, changes.gone)
 
@@ -153,13 +152,13 @@ def _drop_what_was_removed(job: Job[Client]) -> None:
     job.stores.card_tables.keep_only({*inventory.accounts, *inventory.others}, inventories)
 
 
-def _with_other_stock(job: Job[Client], seen: _Seen, snapshot: Snapshot, available: Available) -> set[str] | None:
+def _with_other_stock(job: Job[Client], seen: _Seen, shelf: Shelf) -> set[str] | None:
     """The SKUs whose rows or holds have changed, or None if that can't be told."""
     try:
-        skus = between_snapshots(job, seen.snapshot, snapshot).skus
+        skus = between_snapshots(job, seen.snapshot, shelf.snapshot).skus
     except FileLost:
         return None
-    return skus | {sku for sku, _ in set(available.held.items()).symmetric_difference(seen.held)}
+    return skus | {sku for sku, _ in set(shelf.available.held.items()).symmetric_difference(seen.held)}
 
 
 def _concerned(sources: Sources, seen: _Seen | None, with_other_stock: set[str] | None) -> set[str] | None:
@@ -170,7 +169,7 @@ def _concerned(sources: Sources, seen: _Seen | None, with_other_stock: set[str] 
     came_or_went = seen.limits ^ _limits_in(sources.news)
     if seen.overdue != sources.news.overdue or any(limit.is_for_all for limit in came_or_went):
         return None
-    relisted = with_other_amounts(seen.listings[name], sources.known, _AMOUNTS)
+    relisted = with_other_amounts(seen.listings[name], sources.amounts)
     return with_other_stock | relisted | {limit.listing for limit in came_or_went}
 
 

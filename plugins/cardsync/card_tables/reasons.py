@@ -1,13 +1,14 @@
 """Puts into sentences what keeps each listing from being simply the stock at its rule's price."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from cardsync.inventory.keys import places_in
+from cardsync.card_tables.arrays import is_in, with_other_amounts
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listing import WriteStatus
 from cardsync.listings.known import is_live
@@ -18,11 +19,10 @@ from cardsync.listings.selection import Why
 from cardsync.listings.target import Target
 from cardsync.money import format_cents
 from cardsync.stock.skus import among
-from cardsync.tabular.text import Flags, from_frame
+from cardsync.tabular.text import TEXT, Flags, Text, from_frame
 from cardsync.vendors.marketplace import Match
 
 _NAMED = 3
-_AMOUNTS = ["quantity", "price_cents"]
 
 
 class Reason(NamedTuple):
@@ -33,7 +33,7 @@ class Reason(NamedTuple):
 class Reasons:
     """The reasons of some cards. A card may have several, and its cause is that of the first."""
 
-    def __init__(self, skus: "pd.Series[str]", listings: "pd.Series[str]") -> None:
+    def __init__(self, skus: Text, listings: Text) -> None:
         self._skus = skus
         self._listings = listings
         self._causes = np.full(len(skus), None, dtype=object)
@@ -42,12 +42,12 @@ class Reasons:
         self._is_complete = np.zeros(len(skus), dtype=bool)
 
     @property
-    def causes(self) -> "pd.Series[str]":
-        return pd.Series(self._causes, dtype=object)
+    def causes(self) -> pa.Array:
+        return pa.array(self._causes, TEXT)
 
     @property
-    def texts(self) -> "pd.Series[str]":
-        return pd.Series(self._texts, dtype=object)
+    def texts(self) -> pa.Array:
+        return pa.array(self._texts, TEXT)
 
     def add(self, why: Why, *, is_all: bool = False) -> None:
         """`is_all` says that no other reason matters for these cards."""
@@ -59,33 +59,29 @@ class Reasons:
         self._has_one[places] = True
         self._is_complete[places] = is_all
 
-    def add_by_sku(self, cause: str, rows: pd.DataFrame) -> None:
-        """The rows have `sku` and `reason`."""
-        if len(rows):
-            by_sku = {sku: Reason(cause, text) for sku, text in rows[["sku", "reason"]].itertuples(index=False)}
-            self._add_each(self._skus, by_sku, ~self._is_complete)
+    def add_by_sku(self, reasons: Mapping[str, Reason]) -> None:
+        self._add_each(self._skus, reasons, ~self._is_complete)
 
     def add_by_listing(self, reasons: Mapping[str, Reason], cards: Flags) -> None:
         self._add_each(self._listings, reasons, cards & ~self._is_complete)
 
     def add_sharing(self, is_offered: Flags) -> None:
         """Name the other SKUs of each listing that offers several."""
-        names = self._listings[is_offered]
-        shared = names[names.duplicated(keep=False)]
+        names, skus = self._listings.filter(is_offered), self._skus.filter(is_offered)
         members = defaultdict(list)
-        for name, sku in zip(shared.tolist(), self._skus[shared.index].tolist(), strict=True):
+        for name, sku in zip(names.to_pylist(), skus.to_pylist(), strict=True):
             members[name].append(sku)
         reasons = {}
-        for skus in members.values():
-            for sku in skus:
-                others = ", ".join([other for other in skus[: _NAMED + 1] if other != sku][:_NAMED])
+        for sharers in members.values():
+            for sku in sharers if len(sharers) > 1 else ():
+                others = ", ".join([other for other in sharers[: _NAMED + 1] if other != sku][:_NAMED])
                 text = f"It is the same product as {others}, so they share one listing, at the highest of their prices."
                 reasons[sku] = Reason("shared", text)
-        self._add_each(self._skus, reasons, ~self._is_complete)
+        self.add_by_sku(reasons)
 
-    def _add_each(self, keys: "pd.Series[str]", reasons: Mapping[str, Reason], cards: Flags) -> None:
-        places = np.flatnonzero(among(keys, reasons) & cards)
-        for place, key in zip(places.tolist(), keys.take(places).tolist(), strict=True):
+    def _add_each(self, keys: Text, reasons: Mapping[str, Reason], cards: Flags) -> None:
+        places = np.flatnonzero(is_in(keys, reasons) & cards)
+        for place, key in zip(places.tolist(), keys.take(places).to_pylist(), strict=True):
             cause, text = reasons[key]
             if not self._has_one[place]:
                 self._causes[place] = str(cause)
@@ -97,7 +93,7 @@ class Reasons:
 
 def why_not_as_wanted(planning: Planning, target: Target, known: pd.DataFrame, match: Match) -> dict[str, Reason]:
     """For each listing that differs from what the account offers, the limit that holds it there, or that it waits."""
-    differing = with_other_amounts(known.loc[is_live(known), ["sku", *_AMOUNTS]], match.listings, _AMOUNTS)
+    differing = with_other_amounts(_amounts(known).filter(is_live(known)), _amounts(match.listings))
     if not differing:
         return {}
     offered = match.listings[among(match.listings["sku"], differing)]
@@ -121,17 +117,9 @@ def why_not_as_wanted(planning: Planning, target: Target, known: pd.DataFrame, m
     return reasons
 
 
-def with_other_amounts(old: pd.DataFrame, new: pd.DataFrame, amounts: Sequence[str]) -> set[str]:
-    """The listings that only one of the frames has, or that differ in one of these columns."""
-    if old.empty or new.empty:
-        return {*old["sku"].tolist(), *new["sku"].tolist()}
-    places = places_in(from_frame(new["sku"]), from_frame(old["sku"]))
-    differs = places < 0
-    for name in amounts:
-        differs |= new[name].to_numpy() != old[name].to_numpy()[places]
-    is_gone = np.ones(len(old), dtype=bool)
-    is_gone[places[places >= 0]] = False
-    return {*new["sku"][differs].tolist(), *old["sku"][is_gone].tolist()}
+def _amounts(listings: pd.DataFrame) -> pa.Table:
+    numbers = {name: listings[name].to_numpy(np.int64) for name in ("quantity", "price_cents")}
+    return pa.table({"sku": from_frame(listings["sku"]), **numbers})
 
 
 def _by_cause(limits: list[Limit]) -> Iterator[list[Limit]]:

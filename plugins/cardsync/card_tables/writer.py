@@ -16,9 +16,8 @@ from cardsync.accounts.job import Job
 from cardsync.inventory.keys import whole_hashes
 from cardsync.ledger.files import new_id
 from cardsync.ledger.leases import Lease
-from cardsync.ledger.parquet import as_table
 from cardsync.ledger.stores.card_tables import ROWS_AT_ONCE, TablePart
-from cardsync.tabular.text import TEXT, Numbers, from_frame
+from cardsync.tabular.text import TEXT, Flags, Numbers, flags
 from cardsync.vendors.client import Client
 
 # SQLite keeps no queue of writers. One that waits gets in only if it finds the ledger free.
@@ -28,45 +27,59 @@ _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    rows: pd.DataFrame
+    rows: pa.Table
     """Those that are new or differ, each with its `digest`."""
     gone: list[str]
 
     @cached_property
     def skus(self) -> set[str]:
-        return {*self.rows["sku"].tolist(), *self.gone}
+        return {*self.rows["sku"].to_pylist(), *self.gone}
 
 
-def changes_to(part: TablePart, wanted: pd.DataFrame, skus: Collection[str] | None) -> Changes:
+def changes_to(part: TablePart, wanted: pa.Table, skus: Collection[str] | None) -> Changes:
     """How the table's rows for these SKUs, or else all of its rows, differ from the wanted ones."""
-    stored = part.digests(skus)
     digests = digests_of(wanted)
-    differs = ~pd.Series(digests).isin(stored).to_numpy()
-    changed = wanted[differs].assign(digest=digests[differs])
-    outdated = stored[~pd.Series(stored).isin(digests).to_numpy()]
+    wanted = wanted.append_column("digest", pa.array(digests))
+    if skus is not None:
+        stored = {sku: digest for sku, digest in part.rows(skus, ["sku", "digest"]) if digest is not None}
+        differs = _is_absent(digests, np.fromiter(stored.values(), np.int64))
+        return Changes(wanted.filter(differs), gone=sorted(stored.keys() - wanted["sku"].to_pylist()))
+
+    all_stored = part.digests()
+    changed = wanted.filter(_is_absent(digests, all_stored))
+    outdated = all_stored[_is_absent(all_stored, digests)]
     if not len(outdated):
         return Changes(changed, gone=[])
     # Most of those rows have only changed, and finding a row by its SKU is far quicker than by its digest.
-    of_the_gone = np.setdiff1d(outdated, part.digests(changed["sku"].tolist()))
-    return Changes(changed, sorted(part.skus_with(of_the_gone.tolist(), skus)))
+    of_the_gone = np.setdiff1d(outdated, part.digests(changed["sku"].to_pylist()))
+    return Changes(changed, sorted(part.skus_with(of_the_gone.tolist())))
 
 
-def digests_of(rows: pd.DataFrame) -> Numbers:
+def digests_of(rows: pa.Table) -> Numbers:
     """A number for each row that changes when any of its cells does, and is the same in every process."""
     digests = np.zeros(len(rows), np.uint64)
-    for _, column in rows.items():
-        digests = digests * _ODD_MULTIPLIER + _hashes_of(column)
+    for name, column in zip(rows.column_names, rows.columns, strict=True):
+        if column.null_count < len(column):
+            hashes = whole_hashes(column) if name == "sku" else _hashes_of(column)
+        else:
+            hashes = np.zeros_like(digests)
+        digests = digests * _ODD_MULTIPLIER + hashes
     return digests.view(np.int64)
 
 
-def _hashes_of(column: "pd.Series[Any]") -> NDArray[np.uint64]:
-    """A null has the hash 0."""
-    if isinstance(column.dtype, pd.StringDtype):
-        return whole_hashes(from_frame(column).fill_null(""))
-    # Amounts, rules and reasons repeat, so each is hashed once. A null has the code -1, and finds the 0 at the end.
-    codes, distinct = pd.factorize(column)
-    hashes = pd.util.hash_array(distinct.to_numpy(), categorize=False) + np.uint64(1)
-    return np.asarray(np.append(hashes, np.uint64(0))[codes])
+def _hashes_of(column: pa.ChunkedArray) -> NDArray[np.uint64]:
+    """All but the SKUs repeat, so each value is hashed once. A null has the hash 0."""
+    encoded = column.combine_chunks().dictionary_encode()
+    if column.type == TEXT:
+        values = whole_hashes(pa.chunked_array([encoded.dictionary]))
+    else:
+        values = encoded.dictionary.to_numpy(zero_copy_only=False).astype(np.int64)
+    hashes = pd.util.hash_array(values, categorize=False) + np.uint64(1)
+    return np.asarray(np.append(hashes, np.uint64(0))[encoded.indices.fill_null(len(hashes)).to_numpy()])
+
+
+def _is_absent(digests: Numbers, others: Numbers) -> Flags:
+    return ~flags(pc.is_in(digests, pa.array(others)))
 
 
 class Writer:
@@ -77,13 +90,13 @@ class Writer:
         self._lease = lease
         self._mark = new_id(job.clock.now())
 
-    def replace(self, part: TablePart, rows: pd.DataFrame) -> None:
+    def replace(self, part: TablePart, rows: pa.Table) -> None:
         is_first_fill = len(rows) > ROWS_AT_ONCE and part.is_empty()
         self._write(part.replace, rows)
         if is_first_fill:
             part.measure()
 
-    def add_missing(self, part: TablePart, rows: pd.DataFrame) -> None:
+    def add_missing(self, part: TablePart, rows: pa.Table) -> None:
         self._write(part.add_missing, rows)
 
     def delete(self, part: TablePart, skus: Sequence[str]) -> None:
@@ -91,11 +104,11 @@ class Writer:
             with self._turn(is_first=start == 0):
                 part.delete(skus[start : start + ROWS_AT_ONCE])
 
-    def _write(self, write: Callable[[Sequence[str], Sequence[Sequence[Any]]], None], rows: pd.DataFrame) -> None:
-        if rows.empty:
+    def _write(self, write: Callable[[Sequence[str], Sequence[Sequence[Any]]], None], rows: pa.Table) -> None:
+        if not len(rows):
             return
         # In the key's order, each transaction touches few of the table's pages.
-        table = as_table(rows).sort_by("sku")
+        table = rows.sort_by("sku")
         for start in range(0, len(table), ROWS_AT_ONCE):
             columns = table.slice(start, ROWS_AT_ONCE).columns
             batch = list(zip(*map(_cells, columns), strict=True))

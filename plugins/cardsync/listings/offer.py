@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from cardsync.settings.account import Account
 from cardsync.settings.config import InventoryConfig
 from cardsync.settings.pricing import Pricing, Selection
 from cardsync.tabular.sources import Connections
+from cardsync.tabular.text import Flags, Numbers
 
 _DOUBTFUL_OVERRIDE = "`pricing.overrides` seems to mean it, but has no price for exactly this SKU that can be trusted."
 
@@ -91,6 +93,24 @@ def _refuse_to_guess_currency(name: str, accounts: Mapping[str, Account], origin
             )
 
 
+class Terms(NamedTuple):
+    """Each row's price, the rule that made it, its units, and whether it is for sale at all."""
+
+    cents: Numbers
+    made_by: pd.Categorical
+    units: Numbers
+    is_offered: Flags
+
+
+def terms_of(cards: Cards, rules: OfferRules, held: Mapping[str, int]) -> Terms:
+    cents, made_by = rules.price_list.prices(cards)
+    units = rules.selector.quantities(cards, held)
+    is_offered = (units > 0) & (cents > 0)
+    for why in rules.selector.left_out(cards, cents):
+        is_offered &= ~why.rows
+    return Terms(cents, made_by, units, is_offered)
+
+
 def offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> pd.DataFrame:
     """The LISTING columns and `price_rule` of each card that is for sale, then those FOR_MATCHING that it has.
 
@@ -99,11 +119,7 @@ def offered(stock: pd.DataFrame, rules: OfferRules, held: Mapping[str, int]) -> 
     It raises if a setting goes by a column that the stock lacks.
     """
     cards = Cards(stock, rules.price_list.base)
-    cents, made_by = rules.price_list.prices(cards)
-    units = rules.selector.quantities(cards, held)
-    wanted = (units > 0) & (cents > 0)
-    for why in rules.selector.left_out(cards, cents):
-        wanted &= ~why.rows
+    cents, made_by, units, wanted = terms_of(cards, rules, held)
     listings = stock[LISTING]
     listings.index = pd.RangeIndex(len(stock))
     # Assigning a column copies it, which is most of the work when no setting changes anything.

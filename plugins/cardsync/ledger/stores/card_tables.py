@@ -34,17 +34,16 @@ class TablePart:
         with self.ledger.read() as db:
             return db.scalar(self._select("sku").limit(1)) is None
 
-    def digests(self, skus: Collection[str] | None) -> NDArray[np.int64]:
+    def digests(self, skus: Collection[str] | None = None) -> NDArray[np.int64]:
         """Those of these rows, or else of all. As one text, they come several times quicker than as a row each."""
         as_one_text = sa.func.aggregate_strings(sa.cast(self.table.c.digest, sa.Text), " ")
         with self.ledger.read() as db:
             found = db.scalar(self._among(skus).with_only_columns(as_one_text))
         return np.fromstring(found or "", np.int64, sep=" ")
 
-    def skus_with(self, digests: Sequence[int], skus: Collection[str] | None) -> list[str]:
-        """The rows that have these digests, among these or else all."""
+    def skus_with(self, digests: Sequence[int]) -> list[str]:
         with self.ledger.read() as db:
-            queries = (self._among(skus).where(self.table.c.digest.in_(some)) for some in chunked(digests))
+            queries = (self._select("sku").where(self.table.c.digest.in_(some)) for some in chunked(digests))
             return [sku for query in queries for sku in db.scalars(query)]
 
     def rows(self, skus: Collection[str], columns: Sequence[str]) -> Sequence[Any]:

@@ -14,6 +14,7 @@ from cardsync.ledger.tables import matches, products
 
 _MATCHED = matches.join(products, (products.c.account == matches.c.account) & (products.c.key == matches.c.key))
 _MANY = 1000
+_MOST_NAMED = 20_000
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,11 @@ class ProductStore(Store):
         """The name of each SKU's listing, where that isn't the SKU itself."""
         query = self._select(matches, "sku").add_columns(products.c.listed_as).select_from(_MATCHED)
         query = query.where(products.c.listed_as != matches.c.sku)
-        return dict(self._rows(query.where(one_of(matches.c.sku, skus))))
+        if len(skus) < _MOST_NAMED:
+            return dict(self._rows(query.where(one_of(matches.c.sku, skus))))
+        # Few SKUs share a listing, so reading them all is quicker than naming a whole shop's.
+        names = dict(self._rows(query))
+        return {sku: names[sku] for sku in names.keys() & skus}
 
     def members_of(self, names: Sequence[str]) -> list[Member]:
         """The SKUs of these listings."""
