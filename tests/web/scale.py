@@ -1,6 +1,7 @@
 """Times each view for an account with a million listings, 100,000 orders and 90 nights of plans.
 
-python -m tests.web.scale [LEDGER_URL]
+python -m tests.web.scale
+python -m tests.support.postgres python -m tests.web.scale postgres
 """
 
 import statistics
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.bench import Bench
 from cardsync.accounts.identity import verify_identity
 from cardsync.card_tables.keeper import Keeper
 from cardsync.ledger import tables
@@ -28,6 +30,7 @@ from tests.support.world import World
 from tests.web.visit import ROOT, Visit
 
 LISTINGS, ORDERS, NIGHTS, CHANGED_A_NIGHT, OF_EACH = 1_000_000, 100_000, 90, 20_000, 10_000
+MOST_SECONDS = 0.5
 LAST_SKU = f"SKU-{LISTINGS - 1:07}"
 RUN = "/accounts/shop/run?workflow=sync_listings&run_id=night-0"
 VIEWS = {
@@ -175,37 +178,56 @@ def add_holds(world, now, sales):
 
 
 def seconds(visit, address):
-    """The time that passed, and the CPU time of all this process's threads. Postgres's own is not in that."""
     started = time.perf_counter(), time.process_time()
     visit.client.get(ROOT + address).raise_for_status()
+    return since(started)
+
+
+def since(started):
+    """The time that passed, and the CPU time of all this process's threads. Postgres's own is not in that."""
     return time.perf_counter() - started[0], time.process_time() - started[1]
 
 
-def main():
+def show(name, passed, cpu):
+    print(f"{name:40} {passed:.2f} s, {cpu:.2f} s of CPU", flush=True)
+
+
+def database(kind, folder):
+    return Bench(Path(folder), repeat=1, scale=1).database({"sqlite": "SQLite", "postgres": "Postgres"}[kind])
+
+
+def main(kind="sqlite"):
     clock = FakeClock()
-    with tempfile.TemporaryDirectory() as folder, Sandbox() as box:
-        url = sys.argv[1] if sys.argv[1:] else f"sqlite:///{folder}/ledger.db"
-        with World(box, clock, url, Path(folder)) as world:
-            add_listings(world, clock.now())
-            add_orders(world, clock.now())
-            shop = world.account("shop", "snapcaster")
-            with shop.job() as job:
-                verify_identity(job)
-                describe_order_lines(job)
-                started = time.process_time()
-                Keeper(timedelta(0)).update(job)
-                print(f"{'Filling the tables of cards':40} {time.process_time() - started:.0f} s of CPU")
-            if not world.ledger.is_sqlite:
-                # Postgres does this by itself within a minute, and plans its queries differently afterwards.
-                with world.ledger.write("shop") as db:
-                    db.exec_driver_sql("ANALYZE")
-            visit = Visit(world).of(shop)
-            for name, address in VIEWS.items():
-                passed, cpu = map(statistics.median, zip(*(seconds(visit, address) for _ in range(5)), strict=True))
-                print(f"{name:40} {passed:.2f} s, {cpu:.2f} s of CPU")
-            passed, cpu = seconds(visit, "/accounts/shop/plan.csv?plan=night-0")
-            print(f"{'Download of that plan':40} {passed:.2f} s, {cpu:.2f} s of CPU")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        database(kind, folder) as url,
+        Sandbox() as box,
+        World(box, clock, url, Path(folder)) as world,
+    ):
+        add_listings(world, clock.now())
+        add_orders(world, clock.now())
+        shop = world.account("shop", "snapcaster")
+        with shop.job() as job:
+            verify_identity(job)
+            describe_order_lines(job)
+            started = time.perf_counter(), time.process_time()
+            Keeper(timedelta(0)).update(job)
+            show("Filling the tables of cards", *since(started))
+        if not world.ledger.is_sqlite:
+            # Postgres does this by itself within a minute, and plans its queries differently afterwards.
+            with world.ledger.write("shop") as db:
+                db.exec_driver_sql("ANALYZE")
+        visit = Visit(world).of(shop)
+        slow = []
+        for name, address in VIEWS.items():
+            passed, cpu = map(statistics.median, zip(*(seconds(visit, address) for _ in range(5)), strict=True))
+            show(name, passed, cpu)
+            if passed >= MOST_SECONDS:
+                slow.append(name)
+        show("Download of that plan", *seconds(visit, "/accounts/shop/plan.csv?plan=night-0"))
+    if slow:
+        sys.exit(f"These took {MOST_SECONDS} s or more: {'; '.join(slow)}.")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

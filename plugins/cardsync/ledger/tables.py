@@ -335,6 +335,12 @@ orders = _table(
     ),
 )
 
+NAME_NEEDS_FOLDING = {
+    "sqlite": sa.text("(length(CAST(name AS BLOB)) > length(name) OR instr(name, char(39)) > 0)"),
+    "postgresql": sa.text("(octet_length(name) > length(name) OR strpos(name, chr(39)) > 0)"),
+}
+"""A card's name has a character outside ASCII, or an apostrophe. A query uses the index only if it says just this."""
+
 order_lines = _table(
     "order_lines",
     *_keys("account", "order_id"),
@@ -343,6 +349,13 @@ order_lines = _table(
     *_required(Count, "quantity", "price_cents"),
     *_optional(Text, "game", "name", "set_name", "number", "condition", "finish", "language"),
     *_units("to_ship", "shipped", "returned", "gone", "in_doubt"),
+    sa.Index(
+        "cardsync_order_lines_to_fold",
+        "account",
+        "name",
+        sqlite_where=NAME_NEEDS_FOLDING["sqlite"],
+        postgresql_where=NAME_NEEDS_FOLDING["postgresql"],
+    ),
     sqlite_with_rowid=False,
 )
 

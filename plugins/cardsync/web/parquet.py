@@ -37,10 +37,13 @@ class ParquetReader:
     def containing(self, text: str, columns: Sequence[str]) -> Flags:
         """The rows with this text in any of the columns, whatever its case."""
 
-        def has_it(batch: pa.RecordBatch) -> Any:
-            return reduce(pc.or_kleene, (pc.match_substring(cells, text, ignore_case=True) for cells in batch.columns))
+        def has_it(cells: pa.Array) -> Any:
+            # Arrow ignores case by way of a regular expression, which takes twice as long.
+            if text.isascii():
+                return pc.match_substring(pc.ascii_lower(cells), text.lower())
+            return pc.match_substring(cells, text, ignore_case=True)
 
-        return self.flags(columns, has_it)
+        return self.flags(columns, lambda batch: reduce(pc.or_kleene, map(has_it, batch.columns)))
 
     def at(self, places: Places, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """The rows at these rising places, each with its `place`."""

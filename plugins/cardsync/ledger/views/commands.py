@@ -17,7 +17,6 @@ from cardsync.ledger.views.view import View
 # These may hold a buyer's address, so the page is never given them.
 _PRIVATE = ("body", "request")
 _without_private_parts = partial(Command, body=None, request=None)
-TRACKING_NUMBER = commands.c.body["tracking_number"].as_string()
 _RECENT_SHIPMENTS = 500
 _URGENCY = sa.case({State.UNKNOWN.value: 0, State.FAILED.value: 1}, value=commands.c.state, else_=2)
 
@@ -51,7 +50,7 @@ class CommandView(View):
         """`text` is part of an id, order, tracking number or key, or a whole correlation id. No `state` means all."""
         query = self._commands().filter_by(state=state) if state else self._commands()
         if text := text.strip():
-            named = self._containing(text, *commands.c["command_id", "order_id", "key"], TRACKING_NUMBER)
+            named = self._containing(text, *commands.c["command_id", "order_id", "key"]) | self._tracked_as(text)
             named |= self._labelled(text, commands.c.order_id)
             query = query.where(named | self._attempted(correlation_id=text))
         return self._page(_without_private_parts, query, number)

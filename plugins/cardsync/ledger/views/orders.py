@@ -1,5 +1,6 @@
 """Orders: their lists, their cards, their takings and the findings about them."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,15 +9,14 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from cardsync.ledger.statements import one_of
+from cardsync.ledger.statements import one_of, one_of_parameter
 from cardsync.ledger.stores.commands import OPEN as UNSETTLED
 from cardsync.ledger.stores.commands import TO_SHOPIFY, State
 from cardsync.ledger.stores.findings import NEEDS_A_PERSON, OPEN, Kind
 from cardsync.ledger.stores.orders import WITH_LINES, Card
-from cardsync.ledger.tables import commands, findings, order_lines, orders
-from cardsync.ledger.views.commands import TRACKING_NUMBER
+from cardsync.ledger.tables import NAME_NEEDS_FOLDING, commands, findings, order_lines, orders
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
-from cardsync.ledger.views.view import View
+from cardsync.ledger.views.view import TRACKING_NUMBER, View
 from cardsync.order import UNLISTED, LineState
 
 TO_SHIP = "paid"
@@ -24,7 +24,15 @@ TO_SHIP = "paid"
 FindingState = Literal["open", "dismissed", "closed"]
 
 _FARTHEST_ROW = 10**9
+# An id in a URL, or in a longer id, is part of that word.
+_WORD = re.compile(r"[\w/=-]+")
 _STATES = {"open": NEEDS_A_PERSON, "dismissed": OPEN & ~NEEDS_A_PERSON, "closed": ~OPEN}
+# Built once, since a view asks for each of its rows.
+_LABELS = sa.select(*orders.c["order_id", "label"]).where(
+    one_of_parameter(orders.c.account, "accounts"),
+    one_of_parameter(orders.c.order_id, "order_ids"),
+    orders.c.label.is_not(None),
+)
 
 
 class OrderKey(NamedTuple):
@@ -119,10 +127,8 @@ class SalesView(View):
 
     def names_to_fold(self) -> list[str]:
         """The names of sold cards that have an apostrophe, or any character outside ASCII."""
-        name = order_lines.c.name
-        size = sa.func.length(sa.cast(name, sa.LargeBinary)) if self.ledger.is_sqlite else sa.func.octet_length(name)
-        query = sa.select(name).distinct().where(order_lines.c.account.in_(self.accounts))
-        return self._values(query.where((size > sa.func.length(name)) | name.like("%'%")))
+        query = sa.select(order_lines.c.name).distinct().where(order_lines.c.account.in_(self.accounts))
+        return self._values(query.where(NAME_NEEDS_FOLDING[self.ledger.engine.dialect.name]))
 
     def lines(self, keys: Collection[OrderKey]) -> list[OrderLine]:
         columns = ("account", "order_id", "sku", "quantity", "price_cents", *Card._fields, *LineState._fields)
@@ -172,11 +178,11 @@ class SalesView(View):
         lines = sa.select(*order_lines.c["account", "order_id"]).where(order_lines.c.account.in_(self.accounts))
         named = sa.select(*orders.primary_key).where(orders.c.account.in_(self.accounts))
         named = named.where(self._containing(search.text, *orders.c["order_id", "label", "reference"]))
-        found = [lines.where(is_the_card), named]
+        found = [lines.where(is_the_card).distinct(), named]
         # A tracking number has digits, so the search for a card's name needn't read every shipment.
         if any(character.isdigit() for character in search.text):
             shipments = sa.select(*commands.c["account", "order_id"]).filter_by(effect="shipped")
-            is_tracked = self._containing(search.text, TRACKING_NUMBER)
+            is_tracked = self._tracked_as(search.text)
             found.append(shipments.where(commands.c.account.in_(self.accounts), is_tracked))
         # With an OR in its place, Postgres would go through the matching lines again for each order.
         return sa.union_all(*found)
@@ -230,8 +236,12 @@ class OrderView(View):
 
     def label(self, order_id: str) -> str:
         """What a person calls the order: its label or, without one, its id."""
-        labels = self._values(self._select(orders, "label").filter_by(order_id=order_id))
-        return next(filter(None, labels), order_id)
+        return self._labels([order_id], [self.account]).get(order_id, order_id)
+
+    def with_labels(self, texts: Sequence[str], others: Collection[str] = ()) -> list[str]:
+        """Messages as a person should read them, where each order of this account or the others goes by its label."""
+        labels = self._labels({word for text in texts for word in _WORD.findall(text)}, [self.account, *others])
+        return [_WORD.sub(lambda word: labels.get(word[0], word[0]), text) for text in texts]
 
     def known(self, order_ids: Collection[str]) -> set[str]:
         """Those of these ids that are stored orders."""
@@ -243,6 +253,12 @@ class OrderView(View):
         is_found = self._containing(text, *findings.c["subject", "sku"]) | self._labelled(text, findings.c.subject)
         query = query.where(_STATES[state], is_found)
         return query.filter_by(kind=kind) if kind else query
+
+    def _labels(self, order_ids: Collection[str], accounts: Sequence[str]) -> dict[str, str]:
+        if not order_ids:
+            return {}
+        with self.ledger.read() as db:
+            return dict(db.execute(_LABELS, {"accounts": accounts, "order_ids": list(order_ids)}).all())
 
 
 def _by_age(query: sa.Select[Any], status: str) -> sa.Select[Any]:

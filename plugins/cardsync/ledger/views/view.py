@@ -8,10 +8,11 @@ import sqlalchemy as sa
 
 from cardsync.ledger.columns import Text
 from cardsync.ledger.stores.store import Store
-from cardsync.ledger.tables import orders
+from cardsync.ledger.tables import commands, orders
 from cardsync.ledger.views.paging import PAGE_SIZE, ResultPage
 
 T = TypeVar("T")
+TRACKING_NUMBER = commands.c.body["tracking_number"].as_string()
 
 
 class View(Store):
@@ -35,6 +36,14 @@ class View(Store):
         if not text.strip():
             return sa.true()
         return order_id.in_(self._select(orders, "order_id").where(self._containing(text, orders.c.label)))
+
+    def _tracked_as(self, text: str) -> sa.ColumnElement[bool]:
+        """Whether a command's tracking number has this text."""
+        has_it = self._containing(text, TRACKING_NUMBER)
+        if not (text.isascii() and text.isalnum()):
+            return has_it
+        # JSON has such a text just as it is, and looking for it there first saves parsing nearly every body.
+        return self._containing(text, sa.cast(commands.c.body, sa.Text)) & has_it
 
     def _containing(self, text: str, *columns: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
         """Whether any of the columns has this text, whatever its case. Every row matches an empty search."""

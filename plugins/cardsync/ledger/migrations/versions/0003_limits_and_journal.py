@@ -29,6 +29,7 @@ def upgrade() -> None:
     _add_limits()
     _add_import_files()
     _add_labels_to_orders()
+    _index_names_to_fold()
     _add_card_tables()
     _add_ends_of_trials()
     _take_refunds_off_net_amounts()
@@ -210,6 +211,16 @@ def _add_import_files() -> None:
 
 def _add_ends_of_trials() -> None:
     _add("accounts", ended_trial=sa.BigInteger(), trial_ended_at=TIME)
+
+
+def _index_names_to_fold() -> None:
+    op.create_index(
+        "cardsync_order_lines_to_fold",
+        "cardsync_order_lines",
+        ["account", "name"],
+        sqlite_where=sa.text("(length(CAST(name AS BLOB)) > length(name) OR instr(name, char(39)) > 0)"),
+        postgresql_where=sa.text("(octet_length(name) > length(name) OR strpos(name, chr(39)) > 0)"),
+    )
 
 
 def _add_card_tables() -> None:
