@@ -18,6 +18,8 @@ from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.money import to_cents
 
+DISMISSED_A_FINDING = "dismissed a finding"
+
 
 @dataclass(frozen=True)
 class Decider:
@@ -73,7 +75,7 @@ class Decider:
             self.stores.commands.save(command, reissued)
 
     def dismiss_finding(self, kind: str, subject: str, sku: str) -> None:
-        with self._deciding("dismissed a finding", f"{kind} {subject} {sku}".strip()):
+        with self._deciding(DISMISSED_A_FINDING, f"{kind} {subject} {sku}".strip()):
             if not self.stores.findings.dismiss(kind, subject, sku, self.clock.now()):
                 raise CardsyncError("That finding is no longer open.")
             # Dismissing a price drop approves it. Its subject is the price.

@@ -3,7 +3,7 @@ from contextlib import nullcontext
 import pytest
 
 from cardsync.errors import CardsyncError
-from tests.web.trouble import failed_refund, unknown_refund
+from tests.web.trouble import failed_refund, price_drop, unknown_refund
 from tests.web.visit import visitor
 
 pytestmark = pytest.mark.both_databases
@@ -30,7 +30,15 @@ def test_an_unknown_command_is_settled_and_the_ledger_records_by_whom(visit, sho
     assert visit.submit(view, "Settle").status == 400
     assert "Settled by on-call" in visit.submit(view, "Settle", decision=decision).text
     assert shop.states == {"rma/1 & more": state}
-    assert [(row[1], row[3]) for row in visit.get("/accounts/shop/decisions").rows] == [("on-call", "rma/1 & more")]
+    decisions = visit.get("/accounts/shop/decisions")
+    assert [(row[1], row[3]) for row in decisions.rows] == [("on-call", "rma/1 & more order o-1")]
+    assert "Settled by on-call" in visit.follow(decisions, "rma/1 & more").text
+
+
+def test_an_approval_is_not_shown_as_a_dismissal(visit, shop):
+    price_drop(shop)
+    visit.submit(visit.of(shop).get("/inventories/shop/findings"), "Approve")
+    assert [list(row[2:]) for row in visit.get("/accounts/shop/decisions").rows] == [["approved a price", "A at 9.00"]]
 
 
 def test_a_reissue_starts_one_run_and_sends_nothing_itself(visit, shop):

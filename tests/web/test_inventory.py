@@ -150,3 +150,9 @@ def test_a_visitor_of_one_account_sees_the_inventory_without_the_other(visit, sh
     _, fields = whole.form("Mark as imported")
     headers = {"Sec-Fetch-Site": "same-origin"}
     assert visit.client.post(f"{today.reply.url}/till-files/imported", data=fields, headers=headers).status_code == 403
+
+
+def test_a_rejected_write_is_one_line_of_the_days_work(visit, shop):
+    shop.vendor.reject["C"] = ("UNKNOWN_CARD", "No such card.")
+    synced(shop, {"A": 1, "B": 1, "C": 1})
+    assert visit.of(shop).get("/inventories/shop").concerns == ["1 listing was refused by a marketplace"]

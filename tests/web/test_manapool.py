@@ -2,6 +2,8 @@
 
 import pytest
 
+from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.findings import Finding, Kind
 from tests.web.visit import synced
 
 pytestmark = pytest.mark.both_databases
@@ -52,6 +54,28 @@ def test_an_order_goes_by_its_label_and_is_found_by_that(visit, pool, order):
         view = visit.get(address)
         assert view.link(label).endswith(order), address
         assert order_id not in view.text, address
+
+
+def test_an_oversell_names_both_orders_by_their_labels_in_its_alert_and_its_finding(visit, world, pool, order):
+    pool.clock.advance(minutes=10)
+    pool.vendor.sell({"101": 1}, force=True)
+    pool.reconcile()
+    [alert] = world.alerts()
+    findings = visit.get("/inventories/pool/findings").text
+    for order_id, sold in pool.vendor.orders.items():
+        assert f"order {sold['label']} (pool)" in alert.body
+        assert order_id not in alert.body
+        assert order_id not in findings
+
+
+def test_the_digest_and_a_findings_detail_name_an_order_by_its_label(visit, world, pool, order):
+    [(order_id, sold)] = pool.vendor.orders.items()
+    finding = Finding(Kind.MAYBE_OVERSOLD, order_id, f"The order {order_id} (pool) has shipped 2.", "A")
+    Stores(world.ledger, "pool").findings.open([finding], pool.clock.now())
+    pool.clock.advance(hours=9)
+    [digest] = world.alerts()
+    assert f"{sold['label']} A: The order {sold['label']} (pool) has shipped 2." in digest.body
+    assert f"The order {sold['label']} (pool) has shipped 2." in visit.get("/inventories/pool/findings").text
 
 
 def test_a_cards_listing_has_the_marketplaces_currency(visit, pool):

@@ -102,7 +102,8 @@ def _findings(standing: Standing) -> Iterator[Waiting]:
     for kind in findings.count_waiting():
         if kind not in TOLD_AT_ONCE:
             lines = [f"{f'{each.subject} {each.sku}'.strip()}: {each.detail}" for each in findings.waiting(Kind(kind))]
-            yield Waiting(standing.name, f"{kind} findings", lines, view_of(standing.name, "findings", kind=kind))
+            view = view_of(standing.name, "findings", kind=kind)
+            yield Waiting(standing.name, f"{kind} findings", standing.with_labels(lines), view)
 
 
 def _unreadable_rows(standing: Standing) -> Iterator[Waiting]:

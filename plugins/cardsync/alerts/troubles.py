@@ -1,8 +1,8 @@
 """What is wrong with an account and can't wait for the digest, because it may lose money by the minute."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from cardsync.ledger.stores.commands import State
 from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.runs import RunStatus
 from cardsync.ledger.stores.stock import Adjustment, Hold
+from cardsync.ledger.views.orders import OrderView
 from cardsync.settings.account import Account
 from cardsync.settings.config import Config
 from cardsync.stock import write_backs
@@ -97,7 +98,12 @@ class Standing:
         if self.account:
             found += self._findings(self.account)
             found += self._no_good_run(self.account)
-        return found
+        texts = self.with_labels([each.text for each in found])
+        return [replace(each, text=text) for each, text in zip(found, texts, strict=True)]
+
+    def with_labels(self, texts: Sequence[str]) -> list[str]:
+        """The texts, with each order under the name that a person can look for at its marketplace."""
+        return OrderView(self._ledger, self.name).with_labels(texts, self.inventory.accounts)
 
     def ending_of(self, key: str) -> Recovery | bool:
         """Whether what was told under this key is over. If that is worth a message, what works again.

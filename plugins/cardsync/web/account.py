@@ -102,6 +102,10 @@ class AccountView:
         """Whether its sales go to Shopify as commands, in place of till files."""
         return any(each.writes_back for each in self.config.inventories if self.name in each.accounts)
 
+    def with_labels(self, message: str) -> str:
+        """The message, with each of the account's orders under its label."""
+        return self.views.orders.with_labels([message])[0]
+
     @cached_property
     def newest_snapshot(self) -> Snapshot | None:
         """The stock: the newest snapshot that was accepted, and so never one that the guard stopped."""
@@ -155,7 +159,7 @@ class AccountView:
         except TemporaryError:
             raise
         except CardsyncError as refusal:
-            raise HTTPException(409, f"Nothing was changed. {refusal}") from None
+            raise HTTPException(409, self.with_labels(f"Nothing was changed. {refusal}")) from None
 
     @contextmanager
     def deciding_stock(self, workflow: str) -> Iterator[StockDecider]:

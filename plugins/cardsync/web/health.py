@@ -1,6 +1,5 @@
 """How an account stands, and what needs a person, the most urgent first."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,11 +21,8 @@ from cardsync.web.account import PREVIEW, AccountView
 from cardsync.web.finding_words import words_for
 from cardsync.web.inventory import InventoryView, inventory_of
 from cardsync.web.site import ScheduledRun
-from cardsync.web.wording import counted
+from cardsync.web.wording import counted, without_the_request
 from cardsync.web.writes import Writes
-
-# What a vendor's support would ask for. It is on the run's own view.
-_REQUEST = re.compile(r" \([A-Z]+ /[^()]*X-Correlation-ID [^()]*\)")
 
 _WORK = {
     "sync_listings": "Updating the listings",
@@ -258,7 +254,7 @@ def _reason(account: AccountView, run: Run) -> str:
     """Why a run failed. For one that the guard stopped, this is shorter than the run's message."""
     stopped = [plan for plan in account.views.runs.plans_of(run.run_id) if plan.state == PlanState.BLOCKED]
     if run.state != RunStatus.BLOCKED or not stopped:
-        return _REQUEST.sub("", run.message)
+        return account.with_labels(without_the_request(run.message))
     return f"{stopped[-1].reason} {_sent_instead(account.stores.listings.sent_for(stopped[-1]))}"
 
 
@@ -291,7 +287,7 @@ def _of_listings(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
     if plan is None:
         return
     run = {"workflow": account.workflow_of(plan), "run_id": plan.run_id}
-    for plan_id, count in account.views.runs.count_refused(plan.origin_id).items():
+    for plan_id, count in account.views.runs.count_left_over(plan.origin_id).items():
         title = f"{counted(count, 'write')} not applied by the marketplace"
         query = run | {"plan": plan_id, "show": "unapplied"}
         yield Concern(Urgency.warn, title, "The next run tries again.", "run", query)

@@ -18,6 +18,7 @@ from cardsync.tabular.spreadsheet import safe_csv
 from cardsync.web import wording
 from cardsync.web.account import PREVIEW, AccountView
 from cardsync.web.answering import asked_at
+from cardsync.web.decision_words import decisions_in_words
 from cardsync.web.finding_words import words_for
 from cardsync.web.going_live import is_going_live
 from cardsync.web.held import question_seen
@@ -51,6 +52,8 @@ _TEMPLATES.filters.update(
     money=wording.money,
     counted=wording.counted,
     ago=wording.ago,
+    with_labels=lambda text, account: account.with_labels(text),
+    without_the_request=wording.without_the_request,
     split_at_orders=wording.split_at_orders,
     local=datetime.astimezone,
     instant=datetime.fromisoformat,
@@ -61,6 +64,7 @@ _TEMPLATES.filters.update(
 _TEMPLATES.globals.update(CARD=CARD, NOT_KEPT=_NOT_KEPT, PREVIEW=PREVIEW)
 _TEMPLATES.globals.update(INVENTORY_TABS=INVENTORY_TABS, inventory_of=inventory_of, words_for=words_for)
 _TEMPLATES.globals.update(question_seen=question_seen, is_going_live=is_going_live)
+_TEMPLATES.globals.update(decisions_in_words=decisions_in_words)
 
 
 def address(request: Request, account: AccountView, view: str = "", /, **query: object) -> str:

@@ -4,6 +4,7 @@ import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+_REQUEST = re.compile(r" \([A-Z]+ /[^()]*X-Correlation-ID [^()]*\)")
 _NAMED_ORDER = re.compile(r"(\S+) \(([^\s()]+)\)")
 
 
@@ -20,6 +21,11 @@ def ago(moment: datetime, now: datetime) -> str:
         if (count := (now - moment) // timedelta(**{f"{unit}s": 1})) >= least:
             return f"{counted(count, unit)} ago"
     return "just now"
+
+
+def without_the_request(message: str) -> str:
+    """A vendor's support would ask for the request, so the run's or the command's own view has it."""
+    return _REQUEST.sub("", message)
 
 
 def split_at_orders(text: str) -> list[tuple[str, str, str]]:

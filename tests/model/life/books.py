@@ -51,6 +51,8 @@ class Card:
 class Order:
     account: str
     id: str
+    label: str
+    """What the marketplace shows its sellers."""
     placed_at: float
     changed_at: float
     units: Counter
@@ -112,8 +114,8 @@ class Books:
         card.skus.append(sku)
         self.by_sku[sku] = card
 
-    def add_order(self, account, order_id, units, now):
-        order = Order(account, order_id, now, now, Counter(), Counter())
+    def add_order(self, account, order_id, label, units, now):
+        order = Order(account, order_id, label, now, now, Counter(), Counter())
         self.orders[account, order_id] = order
         self.set_units(order, units, now)
         return order

@@ -37,7 +37,8 @@ class Trade:
     def sell(self, account, units):
         life = self._life
         order_id = life.markets[account].sell(units)
-        order = self._books.add_order(account, order_id, units, life.timeline.seconds)
+        label = life.markets[account].vendor.orders[order_id].get("label", order_id)
+        order = self._books.add_order(account, order_id, label, units, life.timeline.seconds)
         if account == "manapool" and life.shop.has_webhook:
             life.timeline.spawn(lambda: life.cardsync.hear_webhook(account, order_id), after=0.5)
         for card, count in units.items():
@@ -113,7 +114,7 @@ class Trade:
         cards = list(order.units)
         # Mana Pool shows only a refund. And only a person knows whether a till stops at zero.
         alerts = [alert for alert in life.scheduler.alerts if alert.topic == "oversold"]
-        was_reported = any(alert.account == order.account and f"{order.id}," in alert.body for alert in alerts)
+        was_reported = any(alert.account == order.account and f"{order.label}," in alert.body for alert in alerts)
         was_oversold = not life.till.is_live and (was_reported or any(card.free < 0 for card in cards))
         order.awaits_answer = order.account == "manapool" or was_oversold
         order.state = "cancelled"

@@ -66,7 +66,7 @@ def test_its_sale_raises_an_alert_whose_remedy_takes_the_card_off_everywhere(poo
     order_id = pool.vendor.sell({"555": 1})
     pool.reconcile()
     [alert] = [alert for alert in pool.world.alerts() if "matches no row" in alert.subject]
-    assert f"Order {order_id}" in alert.body
+    assert f"Order {pool.vendor.orders[order_id]['label']}:" in alert.body
     assert "DFT-152-EN-NF-NM (TCGplayer SKU 555)" in alert.body
 
     pool.details["X"] = {"tcgplayer_sku": 555}

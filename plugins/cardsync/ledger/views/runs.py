@@ -99,10 +99,14 @@ class RunView(View):
     def count_unapplied(self, plan_id: str) -> int:
         return self._count(self._select(unapplied).filter_by(plan_id=plan_id))
 
-    def count_refused(self, origin_id: str) -> dict[str, int]:
-        """For each plan of a run, its unapplied writes but the postponed ones, which the run's correction sends."""
+    def count_left_over(self, origin_id: str) -> dict[str, int]:
+        """For each plan of a run, the unapplied writes that nothing else tells of or deals with.
+
+        A rejected one has a finding, and the run's correction sends a postponed one.
+        """
         of_the_run = unapplied.c.plan_id.in_(self._select(plans, "plan_id").filter_by(origin_id=origin_id))
-        return self._tally(unapplied.c.plan_id, of_the_run, unapplied.c.status != WriteStatus.POSTPONED)
+        is_left = unapplied.c.status.not_in([WriteStatus.REJECTED, WriteStatus.POSTPONED])
+        return self._tally(unapplied.c.plan_id, of_the_run, is_left)
 
     def _runs(self) -> sa.Select[Any]:
         return self._select(runs, *Run.__dataclass_fields__)

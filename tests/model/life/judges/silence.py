@@ -120,4 +120,4 @@ class Silence(Judge):
 
 
 def _names(alert, order):
-    return alert.account == order.account and f"{order.id}," in alert.body
+    return alert.account == order.account and f"{order.label}," in alert.body
