@@ -12,7 +12,7 @@ import pytest
 
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.shopify import queries
-from cardsync.shopify.client import ShopifyClient
+from cardsync.shopify.client import LevelSearch, ShopifyClient
 from cardsync.transport.http import Endpoint, HttpClient
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ADJUST, add_seller
@@ -25,7 +25,8 @@ LOCATIONS = ["gid://shopify/Location/1", "gid://shopify/Location/2"]
 ONLINE_STORE = "gid://shopify/Publication/2"
 DOCUMENTS = {
     **{name: text for name, text in vars(queries).items() if name.isupper() and name[0] != "_" and "{" in text},
-    "changed_levels": queries.changed_levels(2),
+    "changed_levels": queries.changed_levels(1),
+    "changed_levels_at_two_locations": queries.changed_levels(2),
     "all_variants": queries.all_variants(LOCATIONS, ONLINE_STORE),
     "some_variants": queries.some_variants(LOCATIONS, ONLINE_STORE),
 }
@@ -91,6 +92,8 @@ def test_every_request_and_reply_of_a_shops_life_fits_the_schema(schema, world, 
         shop.reconcile()
     with closing(ShopifyClient(Endpoint(shopify.url, shopify.api_key), shop.clock)) as client:
         assert list(client.changed_levels(client.locations[0], shop.clock.now().replace(year=2000)))
+        searches = [LevelSearch(each, shop.clock.now().replace(year=2000)) for each in client.locations[:2]]
+        assert client.pages_of_levels(searches, 8)[0].rows
         for search in queries.CHANGED_VARIANTS, queries.CHANGED_PRODUCTS, queries.DELETIONS:
             assert client.page_of_records(search, shop.clock.now().replace(year=2000), 50, None).rows
 
