@@ -63,6 +63,9 @@ def test_the_page_leads_from_the_check_to_every_listing_with_no_edit(visit, new)
     assert "no write has been tried" not in view.text
     assert next_step(view) == "Everything"
     assert visit.get("/").concerns == ["Finish going live"]
+    new.clock.advance(minutes=1)
+    synced(new, cards(5), full_resync=True)
+    assert "2 added" in visit.get(STEPS).text
 
     waiting = visit.submit(view, "Sync everything")
     assert next_step(waiting) == "Everything"

@@ -94,11 +94,27 @@ class GoingLive:
         # After listings came back different, the next night has nothing to send, and is good all the same.
         return all(run is not None and run.state == RunStatus.GOOD for run in (self.sync, self.read_back))
 
+    @cached_property
+    def last_write(self) -> Run | None:
+        """The last sync that had anything to write."""
+        runs, baseline = self.account.views.runs, self.account.stores.listings.baseline()
+        pushes = runs.pushes_since(baseline.first_sync_at) if baseline else []
+        writing = [push.plan_id for push in pushes if push.added or push.changed or push.removed]
+        plan = runs.plan(writing[-1]) if writing else None
+        return runs.find(SYNC, plan.run_id) if plan else None
+
     @property
-    def has_written(self) -> bool:
-        baseline = self.account.stores.listings.baseline()
-        pushes = self.account.views.runs.pushes_since(baseline.first_sync_at) if baseline else []
-        return any(push.added or push.changed or push.removed for push in pushes)
+    def trial_run(self) -> Run | None:
+        """The run that says most about the trial.
+
+        Unpausing the sync starts its last missed night too, so one of two runs has nothing left to write.
+        """
+        for run in (self.sync, self.read_back):
+            if run and run.has_failed:
+                return run
+        if self.last_write and not self.last_write.has_failed:
+            return self.last_write
+        return self.sync
 
     @property
     def may_sync_everything(self) -> bool:

@@ -23,18 +23,23 @@ def start_airflow(
 ) -> Rest:
     """The DAGs start paused."""
     migrate(home, processes)
-    url = start_components(home, processes, port, triggerer=triggerer)
+    url = listen_at(home, port)
+    start(home, processes, "api-server", "dag-processor", "scheduler")
+    if triggerer:
+        start(home, processes, "triggerer")
     return await_airflow(processes, url, home.passwords["admin"], connections)
 
 
-def start_components(home: Home, processes: Processes, port: int, *, triggerer: bool) -> str:
-    """Return Airflow's address. cardsync's own DAGs need no triggerer."""
+def listen_at(home: Home, port: int) -> str:
+    """Return Airflow's address."""
     url = f"http://{LOOPBACK}:{port}"
     home.configure({"api.port": str(port), "api.base_url": url, "core.execution_api_server_url": f"{url}/execution/"})
-    for component, options in _OPTIONS.items():
-        if triggerer or component != "triggerer":
-            processes.start(component, *home.command(component, *options), environment=home.environment)
     return url
+
+
+def start(home: Home, processes: Processes, *components: str) -> None:
+    for component in components:
+        processes.start(component, *home.command(component, *_OPTIONS[component]), environment=home.environment)
 
 
 def await_airflow(processes: Processes, url: str, password: str, connections: Mapping[str, Connection]) -> Rest:
