@@ -112,7 +112,7 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         if "playset" in cells:
             size = np.where(cells.where("playset", vocabulary.is_yes), _PLAYSET, 1)
             cents, units = (cents + size // 2) // size, units * size
-        market_prices = read_market_prices(cells, layout, table.header, notation, size)
+        market_prices = pool.submit(read_market_prices, cells, layout, table.header, notation, size)
         if layout.builds_ids:
             skus = _built_ids(cells, described.result(), layout, source)
         else:
@@ -143,7 +143,7 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
     marks = {"product_id": cells["product_id"]} if layout.builds_ids and "product_id" in cells else {}
     rows = replace(rows, faults=faults + disagreements(rows, marks))
     currency = _currency(cells, prices, layout, in_stock if has_quantities else cells.on_sale) or source.currency
-    rows = replace(rows, market_prices=in_currency(market_prices, currency))
+    rows = replace(rows, market_prices=in_currency(market_prices.result(), currency))
     if body.ragged:
         ragged = ragged_rows(body.ragged, layout.places.get("sku"), len(table.header), skus, has_quantities)
         rows = stacked([rows, ragged]).grouped()

@@ -10,14 +10,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
-from bs4.dammit import UnicodeDammit
 
 from cardsync.errors import CardsyncError
 from cardsync.tabular import limits
 from cardsync.tabular.delimited import delimited_table, find_header
 from cardsync.tabular.lines import count_line_ends
 from cardsync.tabular.table import Table
+from cardsync.tabular.text import TEXT
 from cardsync.tabular.typed import json_table, parquet_table
 from cardsync.tabular.workbook import workbook_table
 
@@ -93,14 +94,24 @@ def _measure(blocks: Iterator[bytes], on_disk: int, is_json: bool) -> int:
 def _utf8(data: bytes) -> bytes:
     if data in (b"", BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE):
         raise CardsyncError("it is empty")
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    if decoded.original_encoding == "utf-8":
-        # `markup` is the bytes without their byte-order mark.
-        return decoded.markup
+    if _is_utf8(data):
+        return data.removeprefix(BOM_UTF8)
     if not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and _UTF8_TEXT.search(data):
         stray = len(data.decode(errors="replace").partition("\ufffd")[0].encode())
         raise CardsyncError(
             f"line {count_line_ends(data[:stray]) + 1} has a character that is not UTF-8, as other text in the file "
             "is, so names would be garbled; type that character again, or export the file again"
         )
-    return (decoded.unicode_markup or "").encode()
+    from bs4.dammit import UnicodeDammit
+
+    return (UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or "").encode()
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Arrow checks the bytes where they are, while Python would decode them into a copy."""
+    as_one_cell = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
+    try:
+        pa.Array.from_buffers(TEXT, 1, as_one_cell).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
