@@ -29,8 +29,7 @@ def mark_imported(stores: Stores, file: TillFile, moment: datetime) -> None:
 def close_till_file(stores: Stores, file: TillFile, moment: datetime) -> None:
     """The file no longer waits for an import."""
     stores.till_files.mark_imported(file.path, moment)
-    overdue = stores.findings.current(Kind.NOT_IMPORTED)
-    stores.findings.close([finding for finding in overdue if finding.subject == file.name], moment)
+    stores.findings.close([Finding(Kind.NOT_IMPORTED, file.name, "")], moment)
 
 
 def to_book_by_hand(holds: Collection[Hold]) -> list[Finding]:
