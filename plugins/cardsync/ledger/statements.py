@@ -28,6 +28,16 @@ def one_of_parameter(column: sa.ColumnElement[str], name: str) -> sa.ColumnEleme
     return _OneOf(column, sa.bindparam(name, type_=Texts)).as_comparison(1, 2)
 
 
+def columns_of(db: sa.Connection, query: sa.Select[Any]) -> list[list[Any]]:
+    """A query's texts and whole numbers, as a list for each column. The rows come in no particular order.
+
+    The database packs each column as JSON, which is several times quicker than fetching its rows one by one.
+    """
+    packed = sa.func.json_group_array if db.dialect.name == "sqlite" else sa.func.json_agg
+    row = db.execute(sa.select(*(sa.cast(packed(column), sa.Text) for column in query.subquery().c))).one()
+    return [msgspec.json.decode(column or "[]") for column in row]
+
+
 def upsert(db: sa.Connection, table: sa.Table, *rows: Mapping[str, Any]) -> None:
     """Insert rows, or update the given columns of those that exist."""
     if rows:

@@ -29,6 +29,11 @@ def _units(*names: str) -> list[sa.Column[Any]]:
     return [sa.Column(name, Count, default=0) for name in names]
 
 
+def _only_where(condition: str) -> dict[str, Any]:
+    """The options of an index that has only these rows."""
+    return {"sqlite_where": sa.text(condition), "postgresql_where": sa.text(condition)}
+
+
 # Accounts and their workers
 
 accounts = _table(
@@ -148,8 +153,8 @@ holds = _table(
     *_units("edited_off"),
     sa.Index("cardsync_holds_open", "account", "released_at", "waiting_units"),
     sa.Index("cardsync_holds_by_revision", "stock_revision"),
-    sa.Index("cardsync_holds_to_ship", "account", "to_ship"),
-    sa.Index("cardsync_holds_in_doubt", "account", "in_doubt"),
+    sa.Index("cardsync_holds_to_ship", "account", "to_ship", **_only_where("to_ship > 0")),
+    sa.Index("cardsync_holds_in_doubt", "account", "in_doubt", **_only_where("in_doubt > 0")),
 )
 
 adjustments = _table(
@@ -326,13 +331,7 @@ orders = _table(
     *_optional(Count, "fee_cents", "net_cents", "refunded_unshipped_cents"),
     *_optional(Text, "label"),
     sa.Index("cardsync_orders_by_revision", "account", "revision"),
-    sa.Index(
-        "cardsync_orders_by_reference",
-        "account",
-        "reference",
-        sqlite_where=sa.text("reference IS NOT NULL"),
-        postgresql_where=sa.text("reference IS NOT NULL"),
-    ),
+    sa.Index("cardsync_orders_by_reference", "account", "reference", **_only_where("reference IS NOT NULL")),
 )
 
 NAME_NEEDS_FOLDING = {

@@ -177,10 +177,9 @@ class Baseline:
             return NO_SALES
         job = self._job
         sold = job.stores.stock.sales(selling_accounts(job), after, revision)
-        if not sold:
+        if not sold.net:
             return NO_SALES
-        here = job.stores.stock.own_sales(after, revision)
-        sales = Sales(units_by_listing(job, sold), units_by_listing(job, here), set(sold))
+        sales = Sales(units_by_listing(job, sold.net), units_by_listing(job, sold.own), sold.net.keys())
         self._since_the_file.append(sales)
         return sales
 

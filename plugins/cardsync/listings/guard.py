@@ -11,7 +11,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.money import format_cents
 from cardsync.settings.account import Guard
 from cardsync.stock.skus import looked_up
-from cardsync.tabular.text import Flags
+from cardsync.tabular.text import Flags, Numbers
 
 # A common that goes from 0.03 to 0.05 has risen by two thirds, and nobody cares.
 _SMALLEST_MOVE_CENTS = 25
@@ -83,14 +83,19 @@ def kinds_of_reduction(changes: pd.DataFrame, lacks_a_row: Flags) -> dict[Risk, 
 def quantity_risks(changes: pd.DataFrame, explained: Explained, lacks_a_row: Flags) -> dict[Risk, Flags]:
     """Which changes count towards each risk. An order explains a change up to its own units, in its own direction."""
     listed = changes["old_quantity"].to_numpy()
-    unsold = listed - changes["sold"].to_numpy()
     quantity = changes["quantity"].to_numpy()
     at_most = quantity + looked_up(changes["sku"], explained.fall, 0)
     at_least = quantity - looked_up(changes["sku"], explained.rise, 0)
-    has_halved = (unsold > 0) & (at_most * 2 <= unsold)
+    is_steep = has_halved(changes, at_most)
     has_doubled = (listed > 0) & (at_least >= listed * 2)
-    risks = {risk: flags & has_halved for risk, flags in kinds_of_reduction(changes, lacks_a_row).items()}
+    risks = {risk: flags & is_steep for risk, flags in kinds_of_reduction(changes, lacks_a_row).items()}
     return risks | {Risk.MORE: has_doubled}
+
+
+def has_halved(changes: pd.DataFrame, quantities: Numbers) -> Flags:
+    """Which of these quantities are at most half of what their listings have left after the known sales."""
+    unsold = changes["old_quantity"].to_numpy() - changes["sold"].to_numpy()
+    return np.asarray((unsold > 0) & (quantities * 2 <= unsold))
 
 
 def is_deep_cut(changes: pd.DataFrame) -> Flags:

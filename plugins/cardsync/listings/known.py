@@ -49,8 +49,11 @@ def with_sales(known: pd.DataFrame, sales: Sales) -> pd.DataFrame:
     is_touched = among(known["sku"], sales.anywhere)
     if not is_touched.any():
         return known
-    sold_here = known["sold_here"].to_numpy() + looked_up(known["sku"], sales.here, 0)
-    sold = known["sold"].to_numpy() + looked_up(known["sku"], sales.anywhere, 0)
+    touched = known["sku"][is_touched]
+    sold_here = known["sold_here"].to_numpy(copy=True)
+    sold_here[is_touched] += looked_up(touched, sales.here, 0)
+    sold = known["sold"].to_numpy(copy=True)
+    sold[is_touched] += looked_up(touched, sales.anywhere, 0)
     return known.assign(dirty=known["dirty"].to_numpy() | is_touched, sold=sold.clip(min=0), sold_here=sold_here)
 
 

@@ -3,7 +3,6 @@
 A listing goes by its SKU, except where several SKUs are one product of the marketplace's, and so share one listing.
 """
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 
 from cardsync.accounts.job import Job
@@ -16,7 +15,9 @@ def listing_names(job: Job[Client], skus: Collection[str]) -> dict[str, str]:
 
 
 def units_by_listing(job: Job[Client], units: Mapping[str, int]) -> dict[str, int]:
-    total = Counter[str]()
-    for sku, name in listing_names(job, units).items():
-        total[name] += units[sku]
-    return dict(total)
+    shared = job.marketplace.listed_under(units) if units else {}
+    total = dict(units)
+    moved = [(name, total.pop(sku)) for sku, name in shared.items()]
+    for name, count in moved:
+        total[name] = total.get(name, 0) + count
+    return total

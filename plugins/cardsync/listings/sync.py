@@ -226,5 +226,5 @@ def _has_late_sales(job: Job[Client], name: str) -> bool:
     if (record := listings.baseline()) is None:
         return False
     sent_at = listings.plan(record.plan_id).finished_at
-    sold = job.stores.stock.sales(job.inventory.accounts, record.stock_revision, placed_before=sent_at)
+    sold = job.stores.stock.sales(job.inventory.accounts, record.stock_revision, placed_before=sent_at).net
     return sent_at is not None and any(units > 0 for units in sold.values())

@@ -54,8 +54,10 @@ class Target:
             names |= self._listings_of(skus)
         return names
 
-    def explained_by_orders(self) -> guard.Explained:
-        fall = units_by_listing(self.job, self.available.withheld())
+    def explained_by_orders(self, changes: pd.DataFrame) -> guard.Explained:
+        # An order can only excuse a fall that looks steep without it, and few do.
+        fallen = changes["sku"][guard.has_halved(changes, changes["quantity"].to_numpy())]
+        fall = units_by_listing(self.job, self.available.withheld(self.rows_of(fallen.tolist())))
         rise = units_by_listing(self.job, self.available.freed())
         return guard.Explained(fall, rise)
 

@@ -69,7 +69,7 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
     capped = [limit.listing for limit in limits if limit.most is not None and limit.cause != Cause.UNREADABLE_ROW]
     capped += [limit.listing for limit in limits if limit.cause == Cause.OWN_ORDERS_UNREAD]
     is_the_exports = ~among(changes["sku"], capped)
-    risks = guard.quantity_risks(changes, target.explained_by_orders(), target.lacks_a_row(changes))
+    risks = guard.quantity_risks(changes, target.explained_by_orders(changes), target.lacks_a_row(changes))
     risks = {risk: flags & is_the_exports for risk, flags in risks.items()}
 
     unreadable = [limit.listing for limit in limits if limit.cause == Cause.UNREADABLE_ROW]

@@ -1,8 +1,10 @@
 """Writes each order line's card beside its SKU, so that a query needs no inventory file to name what was sold."""
 
+from itertools import repeat
+
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.orders import CardStore
-from cardsync.stock.cards import find_cards
+from cardsync.stock.cards import cards_at
 from cardsync.vendors.client import Client
 
 
@@ -12,4 +14,6 @@ def describe_order_lines(job: Job[Client]) -> None:
         return
     store = CardStore(job.ledger, job.name)
     lines = store.bare_lines()
-    store.save(lines, find_cards(job.stores, job.files, job.inventory.accounts, {line.sku for line in lines}))
+    places, cards = cards_at(job.stores, job.files, job.inventory.accounts, lines.skus)
+    keys = ([column[place] for place in places] for column in (lines.order_ids, lines.numbers, lines.skus))
+    store.save(zip(*cards, *keys, repeat(job.name), strict=False))

@@ -1,7 +1,7 @@
 """The price that a SKU was listed at, at an earlier time: the baseline's, with later plans undone."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -46,12 +46,16 @@ class PriceHistory:
                 ]
             for sku, old, new, _, started_at, finished_at in sorted(writes, key=lambda each: each.baseline_version):
                 self._repricings[sku].append(_Repricing(started_at - _LEEWAY, (finished_at or now) + _LEEWAY, old, new))
-            ours = known[known["managed"]]
+            ours = known.loc[known["managed"], ["sku", "price_cents"]]
             self._current = dict(zip(ours["sku"].tolist(), ours["price_cents"].tolist(), strict=True))
             self.is_complete = True
 
     def knows(self, sku: str) -> bool:
         return sku in self._current
+
+    def steady(self, skus: Iterable[str]) -> list[int | None]:
+        """The one price that each SKU has had all along, or None if it was repriced or isn't known."""
+        return [None if sku in self._repricings else self._current.get(sku) for sku in skus]
 
     def at(self, sku: str, moment: datetime) -> list[int]:
         """The prices that the SKU may have had then: two around a push, and none if its price isn't known."""

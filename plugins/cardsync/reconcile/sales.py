@@ -5,10 +5,11 @@ from datetime import timedelta
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.findings import Finding, Kind
+from cardsync.ledger.stores.orders import SoldLines
 from cardsync.listing import folded
 from cardsync.listings.baseline import Baseline
 from cardsync.money import format_cents
-from cardsync.order import Order
+from cardsync.order import ENDED, Order
 from cardsync.reconcile.prices import PriceHistory
 from cardsync.stock.history import StockHistory
 from cardsync.vendors.client import Client
@@ -27,36 +28,48 @@ def review_sales(job: Job[Client]) -> None:
     stores.findings.replace([Kind.UNSHIPPED], _unshipped(job), job.clock.now())
     if baseline.record is None:
         return
-    changed = stores.orders.changed_after(stores.accounts.get().reviewed_revision or 0)
+    # An order that changes from here on is looked at again next time.
+    revision = stores.orders.revision()
+    reviewed = stores.accounts.get().reviewed_revision or 0
     since = max(baseline.record.first_snapshot_at, job.clock.now() - job.account.orders.review)
-    orders = [
-        order
-        for order in stores.orders.with_lines(
-            list({*changed, *(each.subject for each in stores.findings.current(*_ABOUT_LINES))})
-        )
-        if order.status not in ("cancelled", "refunded") and (order.created_at >= since or order.status == "paid")
-    ]
+    with_a_finding = {each.subject for each in stores.findings.current(*_ABOUT_LINES)}
+    lines, first_placed_at = stores.orders.standing_sales(reviewed, with_a_finding, since)
     found, is_complete = list[Finding](), True
-    if orders:
-        skus = {sku for order in orders for sku, _, _ in order.lines}
-        names = {sku: sku for sku in skus} | dict(job.marketplace.listed_under(skus))
-        prices = PriceHistory(job, baseline, set(names.values()), min(order.created_at for order in orders))
-        unmatched = list(_unmatched_sales(job, orders))
-        unlisted = {sku for sku, name in names.items() if not prices.knows(name)} - {each.sku for each in unmatched}
-        found = [*unmatched, *_unknown_skus(job, orders, unlisted), *_other_prices(job, orders, names, prices)]
+    if first_placed_at:
+        shared = job.marketplace.listed_under(set(lines.skus))
+        listings = [shared.get(sku, sku) for sku in lines.skus] if shared else lines.skus
+        prices = PriceHistory(job, baseline, set(listings), first_placed_at)
+        found = _about_lines(job, _with_a_doubtful_line(job, lines, prices.steady(listings)), shared, prices)
         is_complete = prices.is_complete
     with job.write():
         stores.findings.replace(_ABOUT_LINES, found, job.clock.now())
-        if changed and is_complete:
-            stores.accounts.update(reviewed_revision=max(changed.values()))
+        if revision > reviewed and is_complete:
+            stores.accounts.update(reviewed_revision=revision)
+
+
+def _with_a_doubtful_line(job: Job[Client], lines: SoldLines, steady: Sequence[int | None]) -> list[Order]:
+    """Nearly every card sells at the one price that its listing has had, and its order needs no closer look."""
+    currency = job.account.currency
+    compared = zip(lines.order_ids, lines.cents, steady, lines.currencies, strict=True)
+    doubtful = {order_id for order_id, paid, price, code in compared if paid != price or code.upper() != currency}
+    orders = job.stores.orders.with_lines(list(doubtful))
+    return [order for order in orders if order.status not in ENDED]
+
+
+def _about_lines(
+    job: Job[Client], orders: Sequence[Order], shared: Mapping[str, str], prices: PriceHistory
+) -> list[Finding]:
+    names = {sku: shared.get(sku, sku) for order in orders for sku, _, _ in order.lines}
+    unmatched = list(_unmatched_sales(job, orders))
+    unlisted = {sku for sku, name in names.items() if not prices.knows(name)} - {each.sku for each in unmatched}
+    return [*unmatched, *_unknown_skus(job, orders, unlisted), *_other_prices(job, orders, names, prices)]
 
 
 def _unshipped(job: Job[Client]) -> Iterator[Finding]:
     days = job.account.orders.ship_within_days
-    for order in job.stores.orders.with_status("paid"):
-        if order.created_at < job.clock.now() - timedelta(days=days):
-            detail = f"Paid on {order.created_at:%Y-%m-%d}, and not shipped within {days:g} days. Ship it or cancel it."
-            yield Finding(Kind.UNSHIPPED, order.order_id, detail)
+    for order in job.stores.orders.paid_before(job.clock.now() - timedelta(days=days)):
+        detail = f"Paid on {order.created_at:%Y-%m-%d}, and not shipped within {days:g} days. Ship it or cancel it."
+        yield Finding(Kind.UNSHIPPED, order.order_id, detail)
 
 
 def _unmatched_sales(job: Job[Client], orders: Sequence[Order]) -> Iterator[Finding]:

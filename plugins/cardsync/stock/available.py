@@ -5,9 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from cardsync.accounts.job import Job
+from cardsync.inventory.keys import places_in
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
@@ -16,6 +18,7 @@ from cardsync.stock.counts import Counts
 from cardsync.stock.history import changed_skus
 from cardsync.stock.skus import among
 from cardsync.stock.tracking import selling_accounts
+from cardsync.tabular.text import from_frame, text
 from cardsync.vendors.client import Client
 
 _SKU_CHANGED = (
@@ -38,6 +41,8 @@ class Available:
     """Every other hold that counts against this snapshot, or counted against the one before."""
     without_a_row: Sequence[Hold]
     """The plain sales whose SKU has left the stock."""
+    uncovered: Sequence[str]
+    """The SKUs that have more units `waiting` than their row has."""
     is_doubted: bool = False
     """The guard has stopped the snapshot."""
 
@@ -48,11 +53,15 @@ class Available:
         accounts = selling_accounts(job)
         waiting = store.waiting_units(accounts)
         holds = store.open_since(accounts, min(snapshot.made.earliest, previous.made.earliest), waiting=False)
-        waiting_skus = pd.Series(list(waiting), dtype="str")
-        gone = waiting_skus[~among(waiting_skus, rows["sku"])].tolist()
+        skus = text(list(waiting))
+        places = places_in(skus, from_frame(rows["sku"])) if waiting else np.empty(0, np.int64)
+        gone = skus.filter(places < 0).to_pylist()
+        # The place -1 finds the 0 at the end.
+        in_stock = np.append(rows["quantity"].to_numpy(), 0)[places]
+        uncovered = skus.filter(np.fromiter(waiting.values(), np.int64) > in_stock).to_pylist()
         counts = Counts(job.stores, job.files, job.inventory.accounts, snapshot, holds)
         previous_counts = counts if previous == snapshot else replace(counts, snapshot=previous)
-        return cls(job, rows, counts, previous_counts, waiting, holds, store.waiting_holds(accounts, gone))
+        return cls(job, rows, counts, previous_counts, waiting, holds, store.waiting_holds(accounts, gone), uncovered)
 
     @cached_property
     def held(self) -> dict[str, int]:
@@ -71,10 +80,10 @@ class Available:
         """The SKU that each held card has now, where that has changed."""
         return changed_skus(self.job, self.rows, self._still_held)
 
-    def withheld(self) -> dict[str, int]:
-        """By SKU, the units that are in the rows and kept off sale."""
-        counts = self._quantities(self.held)
-        return {sku: min(self.held[sku], count) for sku, count in counts.items() if self.held[sku] > 0}
+    def withheld(self, rows: pd.DataFrame) -> dict[str, int]:
+        """By SKU, the units that are in these rows and kept off sale."""
+        counts = zip(rows["sku"].tolist(), rows["quantity"].tolist(), strict=True)
+        return {sku: min(self.held[sku], count) for sku, count in counts if self.held.get(sku, 0) > 0}
 
     def freed(self) -> dict[str, int]:
         """By SKU, the units that have been released since the snapshot before, or that came back from an order."""
@@ -117,8 +126,9 @@ class Available:
 
     def _move_shortfalls(self, held: Counter[str]) -> None:
         """A row has sold more than it has, and another row is the same card. That row's copy will serve the order."""
-        counts = self._quantities(held)
-        short = [sku for sku, units in held.items() if units > counts[sku]]
+        may_be_short = {*self.uncovered, *(hold.sku for hold in self.holds), *self.new_skus.values()}
+        counts = self._quantities(may_be_short)
+        short = [sku for sku in may_be_short if held[sku] > counts[sku]]
         for skus in self._same_cards(short):
             counts = self._quantities(skus)
             shortfall = sum(max(held[sku] - counts[sku], 0) for sku in skus)

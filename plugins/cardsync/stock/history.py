@@ -5,7 +5,7 @@ That is read from the snapshot of the time. Before a snapshot is thinned, it is 
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -79,6 +79,11 @@ class StockHistory:
         quantities = self._quantities(snapshot)
         return None if quantities is None else quantities.get(sku, 0)
 
+    def short_of(self, snapshot: Snapshot, units: Mapping[str, int]) -> list[str]:
+        """The SKUs of which the snapshot isn't known to have that many."""
+        quantities = (self._quantities(snapshot) if units else None) or {}
+        return [sku for sku, wanted in units.items() if wanted > (quantities.get(sku) or 0)]
+
     def lacks(self, snapshot: Snapshot, sku: str) -> bool:
         quantities = self._quantities(snapshot)
         return quantities is not None and sku not in quantities
@@ -107,8 +112,11 @@ class StockHistory:
         if snapshot.path not in self._read:
             try:
                 whole = all_rows(self._job.stores, self._job.files, snapshot.path, ["sku", "quantity"])
-                rows = whole.filter(pc.is_in(whole["sku"], self._skus)).to_pydict()
-                self._read[snapshot.path] = dict(zip(rows["sku"], rows["quantity"], strict=True))
+                rows = whole.filter(pc.is_in(whole["sku"], self._skus))
+                # Arrow's own `to_pylist` makes an object of its own for each cell first.
+                skus = rows["sku"].to_numpy().tolist()
+                quantities = rows["quantity"].to_pandas(integer_object_nulls=True).tolist()
+                self._read[snapshot.path] = dict(zip(skus, quantities, strict=True))
             except FileLost:
                 self._read[snapshot.path] = None
         return self._read[snapshot.path]

@@ -126,14 +126,15 @@ def _report(stores: Stores, shortages: Sequence[_Shortage], now: datetime) -> No
     if not shortages:
         return
     already = {finding.key for finding in stores.findings.current(Kind.OVERSOLD)}
-    current = _holds_of(stores, [each.hold.order_id for each in shortages])
-    news = []
+    unreported = []
     for shortage in shortages:
         hold = shortage.hold
-        has_changed = current[hold.order_id, hold.sku].to_ship != hold.to_ship
         has_grown = hold.short > 0 and shortage.servable < (hold.servable or 0)
-        if not has_changed and (has_grown or shortage.finding.key not in already):
-            news.append(shortage)
+        if has_grown or shortage.finding.key not in already:
+            unreported.append(shortage)
+    # An order may have changed since its shortage was worked out.
+    current = _holds_of(stores, [each.hold.order_id for each in unreported])
+    news = [each for each in unreported if current[each.hold.order_id, each.hold.sku].to_ship == each.hold.to_ship]
     unserved = [
         replace(each.hold, short=each.short, servable=each.servable, short_since=now)
         for each in news
@@ -201,7 +202,7 @@ class _Shelf:
         self._history = StockHistory(job, {*skus, *waiting, *also})
 
         # Most holds are plain sales that the stock covers, and those aren't loaded.
-        skus.update(sku for sku, units in waiting.items() if units > (self.in_stock(sku) or 0))
+        skus.update(self._history.short_of(newest, waiting))
         # A hold that another run changed between the two reads may be in both.
         holds = {
             (each.account, each.order_id, each.sku): each for each in (*others, *stock.waiting_holds(accounts, skus))

@@ -13,6 +13,7 @@ from cardsync.accounts.job import Job
 from cardsync.ledger.files import FileLost, Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding
+from cardsync.ledger.stores.new_orders import NewOrderStore
 from cardsync.ledger.stores.stock import Adjustment, Hold
 from cardsync.ledger.stores.store import chunked
 from cardsync.listing import folded
@@ -87,14 +88,31 @@ class Tracker:
         """Bring these orders' holds up to date. It is safe to repeat, so a crash between two parts loses nothing."""
         for ids in chunked(order_ids):
             with self._stores.stock.transaction():
-                orders = self._stores.orders.with_lines(ids)
-                skus = {sku for order in orders for sku, _, _ in order.lines}
-                spellings = self._spellings(skus) if skus else {}
-                now = self._job.clock.now()
-                follow_orders(self._stores, self._job.files, self._account, orders, now, recorded, spellings)
+                self._follow(ids, recorded)
+
+    def _follow(self, order_ids: Sequence[str], recorded: Mapping[str, datetime]) -> None:
+        stores, listings, now = self._stores, self._account.listings, self._job.clock.now()
+        new_orders = NewOrderStore(self._job.ledger, self._name)
+        tracked_from = stores.accounts.get().tracked_from or now
+        # No export that a sync accepts still counts the cards of these.
+        history = new_orders.shipped_before(order_ids, tracked_from - timedelta(hours=listings.max_age_hours))
+        recent = [order_id for order_id in order_ids if order_id not in history]
+        if not recent:
+            return
+        skus = stores.orders.skus_of(recent)
+        spellings = self._spellings(skus) if skus else {}
+        revision = stores.stock.revision() + 1
+        plain: set[str] = set()
+        if listings.stock_drops == "on_import":
+            plain = new_orders.plain_sales(recent, tracked_from, spellings.keys())
+        if others := [order_id for order_id in recent if order_id not in plain]:
+            orders = stores.orders.with_lines(others)
+            follow_orders(stores, self._job.files, self._account, orders, now, recorded, spellings)
+        new_orders.hold(plain, revision)
 
     def _spellings(self, skus: set[str]) -> dict[str, str]:
-        strange = skus.difference(self._stocked[among(self._stocked, skus)].tolist())
+        sold = pd.Series(list(skus), dtype="str")
+        strange = sold[~among(sold, self._stocked)].tolist()
         if not strange:
             return {}
         return own_spellings(strange, self._stocked[among(self._folded, [folded(sku) for sku in strange])])

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from cardsync.ledger.statements import append, one_of, one_of_parameter, refresh_statistics, upsert
 from cardsync.ledger.stores.store import Store, chunked
 from cardsync.ledger.tables import cursors, order_events, order_lines, orders
-from cardsync.order import UNLISTED, LineState, Order
+from cardsync.order import ENDED, UNLISTED, LineState, Order
 
 WITH_LINES = orders.join(
     order_lines, (order_lines.c.account == orders.c.account) & (order_lines.c.order_id == orders.c.order_id)
@@ -44,6 +44,16 @@ class Cursor:
     until: datetime | None
     started_at: datetime
     cursor: str
+
+
+@dataclass(frozen=True)
+class SoldLines:
+    """Order lines, as a list for each column."""
+
+    order_ids: list[str]
+    skus: list[str]
+    cents: list[int]
+    currencies: list[str]
 
 
 @cache
@@ -80,6 +90,28 @@ class OrderStore(Store):
                 lines[order_id].append((sku, quantity, cents))
         return found
 
+    def skus_of(self, order_ids: Sequence[str]) -> set[str]:
+        [skus] = self._columns(self._select(order_lines, "sku").where(one_of(order_lines.c.order_id, order_ids)))
+        return set(skus)
+
+    def standing_sales(self, after: int, also: Collection[str], since: datetime) -> tuple[SoldLines, datetime | None]:
+        """The lines of the orders that are still to ship or were placed since then, and when the first was placed.
+
+        It looks at the orders that changed after that revision, and at those that are named.
+        """
+        stands = orders.c.status.not_in(ENDED) & ((orders.c.created_at >= since) | (orders.c.status == "paid"))
+        changed = orders.c.revision > after
+        mine = orders.c.account == self.account
+        # SQLite would serve an OR of the two by scanning all of the account's orders.
+        columns = orders.c["order_id", "currency", "created_at"]
+        sales = sa.union_all(
+            sa.select(*columns).where(mine, stands, changed),
+            sa.select(*columns).where(mine, stands, ~changed, one_of(orders.c.order_id, also)),
+        ).subquery()
+        lines = self._select(order_lines, "order_id", "sku", "price_cents").add_columns(sales.c.currency)
+        sold = SoldLines(*self._columns(lines.where(order_lines.c.order_id == sales.c.order_id)))
+        return sold, self._values(sa.select(sa.func.min(sales.c.created_at)))[0] if sold.skus else None
+
     def all(self) -> list[Order]:
         return self._where()
 
@@ -92,6 +124,10 @@ class OrderStore(Store):
 
     def with_status(self, status: str) -> list[Order]:
         return self._where(orders.c.status == status)
+
+    def paid_before(self, moment: datetime) -> list[Order]:
+        """The orders that were placed before then, and are still to ship."""
+        return self._where(orders.c.status == "paid", orders.c.created_at < moment)
 
     def statuses(self) -> set[str]:
         return set(self._values(self._select(orders, "status").distinct()))
@@ -198,17 +234,19 @@ class Card(NamedTuple):
     language: str
 
 
-class BareLine(NamedTuple):
-    order_id: str
-    line: int
-    sku: str
+@dataclass(frozen=True)
+class BareLines:
+    """The order lines that have no card yet, as a list for each column."""
+
+    order_ids: list[str]
+    numbers: list[int]
+    skus: list[str]
 
 
 class CardStore(Store):
-    def bare_lines(self) -> list[BareLine]:
-        """The order lines that have no card yet."""
-        query = self._select(order_lines, *BareLine._fields).where(order_lines.c.name.is_(None))
-        return list(map(BareLine._make, self._rows(query)))
+    def bare_lines(self) -> BareLines:
+        query = self._select(order_lines, "order_id", "line", "sku").where(order_lines.c.name.is_(None))
+        return BareLines(*self._columns(query))
 
     def sold_before(self, skus: Sequence[str]) -> dict[str, Card]:
         """The cards that other order lines have for these SKUs."""
@@ -216,14 +254,16 @@ class CardStore(Store):
         rows = self._rows(query.where(one_of(order_lines.c.sku, skus))) if skus else []
         return {sku: Card(*card) for sku, *card in rows}
 
-    def save(self, lines: Sequence[BareLine], cards: Mapping[str, Card]) -> None:
-        """Give each line its SKU's card. A line whose order was edited to another SKU meanwhile is left as it is."""
+    def save(self, lines: Iterable[tuple[object, ...]]) -> None:
+        """Each row is a `Card`'s fields, and then the line's order, number, SKU and account.
+
+        A line whose order was edited to another SKU meanwhile is left as it is.
+        """
         # SQLAlchemy would take longer over each row's ten values than the database does.
         mark = "?" if self.ledger.is_sqlite else "%s"
-        values, keys = (
-            [f'"{name}" = {mark}' for name in names] for names in (Card._fields, ("account", *BareLine._fields))
-        )
-        update = f"UPDATE {order_lines.name} SET {', '.join(values)} WHERE {' AND '.join(keys)}"
-        for some in chunked([line for line in lines if line.sku in cards]):
-            with self._write() as db:
-                db.exec_driver_sql(update, [(*cards[line.sku], self.account, *line) for line in some])
+        values = ", ".join(f'"{name}" = {mark}' for name in Card._fields)
+        keys = " AND ".join(f"{name} = {mark}" for name in ("order_id", "line", "sku", "account"))
+        for some in chunked(lines):
+            # A line that a power cut leaves bare is filled in by the next run.
+            with self.ledger.write(self.account, durable=False) as db:
+                db.exec_driver_sql(f"UPDATE {order_lines.name} SET {values} WHERE {keys}", some)

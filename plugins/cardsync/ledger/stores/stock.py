@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any, Literal
 
 import msgspec
@@ -123,6 +123,16 @@ class Statement:
     """The order when its command was sent. Format 0002 didn't keep that."""
 
 
+@dataclass(frozen=True)
+class UnitsSold:
+    """By SKU."""
+
+    net: dict[str, int]
+    """On all accounts, less what was cancelled. It has each SKU whose orders changed, if only with 0."""
+    own: dict[str, int]
+    """On this account, with nothing taken off for cancellations."""
+
+
 # SQLite must begin a search from the few open or changed holds, and not from all that an account has ever sold. It
 # can't turn an outer join around, although every hold has an adjustment, and no index serves a computed column.
 _WITH_ADJUSTMENTS = holds.outerjoin(
@@ -166,9 +176,10 @@ class StockStore(Store):
 
     def waiting_units(self, accounts: Collection[str], skus: Collection[str] | None = None) -> dict[str, int]:
         """By SKU, the units of the holds that are only a sale that the till hasn't booked."""
-        query = sa.select(holds.c.sku, sa.cast(sa.func.sum(holds.c.waiting_units), sa.BigInteger))
-        query = query.where(holds.c.account.in_(accounts), _UNRELEASED, _WAITING).group_by(holds.c.sku)
-        return dict(self._rows(query if skus is None else query.where(one_of(holds.c.sku, skus))))
+        query = sa.select(holds.c.sku, holds.c.waiting_units).where(
+            holds.c.account.in_(accounts), _UNRELEASED, _WAITING
+        )
+        return _by_sku(*self._columns(query if skus is None else query.where(one_of(holds.c.sku, skus))))
 
     def waiting_holds(self, accounts: Collection[str], skus: Collection[str]) -> list[Hold]:
         """The holds that `waiting_units` adds up for these SKUs."""
@@ -243,24 +254,16 @@ class StockStore(Store):
 
     def sales(
         self, accounts: Collection[str], after: int, up_to: int | None = None, *, placed_before: datetime | None = None
-    ) -> dict[str, int]:
-        """The net units sold between two revisions, for each SKU whose orders changed after the first."""
+    ) -> UnitsSold:
+        """What was sold between two revisions."""
         counts = adjustments.c.stock_revision > after
         counts &= adjustments.c.stock_revision <= up_to if up_to is not None else sa.true()
         counts &= adjustments.c.happened_at < placed_before if placed_before else sa.true()
-        sold = sa.cast(sa.func.sum(sa.case((counts, -adjustments.c.change), else_=0)), sa.BigInteger)
-        query = sa.select(holds.c.sku, sold).select_from(_WITH_ADJUSTMENTS).group_by(holds.c.sku)
-        return dict(self._rows(query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT.in_(accounts))))
-
-    def own_sales(self, after: int, up_to: int) -> dict[str, int]:
-        """The units that this account sold between two revisions, with nothing taken off for cancellations."""
-        sold = sa.cast(sa.func.sum(-adjustments.c.change), sa.BigInteger)
-        query = sa.select(holds.c.sku, sold).select_from(_WITH_ADJUSTMENTS).group_by(holds.c.sku)
-        query = query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT == self.account)
-        # A plain condition on the adjustments would let SQLite begin its search from them.
-        is_a_sale = adjustments.c.stock_revision.between(after + 1, up_to) & (adjustments.c.change < 0)
-        is_a_sale &= adjustments.c.reason != REMAKE
-        return dict(self._rows(query.where(sa.func.coalesce(is_a_sale, sa.false()))))
+        is_own_sale = (holds.c.account == self.account) & (adjustments.c.change < 0) & (adjustments.c.reason != REMAKE)
+        units = (sa.case((condition, -adjustments.c.change), else_=0) for condition in (counts, counts & is_own_sale))
+        query = sa.select(holds.c.sku, *units).select_from(_WITH_ADJUSTMENTS)
+        skus, net, own = self._columns(query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT.in_(accounts)))
+        return UnitsSold(_by_sku(skus, net), _by_sku(compress(skus, own), filter(None, own)))
 
     def save(self, changed: Sequence[Hold], *, new: bool = False) -> None:
         """Store holds whole, with their adjustments. `new` says that none of them is stored yet."""
@@ -340,6 +343,14 @@ def _statement(command: Any) -> Statement:
         effective=command.state == "succeeded",
         order_seen=command.order_seen,
     )
+
+
+def _by_sku(skus: Iterable[str], units: Iterable[int]) -> dict[str, int]:
+    """The sum of each SKU's units. SQLite would sort the rows for a GROUP BY, which takes longer."""
+    totals: dict[str, int] = {}
+    for sku, count in zip(skus, units, strict=True):
+        totals[sku] = totals.get(sku, 0) + count
+    return totals
 
 
 def _grouped(rows: Iterable[Sequence[Any]]) -> Iterable[Hold]:

@@ -1,14 +1,16 @@
 """What every store does: keep to one account's rows, and turn them into typed records."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from cardsync.ledger.database import Ledger
+from cardsync.ledger.statements import columns_of
 
 T = TypeVar("T")
 
@@ -43,6 +45,10 @@ class Store:
         with self.ledger.read() as db:
             return db.execute(query).all()
 
+    def _columns(self, query: sa.Select[Any]) -> list[list[Any]]:
+        with self.ledger.read() as db:
+            return columns_of(db, query)
+
     def _values(self, query: sa.Executable) -> list[Any]:
         return [row[0] for row in self._rows(query)]
 
@@ -64,6 +70,8 @@ def _rows_of(account: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Sele
     return sa.select(*(table.c[columns] if columns else table.c)).where(table.c.account == account)
 
 
-def chunked(values: Sequence[T]) -> Iterator[Sequence[T]]:
+def chunked(values: Iterable[T]) -> Iterator[list[T]]:
     """Parts for one transaction each, so that years of orders don't lock other runs out for long."""
-    return (values[start : start + _ROWS_PER_TRANSACTION] for start in range(0, len(values), _ROWS_PER_TRANSACTION))
+    left = iter(values)
+    while part := list(islice(left, _ROWS_PER_TRANSACTION)):
+        yield part

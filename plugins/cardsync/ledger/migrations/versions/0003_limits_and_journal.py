@@ -147,8 +147,10 @@ def _give_lines_a_state() -> None:
                 WHERE its.account = cardsync_holds.account AND its.subject = cardsync_holds.order_id AND {oversold}
             )
     """)
-    op.create_index("cardsync_holds_to_ship", "cardsync_holds", ["account", "to_ship"])
-    op.create_index("cardsync_holds_in_doubt", "cardsync_holds", ["account", "in_doubt"])
+    for units in ("to_ship", "in_doubt"):
+        has_some = sa.text(f"{units} > 0")
+        only_those: dict[str, Any] = {"sqlite_where": has_some, "postgresql_where": has_some}
+        op.create_index(f"cardsync_holds_{units}", "cardsync_holds", ["account", units], **only_those)
 
     spoken_of = f"{exists('commands', 'orders', 'its.restock IS NOT NULL')} OR {exists('restocks', 'orders', 'true')}"
     op.execute(f"""
