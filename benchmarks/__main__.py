@@ -7,7 +7,20 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks import commands, formats, history, limits, listings, orders, parsing, pricing, scheduler, shopify, watch
+from benchmarks import (
+    commands,
+    formats,
+    history,
+    limits,
+    linear,
+    listings,
+    orders,
+    parsing,
+    pricing,
+    scheduler,
+    shopify,
+    watch,
+)
 from benchmarks.bench import Bench, postgres_server
 from benchmarks.card_tables import card_tables
 from benchmarks.growth import growth
@@ -17,14 +30,17 @@ from benchmarks.table import HEADINGS, machine, print_table
 
 BENCHMARKS = {
     "diff": listings.diff,
-    "diff-scattered": partial(listings.diff, scattered=True),
+    "diff-scattered": partial(listings.diff, variant="scattered"),
+    "diff-short": partial(listings.diff, variant="short"),
     "night": listings.night,
     "card-tables": card_tables,
     "scheduler": scheduler.scheduler,
-    "orders-sqlite": partial(orders.orders, kind="SQLite", faster=6),
+    "orders-sqlite": partial(orders.orders, kind="SQLite", faster=4),
     "orders-postgres": partial(orders.orders, kind="Postgres", faster=2, once=True),
     "writes": limits.writes,
     "rate-limit": limits.rate_limit,
+    "traits": linear.push_by_traits,
+    "till-files": linear.confirm_till_files,
     "commands": commands.commands,
     "dags": parsing.dags,
     "formats": formats.formats,

@@ -8,18 +8,20 @@ from xml.sax.saxutils import escape
 import pandas as pd
 
 from benchmarks.bench import Bench, connect
-from benchmarks.stock import stock, with_scattered_skus
+from benchmarks.stock import stock, with_scattered_skus, with_short_texts
+
+_VARIANTS = {"scattered": with_scattered_skus, "short": with_short_texts}
 
 
-def nights(bench: Bench, rows: int, *, scattered: bool = False) -> tuple[Path, Path]:
+def nights(bench: Bench, rows: int, variant: str = "") -> tuple[Path, Path]:
     """The older and the newer export."""
 
     def night(age: str) -> Path:
         def write(path: Path) -> None:
             cards = getattr(stock(rows), age)
-            _native(with_scattered_skus(cards) if scattered else cards, path)
+            _native(_VARIANTS[variant](cards) if variant else cards, path)
 
-        return bench.cached(f"{rows}-{'scattered-' * scattered}{age}.csv", write)
+        return bench.cached("-".join(filter(None, [str(rows), variant, f"{age}.csv"])), write)
 
     return night("old"), night("new")
 

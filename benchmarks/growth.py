@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from benchmarks.bench import CARDSYNC, Bench
+from benchmarks.dag_runs import Airflow
 from benchmarks.exports import nights
 from benchmarks.listings import LISTINGS, compare
 from benchmarks.measure import Run, agree
-from benchmarks.orders import ORDERS, load
+from benchmarks.orders import ORDERS, reconcile
 from benchmarks.server import serving
 from benchmarks.shop import Shop, dated
 from benchmarks.stock import stock
@@ -15,13 +16,17 @@ from benchmarks.table import figures, print_table
 
 def growth(bench: Bench) -> None:
     found: dict[str, dict[int, Run]] = {}
-    with serving() as url:
+    with serving() as url, bench.scratch() as home:
         for rows in bench.size(LISTINGS), bench.size(5 * LISTINGS):
             for work, done in _listings(bench, url, rows):
                 found.setdefault(work, {})[rows] = done
+        Airflow(home).migrate()
         for kind in "SQLite", "Postgres":
-            counts = bench.size(ORDERS), bench.size(10 * ORDERS)
-            found[f"Orders into {kind}"] = {count: load(bench, url, kind, "cardsync", count).work for count in counts}
+            idle = reconcile(bench, url, kind, home, 0)
+            found[f"Old orders through the reconcile DAG into {kind}, less a run with none"] = {
+                count: reconcile(bench, url, kind, home, count).less(idle)
+                for count in (bench.size(ORDERS), bench.size(10 * ORDERS))
+            }
     print_table(
         ["Work", "Rows", "Time", "CPU", "Peak memory", "Time per row", "Memory per row"],
         (

@@ -14,27 +14,28 @@ from benchmarks.stock import stock
 from benchmarks.table import Row, rival
 
 LISTINGS = 1_000_000
+_ROWS = {"": "rows", "scattered": "rows with scattered SKUs", "short": "short rows"}
 
 
-def compare(bench: Bench, rows: int, *command: object, scattered: bool = False) -> Run:
+def compare(bench: Bench, rows: int, *command: object, variant: str = "") -> Run:
     """Run a whole process that compares the two nights' exports and prints the counts."""
-    done, expected = run(*command, *nights(bench, rows, scattered=scattered)), stock(rows).counts
+    done, expected = run(*command, *nights(bench, rows, variant)), stock(rows).counts
     agree(" ".join(map(str, command)), {kind: done.said[kind] for kind in expected}, expected)
     return done
 
 
-def diff(bench: Bench, *, scattered: bool = False) -> Iterator[Row]:
+def diff(bench: Bench, variant: str = "") -> Iterator[Row]:
     rows = bench.size(LISTINGS)
     commands = {"cardsync": (CARDSYNC, "diff", "--json"), "pandas": (sys.executable, PEERS / "diff_pandas.py")}
-    if not scattered:
+    if not variant:
         python = environment("compare")
         commands |= {"datacompy": (python, PEERS / "diff_datacompy.py"), "DuckDB": (python, PEERS / "diff_duckdb.py")}
-    contestant = partial(compare, bench, rows, scattered=scattered)
+    contestant = partial(compare, bench, rows, variant=variant)
     runs = race(bench.repeat, {name: partial(contestant, *command) for name, command in commands.items()})
     ours = runs["cardsync"]
-    yield Row(f"`cardsync diff` of {rows:,} rows{' with scattered SKUs' * scattered}, whole process", "cardsync", ours)
-    yield rival("pandas", runs["pandas"], ours, faster=4, memory=None if scattered else 0.6)
-    if not scattered:
+    yield Row(f"`cardsync diff` of {rows:,} {_ROWS[variant]}, whole process", "cardsync", ours)
+    yield rival("pandas", runs["pandas"], ours, faster=4, memory=None if variant else 0.6)
+    if not variant:
         yield rival("datacompy", runs["datacompy"], ours, faster=4)
         yield rival("DuckDB", runs["DuckDB"], ours)
 

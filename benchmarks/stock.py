@@ -85,23 +85,37 @@ def with_scattered_skus(cards: pd.DataFrame) -> pd.DataFrame:
     return cards.assign(sku=[each.hexdigest()[: 12 + each.digest()[-1] % 9].upper() for each in hashes])
 
 
+def with_short_texts(cards: pd.DataFrame) -> pd.DataFrame:
+    """The cards with SKUs of 12 characters, names of up to 17, and codes for their other traits."""
+    parts = cards["sku"].str.split("-", expand=True)
+    return cards.assign(
+        sku=[sha256(sku.encode()).hexdigest()[:12].upper() for sku in cards["sku"].tolist()],
+        game=parts[0],
+        name=cards["name"].str[:17].str.strip(),
+        set=parts[1],
+        language=parts[3],
+        condition=parts[5],
+    )
+
+
 def totals(frame: pd.DataFrame) -> list[int]:
     """Rows, units and the sum of the prices."""
     return [len(frame), int(frame["quantity"].sum()), int(frame["price"].sum())]
 
 
-def write_orders(path: Path, cards: pd.DataFrame, count: int) -> list[int]:
+def write_orders(path: Path, cards: pd.DataFrame, count: int, days_ago: int = 0) -> list[int]:
     """Write a page of orders to a line, and return the orders, their cents, their lines and their units.
 
-    They have three lines each, are from 36 to 2 hours old, and all but the newest tenth have shipped.
+    They have three lines each, are from 36 to 2 hours old, and all but the newest tenth have shipped. If they are
+    older by `days_ago`, all have shipped.
     """
     picked = cards.iloc[np.random.default_rng(8).integers(len(cards), size=count * 3)]
     lines = zip(picked["sku"].tolist(), picked["price"].tolist(), strict=True)
-    start, step = datetime.now(UTC) - timedelta(hours=36), timedelta(hours=34) / max(count, 1)
+    start, step = datetime.now(UTC) - timedelta(days=days_ago, hours=36), timedelta(hours=34) / max(count, 1)
 
     def order(number: int) -> dict[str, object]:
         bought = [next(lines) for _ in range(3)]
-        at, shipped = (start + step * number).replace(microsecond=0), number < count * 0.9
+        at, shipped = (start + step * number).replace(microsecond=0), days_ago > 0 or number < count * 0.9
         return {
             "id": f"o-{number}",
             "status": "shipped" if shipped else "paid",

@@ -1,20 +1,17 @@
 """Every source, command-line call and DAG step, once when small and once when large."""
 
-import json
-import os
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 import sqlalchemy as sa
 
 from benchmarks.bench import CARDSYNC, Bench, connect
 from benchmarks.commands import COMMANDS, command_file
+from benchmarks.dag_runs import Airflow, forget_the_watermark
 from benchmarks.exports import FORMATS, export, load_table, nights
 from benchmarks.listings import LISTINGS, compare
-from benchmarks.measure import ROOT, Run, agree, run
+from benchmarks.measure import Run, agree, run
 from benchmarks.orders import ORDERS
 from benchmarks.server import serving, tell
 from benchmarks.shop import Shop, dated
@@ -111,35 +108,24 @@ def vendor_steps(bench: Bench, _rows: int, _orders: int) -> Timings:
 
 
 def airflow(bench: Bench, rows: int, orders: int) -> Timings:
-    count, program = min(orders, bench.size(COMMANDS)), Path(sys.executable).with_name("airflow")
+    count = min(orders, bench.size(COMMANDS))
     old, new = nights(bench, rows)
     with serving() as url, bench.scratch() as home:
-        env = {
-            "PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}",
-            "AIRFLOW_HOME": str(home),
-            "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "dags"),
-            "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-            "AIRFLOW_CONN_VENDOR": json.dumps({"conn_type": "generic", "host": url, "password": "sandbox-key"}),
-            "CARDSYNC_CONFIG": str(home / "cardsync.yaml"),
-        }
 
         def test(workflow: str, settings: dict[str, object], check: str, expected: int) -> Run:
-            account = {"vendor": "snapcaster", "connection": "vendor", **settings}
-            (home / "cardsync.yaml").write_text(json.dumps({"accounts": {"shop": account}}))
-            done = run(program, "dags", "test", f"shop_{workflow}", env=env)
-            with connect(f"sqlite:///{home}/cardsync/ledger.db") as db:
+            shop = Shop(home, url, settings)
+            done = Airflow(home / "airflow").test(workflow, shop)
+            with connect(shop.ledger_url) as db:
                 agree(workflow, db.scalar(sa.text(check)), expected)
             return done
 
-        run(program, "db", "migrate", env=env)
+        Airflow(home / "airflow").migrate()
         sent, changes = "SELECT sum(acknowledged) FROM cardsync_plans", sum(stock(rows).counts.values())
         yield "`airflow dags test`: first sync", test("sync_listings", dated(old, 24), sent, rows)
         yield "`airflow dags test`: a night", test("sync_listings", dated(new, 1), sent, rows + changes)
         write_orders(home / "orders", stock(rows).old, orders)
         tell(url, "orders", home / "orders")
-        # The syncs moved the watermark past these orders.
-        with connect(f"sqlite:///{home}/cardsync/ledger.db") as db:
-            db.exec_driver_sql("UPDATE cardsync_accounts SET orders_read_to = NULL")
+        forget_the_watermark(Shop(home, url))
         stored = "SELECT count(*) FROM cardsync_orders"
         yield "`airflow dags test`: reconcile", test("reconcile_orders", {}, stored, orders)
         settings = command_file(home / "commands.csv", count)
