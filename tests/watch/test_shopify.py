@@ -11,6 +11,7 @@ from cardsync.listings.sync import plan_sync
 from cardsync.stock.snapshots import take_snapshot
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ShopConnections, add_seller
+from tests.support.watching import Watching
 
 pytestmark = pytest.mark.services
 DOWN = Fault("status", status=503, times=None)
@@ -397,6 +398,35 @@ def test_after_a_restore_of_the_ledger_no_sale_is_deducted_twice_or_listed_again
     assert shopify.available["A"] == 2
     assert other.listed["A"] == 2
     assert "B" not in other.listed
+
+
+def test_a_restored_ledger_lists_no_card_again_that_sold_at_the_counter_since_the_backup(shopify, shop, other):
+    sold = {f"D{number:03}" for number in range(100)}
+    for sku in sorted(sold):
+        shopify.add_variant(sku, 1)
+    shop.sync()
+    backup = shop.world.backup()
+    shop.clock.advance(hours=1)
+    for sku in sorted(sold):
+        shopify.move(sku, -1)
+    shop.sync()
+    shop.clock.advance(hours=3)
+    shop.world.restore(backup)
+
+    # The restored snapshot is patched with this sale before the watcher has looked back to the backup.
+    shopify.move("A", -1)
+    shopify.move("B", 1)
+    watching = Watching(shop)
+    try:
+        for _ in range(5):
+            watching.step()
+            assert sold.isdisjoint(shop.listed)
+            assert sold.isdisjoint(other.listed)
+        assert shop.listed["A"] == 2
+        watching.settle()
+        assert shop.listed["B"] == 2
+    finally:
+        watching.close()
 
 
 def test_the_last_copy_sold_at_the_counter_and_online_is_a_finding(watch, shopify, shop):

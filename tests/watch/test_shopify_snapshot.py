@@ -15,7 +15,7 @@ from cardsync.ledger.stores import Stores
 from cardsync.shopify.source import open_shop
 from cardsync.stock.holds import held_units
 from cardsync.stock.snapshots import take_snapshot
-from cardsync.watch.shopify import shopify_loops
+from cardsync.watch.shopify import BulkReadLoop, PatchLoop
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import add_seller
 
@@ -56,7 +56,9 @@ class Shop:
         self.loops = []
 
     def watch(self, seconds):
-        self.loops = self.loops or shopify_loops(self.job, self.clock)
+        if not self.loops:
+            patches = PatchLoop(self.job, self.clock)
+            self.loops = [patches, BulkReadLoop(self.job, self.clock, patches)]
         until = self.world.clock.now() + timedelta(seconds=seconds)
         while self.world.clock.now() < until:
             self.clock.sleep(0.5)

@@ -16,6 +16,8 @@ from cardsync.transport.pagination import Page
 # Shopify's search may show a change some time after the time that it gives it.
 _USUAL_LAG = timedelta(seconds=3)
 _LONGEST_LAG = timedelta(minutes=2)
+# A sweep leaves the longest lag to the next one, so a finder that keeps up is about half as far behind as this.
+_FAR_BEHIND = timedelta(minutes=5)
 _SWEEP_EVERY = timedelta(seconds=30)
 # A reply's Date has whole seconds, and Shopify has many servers.
 CLOCK_JITTER = timedelta(seconds=5)
@@ -91,6 +93,10 @@ class ChangeFinder:
     @property
     def awaits_a_bulk_read(self) -> bool:
         return not covers(self.checked_to, self.skipped_to)
+
+    @property
+    def is_far_behind(self) -> bool:
+        return self.checked_to is None or self.polled_at - self.checked_to > _FAR_BEHIND
 
     def poll(self, client: ShopifyClient, locations: Sequence[Location]) -> list[Change]:
         """Return the unread levels that changed in the last seconds, even if a walk came across them first."""

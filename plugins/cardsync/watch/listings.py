@@ -17,6 +17,7 @@ from cardsync.listings.rule_reader import RuleReader
 from cardsync.listings.sync import guard_tripped, raise_if_red
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.pulse import Pulse
+from cardsync.watch.shopify import PatchLoop
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 _UNREAD = (Cause.NO_STOCK, Cause.STOCK_UNREAD, Cause.ORDERS_UNREAD, Cause.OWN_ORDERS_UNREAD)
 _TOLD_ELSEWHERE = (Cause.CLOSED, Cause.OLD_SETTINGS, *_UNREAD, *STOPS)
 _STOCK_UNREAD = Limit(Cause.STOCK_UNREAD, "Shopify can't be read, so the counter may have sold more than is known.")
+_CATCHING_UP = Limit(Cause.STOCK_UNREAD, "The watcher is catching up with what has changed in Shopify.")
 # Each look-up downloads the marketplace's catalog, so the new cards of a few minutes share one.
 _LOOK_UP_EVERY = timedelta(minutes=5)
 _WAIT_FOR_RULES_SECONDS = 2
@@ -39,7 +41,7 @@ class _Outlook:
 class ListingLoop(Loop):
     interval = 0.1
 
-    def __init__(self, name: str, open_job: OpenJob, clock: Clock, pulse: Pulse, live_stock: Loop | None) -> None:
+    def __init__(self, name: str, open_job: OpenJob, clock: Clock, pulse: Pulse, live_stock: PatchLoop | None) -> None:
         super().__init__(open_job, clock)
         self._name = name
         self._live_stock = live_stock
@@ -91,7 +93,13 @@ class ListingLoop(Loop):
         return _Outlook(replace(news, overdue=overdue), self._limits())
 
     def _limits(self) -> list[Limit]:
-        return [_STOCK_UNREAD] if self._live_stock and self._live_stock.problem else []
+        stock = self._live_stock
+        if stock and stock.problem:
+            return [_STOCK_UNREAD]
+        # After a restore or a long stop, a patched snapshot looks new, and still has cards that have sold since.
+        if stock and stock.is_catching_up:
+            return [_CATCHING_UP]
+        return []
 
 
 class CatalogLoop(Loop):

@@ -22,12 +22,6 @@ _CHANGES_PER_PATCH = 40
 _BULK_READ = "(watcher)"
 
 
-def shopify_loops(open_job: OpenJob, clock: Clock) -> list[Loop]:
-    """The loops for one inventory. `open_job` opens the job of any one of its accounts, and always the same."""
-    patches = PatchLoop(open_job, clock)
-    return [patches, BulkReadLoop(open_job, clock, patches)]
-
-
 class PatchLoop(Loop):
     """Polls for changes, and patches the newest snapshot with them."""
 
@@ -48,6 +42,10 @@ class PatchLoop(Loop):
         """The time on Shopify's clock up to which it has left changes to a bulk read."""
         finder = self._finder
         return finder.skipped_to if finder else None
+
+    @property
+    def is_catching_up(self) -> bool:
+        return self._finder is not None and self._finder.is_far_behind
 
     def read_write_backs_again(self) -> None:
         """A write-back has failed, perhaps as its product was deleted. Each patch reads the cards that await one."""

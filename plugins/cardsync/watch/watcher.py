@@ -28,7 +28,7 @@ from cardsync.watch.listings import CatalogLoop, ListingLoop
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.orders import order_loops
 from cardsync.watch.pulse import Pulse
-from cardsync.watch.shopify import PatchLoop, shopify_loops
+from cardsync.watch.shopify import BulkReadLoop, PatchLoop
 
 log = logging.getLogger(__name__)
 
@@ -69,9 +69,9 @@ class Watcher:
 
         accounts = {name: each for name, each in inventory.accounts.items() if isinstance(each, Account)}
         open_any = partial(open_job, next(iter(accounts)))
-        stock_loops = shopify_loops(open_any, clock) if inventory.is_live else []
-        self._live_stock = stock_loops[0] if stock_loops else None
-        self._add(stock_loops, list(accounts))
+        self._live_stock = PatchLoop(open_any, clock) if inventory.is_live else None
+        if self._live_stock:
+            self._add([self._live_stock, BulkReadLoop(open_any, clock, self._live_stock)], list(accounts))
         for name, account in accounts.items():
             loops = order_loops(account, partial(open_job, name), clock)
             self._new_orders.append(loops[0])
@@ -79,7 +79,7 @@ class Watcher:
         for name, account in accounts.items():
             self._add(self._sending_loops(name, account, partial(open_job, name)), [name])
         if inventory.writes_back:
-            assert isinstance(self._live_stock, PatchLoop)
+            assert self._live_stock
             self._add([WriteBackLoop(open_any, clock, self._pulse, self._live_stock)], list(accounts))
         self._add([TablesLoop(open_any, clock, self._pulse, list(self._accounts_of))], list(accounts))
         self.loops = list(self._accounts_of)
