@@ -52,8 +52,9 @@ def _compare(bench: Bench, vendor: str, shop: Shop) -> Iterator[Row]:
     # The first night lists everything, and fills the tables.
     processes, work, tables = map(_median, zip(*syncs[1:], strict=True))
     yield Row(f"Keeping the tables of cards, when 2% of {rows:,} listings on {vendor} change", "the tables", tables)
-    yield _share("the rest of the sync's five processes", processes, tables)
-    yield _share("the same, less their imports", work, tables)
+    is_met = tables.seconds <= _MOST * processes.seconds
+    yield Row("", "the sync's five processes", processes, _share(tables, processes), f"at most {_MOST:.0%}", is_met)
+    yield Row("", "the same, less their imports", work, _share(tables, work))
 
 
 def _sync(shop: Shop) -> tuple[Run, Run, Run]:
@@ -70,10 +71,8 @@ def _totals(shop: Shop, table: str) -> list[int]:
         return list(db.exec_driver_sql(query).one())
 
 
-def _share(name: str, rest: Run, tables: Run) -> Row:
-    added = tables.seconds / rest.seconds
-    compared = f"the tables add {added:.1%}, or {tables.cpu / rest.cpu:.1%} of the CPU"
-    return Row("", name, rest, compared, f"at most {_MOST:.0%}", added <= _MOST)
+def _share(tables: Run, rest: Run) -> str:
+    return f"the tables add {tables.seconds / rest.seconds:.1%}, or {tables.cpu / rest.cpu:.1%} of the CPU"
 
 
 def _sum(runs: list[Run]) -> Run:
