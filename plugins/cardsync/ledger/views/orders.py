@@ -178,7 +178,7 @@ class SalesView(View):
         lines = sa.select(*order_lines.c["account", "order_id"]).where(order_lines.c.account.in_(self.accounts))
         named = sa.select(*orders.primary_key).where(orders.c.account.in_(self.accounts))
         named = named.where(self._containing(search.text, *orders.c["order_id", "label", "reference"]))
-        found = [lines.where(is_the_card).distinct(), named]
+        found = [lines.where(is_the_card), named]
         # A tracking number has digits, so the search for a card's name needn't read every shipment.
         if any(character.isdigit() for character in search.text):
             shipments = sa.select(*commands.c["account", "order_id"]).filter_by(effect="shipped")
