@@ -1,5 +1,7 @@
 """A run's view, from Airflow's own pages and while the run is under way."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.web.browser.steps import downloaded, run_form, trigger_form
@@ -21,8 +23,9 @@ def test_a_preview_from_the_form_shows_its_plan_and_a_cards_name_as_text(page_fo
     assert previewed.vendor.writes == []
 
     view.get_by_text("Tasks and logs").click()
-    page.get_by_role("table").get_by_role("link", name="guard", exact=True).click()
-    page.locator("a[href$='/tasks/guard/details']").click()
+    task = page.get_by_role("table").get_by_role("link", name="guard", exact=True).get_attribute("href")
+    # Since 3.4, Airflow moves the tabs that don't fit into a menu.
+    page.goto(re.sub("/tasks/guard.*", "/tasks/guard/details", task))
     page.locator("a[href*='/cardsync/run?']").click()
     expect(page.get_by_text(NAME)).to_be_visible()
 
