@@ -56,7 +56,7 @@ manapool-spec: $(VENV)/requirements-dev.installed ## Check the tests' Mana Pool 
 	$(BIN)/python -m pytest -p tests.vendors.manapool.spec --manapool-spec="$(SPEC)" -k "not postgres" \
 		$(or $(ARGS),$(MANAPOOL_TESTS))
 
-mutations: $(VENV)/requirements-dev.installed ## Break each safety rule, and see a test catch it
+mutations: $(VENV)/requirements-dev.installed ## Break cardsync, and see a judge or a close call catch it
 	$(BIN)/python -m tests.mutations $(ARGS)
 
 fuzz: $(VENV)/requirements-dev.installed ## Fuzz each parser for 30 seconds

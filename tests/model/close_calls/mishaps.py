@@ -12,12 +12,3 @@ def always(kind, path, **fault):
 def lose_files(story, kind):
     for path in list(story.world.files.root.rglob(f"journal/{kind}*.json")):
         path.unlink()
-
-
-def during_the_next_wait(clock, event):
-    def sleep(seconds):
-        del clock.sleep
-        event()
-        clock.sleep(seconds)
-
-    clock.sleep = sleep

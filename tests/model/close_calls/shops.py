@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from tests.model import promises
 from tests.model.listings import Listings
 from tests.model.shelf import Shelf
-from tests.support.world import read_till_file
 
 
 def save(path, content, clock):
@@ -71,24 +70,3 @@ class SeveralSkus(Shelf):
         first, *others = self.skus.get(row["sku"], [row["sku"]])
         rest = {"sku": first, "quantity": int(row["quantity"]) - len(others)}
         return [row | rest, *(row | {"sku": sku, "quantity": 1} for sku in others)]
-
-
-class StopsAtZero(Shelf):
-    """Its till takes off no more than it counts."""
-
-    def import_file(self, path):
-        self.imported_files.add(path)
-        for sku, change, _ in read_till_file(path):
-            self.imported[sku.upper()] = min(self.imported[sku.upper()] - change, self.cards[sku])
-
-
-class PostsFirst(Shelf):
-    """Its parcels leave before the marketplace is told, so their cards are gone whatever becomes of the order."""
-
-    def __init__(self, *shelf):
-        super().__init__(*shelf)
-        self.posted = set()
-
-    @property
-    def orders(self):
-        return [order | {"shippedAt": True} if order["id"] in self.posted else order for order in super().orders]

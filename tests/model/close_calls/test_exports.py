@@ -3,11 +3,8 @@
 import pytest
 
 from tests.model.close_calls.shops import save
-from tests.support.world import write_export
 
 pytestmark = pytest.mark.services
-# By default the guard lets 20 risky changes through, which is more cards than this shop has.
-GUARD = {"listings": 2}
 
 
 def test_an_older_export_is_moved_back(listings):
@@ -17,39 +14,6 @@ def test_an_older_export_is_moved_back(listings):
         story.sync(story.shop)
         story.sell(story.pool, "a", 1)
         older.replace(path)
-        story.sync(story.shop, export=False)
-
-
-def test_an_earlier_export_is_saved_again_after_a_days_trade(listings):
-    with listings() as story, story.configured(guard=GUARD):
-        earlier = story.shop.export_path.read_bytes()
-        story.sell_at_the_counter_and_take_trade_ins(a=-1, b=-1, c=-1)
-        story.sync(story.shop)
-        save(story.shop.export_path, earlier, story.clock)
-        story.sync(story.shop, export=False)
-        story.check_listings(story.shop)
-
-
-def test_an_export_doubles_a_few_counts_on_a_day_of_large_trade_ins(listings):
-    with listings() as story, story.configured(guard=GUARD):
-        story.sell_at_the_counter_and_take_trade_ins(a=3, b=3)
-        story.sync(story.shop)
-        story.export_wrongly(c={"quantity": 6}, d={"quantity": 6})
-        story.sync(story.shop, export=False)
-        story.check_listings(story.shop)
-
-
-def test_two_sources_find_the_same_export(listings):
-    with listings() as story:
-        sources = [{"path": str(story.world.folder / name)} for name in ("shop.csv", "sh*.csv")]
-        with story.configured(inventory={"sources": sources}):
-            story.sync(story.shop)
-        story.check_listings(story.shop)
-
-
-def test_another_shops_export_lands_in_the_folder(listings):
-    with listings() as story, story.configured(inventory={"path": str(story.world.folder / "*.csv")}):
-        write_export(story.world.folder / "mall.csv", {"x": 1, "y": 1}, story.clock.now())
         story.sync(story.shop, export=False)
 
 

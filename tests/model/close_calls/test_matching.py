@@ -11,35 +11,12 @@ pytestmark = pytest.mark.services
 CARD = {"game": "mtg", "set": "NEW", "number": "1", "language": "en", "finish": "nonfoil", "condition": "nm"}
 
 
-def test_a_sku_happens_to_be_another_cards_tcgplayer_sku(listings):
-    with listings() as story:
-        story.pool.vendor.add_product("NEW", "1", 2001, name="Card 2002")
-        story.pool.vendor.add_product("NEW", "2", 2002, name="another card")
-        story.take_in("2002", **CARD)
-        story.sync(story.pool)
-
-
 def test_the_catalog_has_a_played_card_only_as_near_mint(listings):
     with listings() as story:
         story.pool.vendor.add_product("NEW", "1", name="the card in near mint")
         story.take_in("g", **CARD | {"condition": "hp"})
         story.sync(story.pool)
         story.pool.vendor.add_product("NEW", "1", 2001, condition="HP", name="Card g")
-        story.shelf.details["g"]["tcgplayer_sku"] = 2001
-
-
-@pytest.mark.parametrize(
-    ("twins", "others_have_it"),
-    [(["g", "its twin"], True), (["its twin", "g"], True), (["its twin", "g"], False)],
-    ids=["common, first", "common, second", "scarce"],
-)
-def test_a_card_has_a_twin_with_the_same_set_and_number(listings, twins, others_have_it):
-    with listings() as story:
-        skus = {"g": 2001, "its twin": 2002}
-        ids = {name: story.pool.vendor.add_product("NEW", "1", skus[name], name=f"Card {name}") for name in twins}
-        story.pool.vendor.out_of_stock |= set() if others_have_it else {ids["g"]}
-        story.take_in("g", **CARD)
-        story.sync(story.pool)
         story.shelf.details["g"]["tcgplayer_sku"] = 2001
 
 

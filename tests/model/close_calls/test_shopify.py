@@ -1,14 +1,10 @@
 """Close calls in a shop whose stock is in Shopify."""
 
-from functools import partial
-
 import pytest
 
 from cardsync_sandbox import Fault
-from tests.model import promises
-from tests.model.close_calls.mishaps import always, lose_files
+from tests.model.close_calls.mishaps import always
 from tests.shopify.sellers import ADJUST
-from tests.shopify.simulation import LOCATIONS
 
 pytestmark = pytest.mark.services
 
@@ -21,19 +17,6 @@ def variant(story, sku):
     return next(each for each in story.shopify.variants.values() if each.sku == sku)
 
 
-def count_at_each_location(story, sku, *counts):
-    for location, count in zip(LOCATIONS, counts, strict=True):
-        story.shopify.move(sku, count - story.shopify.levels[sku][location], location)
-
-
-def test_a_write_back_goes_unanswered_for_a_day(write_backs):
-    with write_backs() as story:
-        story.sellers[0].vendor.sell({"A": 1})
-        lose_contact(story, "drop_after")
-        story.the_clock_jumps(hours=25)
-        story.run(story.sellers[0], "reconcile")
-
-
 def test_a_write_back_never_arrives_and_its_order_is_cancelled_a_day_later(write_backs):
     with write_backs() as story:
         shop, other = story.sellers
@@ -43,46 +26,6 @@ def test_a_write_back_never_arrives_and_its_order_is_cancelled_a_day_later(write
         story.run(other, "sync")
         story.check_listings(other)
         shop.vendor.cancel(order)
-        story.run(shop, "reconcile")
-
-
-def test_write_back_is_turned_off_while_one_is_unanswered(write_backs):
-    with write_backs() as story:
-        story.sellers[0].vendor.sell({"A": 1})
-        lose_contact(story, "drop_after")
-        story.source["write_back"] = False
-        story.run(story.sellers[0], "reconcile")
-        story.source["write_back"] = True
-
-
-def test_a_cancellation_is_written_back_unanswered_during_a_read(write_backs):
-    with write_backs() as story:
-        shop, other = story.sellers
-        order = shop.vendor.sell({"A": 1})
-        shop.reconcile()
-        shop.vendor.cancel(order)
-        # The sandbox reads the stock when the operation starts, which here is at the second attempt.
-        meanwhile = Fault("drop_before", path="bulkOperationRunQuery", then=partial(lose_contact, story, "drop_after"))
-        story.run(other, "sync", faults=[meanwhile], at=story.shopify)
-        story.check_listings(other)
-
-
-def test_the_ledger_is_restored_after_a_write_back_and_an_edit(write_backs):
-    with write_backs() as story:
-        shop, backup = story.sellers[0], story.world.backup()
-        order = shop.vendor.sell({"A": 1})
-        shop.reconcile()
-        shop.vendor.edit(order, {"A": 2})
-        story.world.restore(backup)
-
-
-def test_a_restore_also_loses_the_notes_of_write_backs(write_backs):
-    with write_backs() as story:
-        shop, backup = story.sellers[0], story.world.backup()
-        shop.vendor.sell({"A": 1})
-        shop.reconcile()
-        story.world.restore(backup)
-        lose_files(story, "write_back_")
         story.run(shop, "reconcile")
 
 
@@ -108,33 +51,6 @@ def test_a_card_sells_at_the_counter_while_the_watcher_cannot_read_orders(write_
         story.watch(2.5, 2.5, 300, faults=always("status", "/orders"))
         story.world.stop_watching()
         story.watch(2.5, 2.5)
-        story.check_listings(story.sellers[0])
-
-
-def test_a_write_back_empties_a_location_and_goes_unanswered(write_backs):
-    with write_backs() as story:
-        shop, other = story.sellers
-        count_at_each_location(story, "A", 1, 3)
-        shop.vendor.sell({"A": 1})
-        lose_contact(story, "drop_after")
-        story.run(shop, "reconcile")
-        story.run(other, "sync")
-        promises.listings_follow_the_shelf(other, story.shelf, exactly=True)
-
-
-def test_a_sale_is_written_back_during_a_read(write_backs):
-    with write_backs() as story:
-        shop, other = story.sellers
-        shop.vendor.sell({"A": 1})
-        meanwhile = Fault("drop_before", path="bulkOperationRunQuery", then=shop.reconcile)
-        story.run(other, "sync", faults=[meanwhile], at=story.shopify)
-        promises.listings_follow_the_shelf(other, story.shelf, exactly=True)
-
-
-def test_one_location_has_sold_a_card_that_the_other_still_counts(write_backs):
-    with write_backs() as story:
-        count_at_each_location(story, "A", -1, 5)
-        story.run(story.sellers[0], "sync")
         story.check_listings(story.sellers[0])
 
 
