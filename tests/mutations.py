@@ -69,7 +69,7 @@ FOR_THE_CLOSE_CALLS = [
     ("the watcher reads an export that is still being written", "the_middle_of_an_id",
      "watch/exports.py", "if now - self._found_at >= _SETTLES_IN:", "if True:"),
     ("the watcher forgets a level that the search shows late", "a_minute_late",
-     "shopify/changes.py", "and self._swept_at - _LONGEST_LAG", "and self._swept_at"),
+     "shopify/changes.py", "_LONGEST_LAG = timedelta(minutes=2)", "_LONGEST_LAG = timedelta(0)"),
     ("an unreadable order's cards may be raised", "its_order_cannot_be_read",
      "listings/facts.py", "for each in unreadable:", "for each in ():"),
     ("an unreadable order's cards stay on sale elsewhere", "sells_elsewhere_on_an_unreadable_order",
