@@ -49,6 +49,11 @@ class KeyExpired(CardsyncError):
 
 
 class Dispatch(AttemptObserver):
+    """One command, in one run. The transport calls `before` and `after` around each attempt, its own retries included.
+
+    A command is *in doubt* once an attempt may have taken effect without our hearing so, as when a reply is lost.
+    """
+
     def __init__(
         self,
         job: Job[Client],
@@ -57,8 +62,12 @@ class Dispatch(AttemptObserver):
         action: Action[Any],
         recipient: Recipient,
     ) -> None:
-        self._job, self._lease, self._store = job, lease, job.stores.commands
-        self.command, self.action, self._recipient = command, action, recipient
+        self._job = job
+        self._lease = lease
+        self._store = job.stores.commands
+        self._recipient = recipient
+        self.command = command
+        self.action = action
         self.vendor_seems_down = False
         self.refused_in_doubt = False
         """A resend was refused after an attempt that may have run."""
@@ -73,12 +82,14 @@ class Dispatch(AttemptObserver):
 
     def recover_from_journal(self) -> None:
         """Take up a send that the ledger has forgotten, with the key and the time that it had."""
-        if recovered := forgotten_send(self._job, self.command, self.action):
-            assert recovered.first_sent_at
-            self._in_doubt = True
-            with self._lease.write():
-                self._save(recovered)
-                self._store.add_attempt(self.command, recovered.first_sent_at)
+        recovered = forgotten_send(self._job, self.command, self.action)
+        if recovered is None:
+            return
+        assert recovered.first_sent_at
+        self._in_doubt = True
+        with self._lease.write():
+            self._save(recovered)
+            self._store.add_attempt(self.command, recovered.first_sent_at)
 
     def restart_expired_key(self) -> None:
         """Let an expired key be sent again. Call it once the order list or a person has said that no attempt ran."""
@@ -87,8 +98,10 @@ class Dispatch(AttemptObserver):
 
     def send(self) -> None:
         """Send the command, and save the state that the vendor's answers prove. A wrong API key is also raised."""
-        client, request = self._recipient, self._request()
+        client = self._recipient
+        request = self._request()
         try:
+            # A resend isn't checked: a refund that has run would fail the check, and be recorded as never sent.
             if not self._in_doubt:
                 self._check()
             elif self._was_delivered():
@@ -116,27 +129,38 @@ class Dispatch(AttemptObserver):
     def before(self, request: Request) -> None:
         if self._key_expired():
             raise KeyExpired(f"{self._recipient.title} may have forgotten the command's key, so it wasn't resent.")
-        now, command = self._job.clock.now(), self.command
+        now = self._job.clock.now()
+        command = self.command
         first_sent_at = command.first_sent_at
         # A key's life starts with the first attempt that may have run.
         if not (self._in_doubt and first_sent_at):
             first_sent_at = now
             note_send(self._job, command, self.action, now)
-        sent = {"request": _saved(request), "first_sent_at": first_sent_at, "confirmed_not_run": False}
+        in_flight = command.entering(
+            State.IN_FLIGHT,
+            "",
+            now,
+            run_id=self._job.run_id,
+            request=_saved(request),
+            first_sent_at=first_sent_at,
+            confirmed_not_run=False,
+        )
         with self._lease.write():
-            self._save(command.entering(State.IN_FLIGHT, "", now, run_id=self._job.run_id, **sent))
+            self._save(in_flight)
             self._attempt_number = self._store.add_attempt(self.command, now)
 
     def after(self, attempt: Attempt) -> None:
         # Even a 2xx stays in doubt until its body has been read: it may be a proxy's page.
         self._in_doubt |= attempt.response_class in MAY_HAVE_RUN
-        response, api_error = attempt.response, attempt.api_error
+        response = attempt.response
+        api_error = attempt.api_error
         self._unsaved = Answer(
             status=response.status if response else None,
             code=api_error.code if api_error else None,
             correlation_id=response.correlation_id if response else None,
             detail=attempt.detail,
         )
+        # A success is saved together with the command's new state. Any other answer is saved now, before a retry.
         if attempt.response_class is not ResponseClass.DONE:
             with self._lease.write():
                 self._save(self.command)
@@ -149,9 +173,11 @@ class Dispatch(AttemptObserver):
         log.log(level, "%s, key %s: %s. %s", self.action.summary, command.key, command.state, command.detail)
 
     def _check(self) -> None:
+        """Raise NotAllowed if the command doesn't fit the vendor's rules, or its order as that is now."""
         client = self._recipient
-        if seconds := self.action.check(client, ()):
-            wait(client.clock, seconds, f"{client.title} asks for a pause between such commands")
+        pause_seconds = self.action.check(client, ())
+        if pause_seconds:
+            wait(client.clock, pause_seconds, f"{client.title} asks for a pause between such commands")
         if self.action.needs_live_order:
             seen = as_seen(check_live_order(self._job, self.command, self.action))
             if seen != self.command.order_seen:
@@ -171,30 +197,41 @@ class Dispatch(AttemptObserver):
 
     def _request(self) -> Request:
         """The saved request if it may have run. Otherwise a new one, to which a corrected `api:` setting applies."""
-        if self._in_doubt and (saved := self.command.request):
-            request = Request(saved["method"], saved["path"], body=saved["body"].encode() if saved["body"] else None)
+        saved = self.command.request
+        if self._in_doubt and saved:
+            body = saved["body"].encode() if saved["body"] else None
+            request = Request(saved["method"], saved["path"], body=body)
         else:
             request = self.action.request(self._recipient)
         return replace(request, key=self.command.key if self.action.KEYED else None)
 
     def _refused(self, attempt: Attempt) -> None:
+        """Save what a refusal proves. The command fails only if no attempt of it can have run."""
         response_class = attempt.response_class
-        # A refusal of the check before the send says nothing about the command, and nor does a proxy's page.
-        about_the_command = self.attempted and attempt.api_error and response_class is not ResponseClass.UNAUTHORIZED
         if response_class is ResponseClass.REVIEW:
             self._enter(State.UNKNOWN, self._explain(attempt), under_review=True)
-        elif not about_the_command:
+            return
+
+        # A refusal of the check before the send says nothing about the command. Nor do a proxy's page or a bad API key.
+        about_the_command = self.attempted and attempt.api_error and response_class is not ResponseClass.UNAUTHORIZED
+        if not about_the_command:
             self._leave_open(self._explain(attempt))
-        elif self._in_doubt and (receipt := self._earlier_receipt()):
-            self._conclude(receipt, "An earlier attempt had worked.")
-        else:
-            self.refused_in_doubt = self._in_doubt
-            # Any other refusal of a resend may be the vendor's way of saying that it has done this already.
-            if self._in_doubt and not (attempt.rule and attempt.rule.settles_key):
-                self._leave_open(self._explain(attempt))
-            else:
-                detail = f"{attempt.cause} What was sent had no effect. {attempt.reference}"
-                self._enter(State.FAILED, detail, key_free=response_class is ResponseClass.FREED)
+            return
+
+        # An earlier reply was lost, so this refusal may be the vendor's way of saying that it has done this already.
+        if self._in_doubt:
+            receipt = self._earlier_receipt()
+            if receipt:
+                self._conclude(receipt, "An earlier attempt had worked.")
+                return
+        self.refused_in_doubt = self._in_doubt
+        proves_that_none_ran = attempt.rule and attempt.rule.settles_key
+        if self._in_doubt and not proves_that_none_ran:
+            self._leave_open(self._explain(attempt))
+            return
+
+        detail = f"{attempt.cause} What was sent had no effect. {attempt.reference}"
+        self._enter(State.FAILED, detail, key_free=response_class is ResponseClass.FREED)
 
     def _earlier_receipt(self) -> Receipt | None:
         try:
@@ -232,7 +269,8 @@ class Dispatch(AttemptObserver):
             raise ChangedMeanwhile
         if self._unsaved and self._attempt_number is not None:
             self._store.save_answer(self._attempt_number, self._unsaved)
-        self.command, self._unsaved = command, None
+        self.command = command
+        self._unsaved = None
 
 
 def _saved(request: Request) -> SavedRequest:

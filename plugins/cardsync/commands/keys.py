@@ -17,4 +17,6 @@ def derive_key(vendor: str, action: str, order_id: str | None, command_id: str, 
 
 def may_have_expired(first_sent_at: datetime | None, life: timedelta | None, now: datetime) -> bool:
     """Whether a resend now could run a second time, because the vendor has forgotten the key."""
-    return bool(life and first_sent_at and now - first_sent_at >= life - _MARGIN)
+    if not life or first_sent_at is None:
+        return False
+    return now - first_sent_at >= life - _MARGIN

@@ -43,23 +43,25 @@ def check_live_order(
 ) -> Order:
     """Return the order as it is now, or raise NotAllowed if the command doesn't fit that.
 
-    :param ahead: For a preview, as in `Action.check`.
+    :param ahead: In a preview, the order's earlier commands, which a real run would have sent by now.
     """
     order = _read_live_order(job, str(action.order))
     action.check_order(order, ahead)
+    # The buyer may have edited the order after its parcel was packed.
     if action.EFFECT == Effect.SHIPPED and command.order_seen:
         _require_the_same_cards(command.order_seen["units"], order.units)
+    # Two people may each have refunded the same missing card, under different ids.
     if action.EFFECT == Effect.REFUNDED:
         _require_unrefunded_cards(job, order, action, ahead)
     return order
 
 
 def _require_the_same_cards(packed: Mapping[str, int], ordered: Counter[str]) -> None:
-    changes = [
-        f"{ordered[sku]} of {sku!r} in place of {packed.get(sku, 0)}"
-        for sku in sorted({*packed, *ordered})
-        if ordered[sku] != packed.get(sku, 0)
-    ]
+    changes = []
+    for sku in sorted({*packed, *ordered}):
+        in_the_parcel = packed.get(sku, 0)
+        if ordered[sku] != in_the_parcel:
+            changes.append(f"{ordered[sku]} of {sku!r} in place of {in_the_parcel}")
     if changes:
         raise NotAllowed(f"The order has changed, and now has {', and '.join(changes)}. Check the parcel.")
 

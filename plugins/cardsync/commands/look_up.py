@@ -17,7 +17,8 @@ def needs_look_up(client: Client, command: Command) -> bool:
 
 def look_up(client: Client, command: Command, action: Action[Any], orders: OrderLookup) -> Command | None:
     """The command in the state that the list puts it in, or None if it may be sent."""
-    now, sent_at = client.clock.now(), command.first_sent_at if command.in_doubt else None
+    now = client.clock.now()
+    sent_at = command.first_sent_at if command.in_doubt else None
     result = action.look_up(orders, KeyUse(command.key, command.generation, sent_at))
     if result.verdict == "done":
         return with_receipt(command, Receipt(result.order_ids), f"Found in {client.title}'s order list.", now)
@@ -32,8 +33,12 @@ def look_up(client: Client, command: Command, action: Action[Any], orders: Order
         return command.entering(State.UNKNOWN, result.detail, now)
     if result.verdict == "absent" or command.confirmed_not_run:
         return None
-    # Without a live key or the list's proof, nothing rules out that it ran: even a restored ledger looks new.
-    if may_have_expired(sent_at, client.KEY_LIFE, now) or (result.verdict == "unproven" and not command.in_doubt):
+
+    # The reply was lost so long ago that the vendor would take a resend for a second command.
+    key_is_too_old = may_have_expired(sent_at, client.KEY_LIFE, now)
+    # The ledger says that it was never sent, but so would one restored from a backup, and the list can't tell.
+    may_only_look_new = result.verdict == "unproven" and not command.in_doubt
+    if key_is_too_old or may_only_look_new:
         detail = f"{result.detail} A person must check it at {client.title}, and it isn't sent until then."
         return command.entering(State.UNKNOWN, detail, now)
     return None

@@ -9,6 +9,8 @@ from cardsync.accounts.job import Job
 from cardsync.ledger.stores.commands import Command, State
 from cardsync.vendors.client import Client
 
+# The states that make a run red, once it has tried the command.
+_TROUBLED = (State.FAILED, State.UNKNOWN, State.PENDING)
 # How each state reads in a sentence, and what to do about it.
 _WORDING: dict[str, tuple[str, str]] = {
     State.PENDING: ("is pending", "The next run sends it, after any earlier command for its order."),
@@ -47,12 +49,14 @@ class Outcome:
 
     @property
     def problems(self) -> list[str]:
-        now = [
-            describe(command, self.vendor)
-            for command in self.commands
-            if command.state in (State.FAILED, State.UNKNOWN, State.PENDING) and not command.untried
-        ]
-        return now + [describe_earlier(each, self.vendor) for each in self.earlier if each.state != State.SUCCEEDED]
+        problems = []
+        for command in self.commands:
+            if command.state in _TROUBLED and not command.untried:
+                problems.append(describe(command, self.vendor))
+        for command in self.earlier:
+            if command.state != State.SUCCEEDED:
+                problems.append(describe_earlier(command, self.vendor))
+        return problems
 
     @property
     def resume_at(self) -> datetime | None:
@@ -76,7 +80,9 @@ def describe(command: Command, vendor: str) -> str:
     """The command's state, the reason for it, and what to do."""
     state, advice = _WORDING[command.state]
     if command.is_write_back:
-        vendor, advice = "Shopify", _FAILED_WRITE_BACK if command.state == State.FAILED else advice
+        vendor = "Shopify"
+        if command.state == State.FAILED:
+            advice = _FAILED_WRITE_BACK
     until = f" until {command.not_before:%Y-%m-%d %H:%M} UTC" if command.state == State.DEFERRED else ""
     said = [f"{command.action} {command.command_id!r} {state}{until}.", command.detail, advice.format(vendor=vendor)]
     return " ".join(filter(None, said))

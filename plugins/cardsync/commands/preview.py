@@ -33,11 +33,13 @@ class Preview:
 
 def preview(job: Job[Client], recorded: Recorded, asked: Sequence[str] = ()) -> Preview:
     """What a run would do. `recorded` is from a dry run of `record`, and `asked` has the ids typed into the form."""
-    result, store = Preview({}, {}, {}), job.stores.commands
+    result = Preview(to_send={}, problems={}, others={})
+    store = job.stores.commands
     # A corrected command keeps its place, and new ones come last.
     waiting = [each for each in store.with_state(*OPEN) if not each.is_write_back]
     commands = sorted([*waiting, *recorded.changed], key=lambda each: (not each.number, each.number))
-    for command in store.with_ids(list(set(asked) - {each.command_id for each in commands})):
+    already_ended = set(asked) - {each.command_id for each in commands}
+    for command in store.with_ids(list(already_ended)):
         group = result.others if command.state == State.SUCCEEDED else result.problems
         group[command.command_id] = describe_earlier(command, job.client.title)
     if commands:
@@ -52,10 +54,15 @@ def _go_through(job: Job[Client], commands: list[Command], result: Preview) -> N
     blocked_queues: set[str | None] = set()
     for stored in commands:
         action = as_action(job.account, stored.body)
-        command = (stored.state in OPEN and forgotten_send(job, stored, action)) or stored
+        command = stored
+        if stored.state in OPEN:
+            command = forgotten_send(job, stored, action) or stored
         if command.state in OPEN and action.queue and action.queue in blocked_queues:
             result.others[action.id] = f"Would wait behind an earlier command: {action.summary}."
-        elif stopped := _stopped(job, command, action, orders, ahead[action.queue]):
+            continue
+
+        stopped = _stopped(job, command, action, orders, ahead[action.queue])
+        if stopped:
             group = result.problems if stopped.state in (State.FAILED, State.UNKNOWN) else result.others
             group[action.id] = f"Would not be sent, and the run would say: {describe(stopped, job.client.title)}"
             if stopped.state in OPEN:
@@ -72,10 +79,13 @@ def _stopped(
 ) -> Command | None:
     """The command as a run would leave it without sending it, or None if a run would send it."""
     now = job.clock.now()
-    if command.state not in OPEN or (command.not_before and command.not_before > now):
+    is_deferred = command.not_before is not None and command.not_before > now
+    if command.state not in OPEN or is_deferred:
         return command
-    if needs_look_up(job.client, command) and (found := look_up(job.client, command, action, orders)):
-        return found
+    if needs_look_up(job.client, command):
+        found = look_up(job.client, command, action, orders)
+        if found:
+            return found
     try:
         if not command.in_doubt:
             action.check(job.client, ahead)

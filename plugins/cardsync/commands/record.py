@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
@@ -28,7 +28,8 @@ class Recorded:
 
 
 def record(job: Job[Client], rows: ParsedCommands, *, dry_run: bool = False) -> Recorded:
-    recorded = Recorded({}, dict(rows.refused), [], [])
+    """Store the rows that are new or corrected. A file may list a command any number of times, and it is sent once."""
+    recorded = Recorded(keys={}, refused=dict(rows.refused), old_failures=[], changed=[])
     if not rows.actions:
         return recorded
     job.require_current_settings()
@@ -43,14 +44,17 @@ def record(job: Job[Client], rows: ParsedCommands, *, dry_run: bool = False) -> 
         seen = {order.order_id: as_seen(order) for order in job.stores.orders.with_lines(order_ids)}
         for action in rows.actions:
             order_seen = seen.get(action.order or "")
-            command = old = known.get(action.id)
+            old = known.get(action.id)
             if old is None:
                 command = repeats.stop_if_repeated(action, new_command(job, action, order_seen=order_seen))
                 recorded.changed.append(command)
             elif old.fingerprint == fingerprint(action):
+                # The row is still in the file from an earlier run.
+                command = old
                 if old.state == State.FAILED:
                     recorded.old_failures.append(action.id)
             elif old.state == State.FAILED and old.key_free and old.action == action.action:
+                # The vendor refused it and left its key unused, and someone has corrected the row.
                 corrected = new_command(job, action, old.generation, order_seen)
                 command = replace(corrected, number=old.number, created_at=old.created_at)
                 recorded.changed.append(command)
@@ -62,7 +66,7 @@ def record(job: Job[Client], rows: ParsedCommands, *, dry_run: bool = False) -> 
                     "edited, or changed by a spreadsheet, put it back or delete it. A new command needs its own id"
                 )
                 continue
-            if command and command.state in OPEN:
+            if command.state in OPEN:
                 recorded.keys[action.id] = command.key
         if not dry_run:
             store.add([command for command in recorded.changed if command.command_id not in known])
@@ -92,20 +96,28 @@ def new_command(
     )
 
 
+class _Group(NamedTuple):
+    """What two commands must share for one to be a repeat of the other."""
+
+    action: str
+    order_id: str | None
+    amount_cents: int | None
+
+
 class _Repeats:
     """Recognises a new row as an earlier command whose id a spreadsheet rewrote."""
 
     def __init__(self, job: Job[Client], new: Sequence[Action[Any]]) -> None:
         self._without_order = {action.action for action in new if not action.order}
         self._fingerprints: dict[str, str] = {}
-        self._unindexed: dict[tuple[object, ...], list[str]] = defaultdict(list)
-        self._indexes: dict[tuple[object, ...], IdIndex] = defaultdict(IdIndex)
+        self._unindexed: dict[_Group, list[str]] = defaultdict(list)
+        self._indexes: dict[_Group, IdIndex] = defaultdict(IdIndex)
         orders = list({action.order for action in new if action.order})
         for earlier in job.stores.commands.summaries(orders, list(self._without_order)):
             self._remember(earlier)
 
     def stop_if_repeated(self, action: Action[Any], command: Command) -> Command:
-        """The command or, if it seems to repeat another, a failed one that only a person's reissue sends."""
+        """Return the command, marked as failed if it seems to repeat another. Only a person's reissue then sends it."""
         original = self._original(action, command)
         self._remember(command)
         if original is None:
@@ -125,7 +137,11 @@ class _Repeats:
             self._indexes[group].add(self._unindexed[group].pop())
         for other in self._indexes[group].like(action.id):
             # The same order and amount are enough, since the spreadsheet may have changed a tracking number too.
-            if action.order or fingerprint(action.model_copy(update={"id": other})) == self._fingerprints[other]:
+            if action.order:
+                return other
+            # With no order to go by, all but the id must be the same.
+            under_the_other_id = action.model_copy(update={"id": other})
+            if fingerprint(under_the_other_id) == self._fingerprints[other]:
                 return other
         return None
 
@@ -133,7 +149,7 @@ class _Repeats:
         self._fingerprints[command.command_id] = command.fingerprint
         self._unindexed[self._group(command)].append(command.command_id)
 
-    def _group(self, command: Command | CommandSummary) -> tuple[object, ...]:
+    def _group(self, command: Command | CommandSummary) -> _Group:
         # A command that places an order is given that order's id once it has succeeded.
         order_id = None if command.action in self._without_order else command.order_id
-        return command.action, order_id, command.amount_cents
+        return _Group(command.action, order_id, command.amount_cents)

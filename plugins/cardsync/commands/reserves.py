@@ -69,11 +69,14 @@ class Reserver:
 
     def _next_move(self, line: ReservedLine) -> Move | None:
         reserve = line.reserve
-        if lost := _on_a_deleted_variant(reserve, self._shop):
+        lost = _on_a_deleted_variant(reserve, self._shop)
+        if lost:
             return replace(lost, delta=-lost.delta)
+        # The card has shipped, or its order has ended.
         if reserve.units > line.wanted:
             last = reserve.held[-1]
-            return replace(last, delta=-min(last.delta, reserve.units - line.wanted))
+            surplus = reserve.units - line.wanted
+            return replace(last, delta=-min(last.delta, surplus))
         if reserve.units == line.wanted or reserve.refused:
             return None
 
@@ -89,7 +92,8 @@ class Reserver:
         return placement.moves[0] if placement else None
 
     def _send(self, reserve: Reserve) -> "_Dispatch":
-        job, action = self._job, _action_of(reserve)
+        job = self._job
+        action = _action_of(reserve)
         with self._lease.write():
             if job.stores.commands.find(action.id) is None:
                 job.stores.commands.add([new_command(job, action)])
@@ -102,7 +106,10 @@ class Reserver:
         return dispatch
 
     def _conclude(self, reserve: Reserve, dispatch: "_Dispatch") -> Reserve:
-        job, command, move = self._job, dispatch.command, reserve.sending
+        """Save the reserve as its ended command leaves it."""
+        job = self._job
+        command = dispatch.command
+        move = reserve.sending
         assert move
         now = job.clock.now()
         unchanged = replace(reserve, sending=None)
@@ -143,14 +150,15 @@ def give_up(job: Job[Client]) -> None:
 
 
 def dismiss_outdated(job: Job[Client]) -> None:
-    """Close the commands whose lines have moved on, as a restored ledger has them."""
+    """Dismiss the open reserve commands that no line is waiting for. A restored ledger may have some."""
     commands = [each for each in job.stores.commands.with_state(*OPEN) if each.action == RESERVE]
-    if commands:
-        current = {reserves.command_id(reserve) for reserve in reserves.open_reserves(job.stores)}
-        for command in commands:
-            if command.command_id not in current:
-                detail = "Its card's reserve has been settled in another way."
-                job.stores.commands.save(command, command.entering(State.DISMISSED, detail, job.clock.now()))
+    if not commands:
+        return
+    current = {reserves.command_id(reserve) for reserve in reserves.open_reserves(job.stores)}
+    for command in commands:
+        if command.command_id not in current:
+            detail = "Its card's reserve has been settled in another way."
+            job.stores.commands.save(command, command.entering(State.DISMISSED, detail, job.clock.now()))
 
 
 class _Dispatch(ShopDispatch):
@@ -181,6 +189,7 @@ def _action_of(reserve: Reserve) -> ShopAction:
 
 
 def _on_a_deleted_variant(reserve: Reserve, shop: Shop) -> Move | None:
+    # An older snapshot may lack the variant only because the variant is new.
     if not shop.variants.is_newer_than(reserve.changed_at):
         return None
     return next((move for move in reserve.held if shop.variants.sku_of(move.variant_id) is None), None)

@@ -20,11 +20,12 @@ _MONTHS = (
     *("jul|juil", "aug|aou|ago", "sep", "o[ck]t", "nov", "de[cz]|dic"),
 )
 # A cell that held a date and is then formatted as a number shows its count of days. These are 2000 to 2099.
-_DAY_ZERO, _DAY_COUNTS = date(1899, 12, 30), range(36526, 73051)
+_DAY_COUNTS = range(36526, 73051)
+_DAY_ZERO = date(1899, 12, 30)
 
 
 class IdIndex:
-    """Finds, among the ids added to it, those that another id could be a rewriting of, or could be rewritten to."""
+    """Finds the ids that a spreadsheet may confuse with a given one: `007` with `7`, or `10-20` with `20-Oct`."""
 
     def __init__(self) -> None:
         self._by_value: dict[Hashable, list[str]] = defaultdict(list)
@@ -50,7 +51,8 @@ class IdIndex:
         # Ids in one layout, such as 10-11 and 11-10, were both typed that way.
         for day in _days(text):
             for layout, others in self._by_day.get(day, {}).items():
-                yield from others if layout != _layout(text) else ()
+                if layout != _layout(text):
+                    yield from others
 
 
 def _tidy(command_id: str) -> str:
@@ -59,8 +61,11 @@ def _tidy(command_id: str) -> str:
 
 def _values(text: str) -> Iterator[Hashable]:
     """What stays of an id when it loses its leading zeros, or the letters that a file's encoding can't hold."""
-    yield re.sub(r"[^ ->@-~]+", "?", re.sub(r"(?<![0-9])0+(?=[0-9])", "", text))
-    if number := _NUMBER.fullmatch(text):
+    without_leading_zeros = re.sub(r"(?<![0-9])0+(?=[0-9])", "", text)
+    # Each run of question marks and of characters outside printable ASCII becomes one question mark.
+    yield re.sub(r"[^ ->@-~]+", "?", without_leading_zeros)
+    number = _NUMBER.fullmatch(text)
+    if number:
         yield _decimal(number)
     if _THOUSANDS.fullmatch(text):
         yield Decimal(re.sub("[, ]", "", text))
@@ -89,13 +94,24 @@ def _days(text: str) -> set[tuple[int, ...]]:
     parts = [int(word) if word.isdigit() else _month(word) for word in words]
     if not all(parts):
         return set()
-    # Of three parts, the first or the last is the year.
-    pairs = [parts] if len(parts) == 2 else [pair for pair in (parts[:2], parts[1:]) if max(pair) <= 31]
-    return {tuple(sorted(part % 100 for part in pair)) for pair in pairs if min(pair) <= 12}
+    pairs = [parts]
+    if len(parts) == 3:
+        # The first or the last is the year.
+        pairs = [pair for pair in (parts[:2], parts[1:]) if max(pair) <= 31]
+    days = set()
+    for first, second in pairs:
+        has_a_month = min(first, second) <= 12
+        if has_a_month:
+            days.add(tuple(sorted([first % 100, second % 100])))
+    return days
 
 
 def _month(word: str) -> int:
-    return next((number for number, starts in enumerate(_MONTHS, 1) if re.match(starts, word)), 0)
+    """The month's number, or 0 if the word names none."""
+    for number, starts in enumerate(_MONTHS, 1):
+        if re.match(starts, word):
+            return number
+    return 0
 
 
 def _layout(text: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -28,30 +28,43 @@ class ParsedCommands:
     """Why each bad row was refused, by a name that a person can find it under."""
 
 
+class _Row(NamedTuple):
+    place: str
+    fields: object
+    problem: str | None = None
+
+    @property
+    def name(self) -> str:
+        """What a person can find it under."""
+        if isinstance(self.fields, Mapping) and self.fields.get("id"):
+            return f"{self.place} ({str(self.fields['id'])[:200]!r})"
+        return self.place
+
+
 def read_rows(
     account: Account, given: Sequence[object] | None, connections: Connections | None = None
 ) -> ParsedCommands:
     """The given rows or, without any, those of the account's query or of all its files."""
-    placed: list[tuple[str, object, str | None]]
     if given or account.commands is None:
-        placed = [(f"row {number}", row, None) for number, row in enumerate(given or (), 1)]
+        found = [_Row(f"row {number}", fields) for number, fields in enumerate(given or (), 1)]
     else:
         records = read_records(account.commands, connections=connections, every_match=True)
-        placed = [(f"{record.origin}, line {record.line}", record.fields, record.problem) for record in records]
+        found = [_Row(f"{record.origin}, line {record.line}", record.fields, record.problem) for record in records]
 
     rows = ParsedCommands()
     by_id: dict[str, dict[str, Action[Any]]] = defaultdict(dict)
-    for place, row, problem in placed:
+    for row in found:
+        if row.problem:
+            rows.refused[row.name] = row.problem
+            continue
         try:
-            if problem:
-                raise ValueError(problem)
-            action = as_action(account, row)
+            action = as_action(account, row.fields)
             by_id[action.id][fingerprint(action)] = action
-        except ValueError as error:
-            name = f"{place} ({str(row['id'])[:200]!r})" if isinstance(row, Mapping) and row.get("id") else place
+        except ValidationError as error:
             # A fault of the whole row has no column's name to go before "is wrong".
-            reason = explain(error).removeprefix("is wrong: ") if isinstance(error, ValidationError) else str(error)
-            rows.refused[name] = reason
+            rows.refused[row.name] = explain(error).removeprefix("is wrong: ")
+        except ValueError as error:
+            rows.refused[row.name] = str(error)
     for command_id, versions in by_id.items():
         if len(versions) > 1:
             rows.refused[repr(command_id)] = (

@@ -61,12 +61,14 @@ def _open_dispatches(job: Job[Client], lease: Lease, only: Collection[str] | Non
     ]
     if only is None:
         return dispatches
-    last = {each.action.queue: each.command.number for each in dispatches if each.action.id in only}
-    return [
-        each
-        for each in dispatches
-        if each.action.id in only or (each.action.queue and each.command.number < last.get(each.action.queue, 0))
-    ]
+    last_asked_for = {each.action.queue: each.command.number for each in dispatches if each.action.id in only}
+    chosen = []
+    for each in dispatches:
+        queue = each.action.queue
+        must_go_first = queue and each.command.number < last_asked_for.get(queue, 0)
+        if each.action.id in only or must_go_first:
+            chosen.append(each)
+    return chosen
 
 
 def _work_through(job: Job[Client], dispatches: list[Dispatch]) -> None:
@@ -74,13 +76,18 @@ def _work_through(job: Job[Client], dispatches: list[Dispatch]) -> None:
     blocked_queues: set[str | None] = set()
     unanswered = 0
     for dispatch in dispatches:
-        queue, first_try = dispatch.action.queue, dispatch.command.untried
+        queue = dispatch.action.queue
+        is_first_try = dispatch.command.untried
+        # An order must not ship while the refund before it is still open.
         if queue and queue in blocked_queues:
             continue
         with suppress(ChangedMeanwhile):
             _advance(job, dispatch, orders)
-        # Commands that went unanswered before don't count, or a few bad ones would stop the rest for ever.
-        unanswered = unanswered + first_try if dispatch.vendor_seems_down else 0
+        if not dispatch.vendor_seems_down:
+            unanswered = 0
+        elif is_first_try:
+            # Commands that went unanswered before don't count, or a few bad ones would stop the rest for ever.
+            unanswered += 1
         if unanswered == _OUTAGE:
             raise TemporaryError(
                 f"{job.client.title} isn't answering, so the remaining commands were not sent. The next run sends "
@@ -101,7 +108,8 @@ def _advance(job: Job[Client], dispatch: Dispatch, orders: StoredOrders) -> None
     if command.not_before and command.not_before > job.clock.now():
         return
     if needs_look_up(job.client, command):
-        if found := look_up(job.client, command, dispatch.action, orders):
+        found = look_up(job.client, command, dispatch.action, orders)
+        if found:
             dispatch.commit(found)
             return
         dispatch.restart_expired_key()
@@ -114,12 +122,16 @@ def _look_up_the_unclear(job: Job[Client], dispatches: list[Dispatch]) -> None:
     for dispatch in dispatches:
         command = dispatch.command
         unanswered = dispatch.attempted and command.in_doubt and job.client.KEY_LIFE
-        if unanswered or dispatch.refused_in_doubt:
-            found = look_up(job.client, command, dispatch.action, orders)
-            # Only the order itself outweighs a documented failure.
-            if found and (command.in_doubt or found.state == State.SUCCEEDED):
-                with suppress(ChangedMeanwhile):
-                    dispatch.commit(found)
+        if not (unanswered or dispatch.refused_in_doubt):
+            continue
+        found = look_up(job.client, command, dispatch.action, orders)
+        if found is None:
+            continue
+        # The vendor has said that the command failed. Only finding its order in the list outweighs that.
+        if not command.in_doubt and found.state != State.SUCCEEDED:
+            continue
+        with suppress(ChangedMeanwhile):
+            dispatch.commit(found)
 
 
 def _read_the_order(job: Job[Client], dispatch: Dispatch) -> None:

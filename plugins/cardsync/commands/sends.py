@@ -1,6 +1,7 @@
 """Notes each send of a command in the journal, and looks there for a send that a restored ledger has forgotten.
 
-A derived key alone doesn't cover a key that a person's reissue made, or one that the vendor has since forgotten.
+A restored ledger derives a command's first key again, which is usually enough to stop a second payment. It isn't if a
+person's reissue gave the command another key, or if the vendor has forgotten the key since.
 """
 
 from datetime import datetime
@@ -21,7 +22,7 @@ def note_send(job: Job[Client], command: Command, action: Action[Any], now: date
 
 
 def note_named_cards(journal: Journal, command: Command) -> None:
-    """Call it in the transaction that stores the command's new state."""
+    """Journal what a command that succeeded said about its cards. Call it in the transaction that stores its state."""
     if command.restock and command.state == State.SUCCEEDED:
         journal.record(CardsNamed(command))
 

@@ -55,7 +55,8 @@ class Shop:
         """Cards return to where they were taken from, if that is still there."""
         locations = {location.id for location in stock.locations}
         earlier = [move for move in self.moves_of(hold) if move.location_id in locations]
-        return adjust.put_back(self._not_deleted(earlier, hold, stock), units) or adjust.place(stock, units)
+        where_they_were = adjust.put_back(self._not_deleted(earlier, hold, stock), units)
+        return where_they_were or adjust.place(stock, units)
 
     def _stock_of(self, hold: Hold) -> Stock:
         """The variants of the hold's SKU, as they are now."""
@@ -109,12 +110,15 @@ class ShopDispatch(Dispatch):
     def advance(self) -> None:
         self.recover_from_journal()
         command = self.command
-        if command.under_review or (command.not_before and command.not_before > self._job.clock.now()):
+        is_deferred = command.not_before is not None and command.not_before > self._job.clock.now()
+        if command.under_review or is_deferred:
             return
         if command.confirmed_not_run:
             self.restart_expired_key()
         self.send()
-        if self.command.generation > command.generation:
+        # After a refusal in `TRY_AGAIN_ON`, it goes once more in this run.
+        has_a_new_key = self.command.generation > command.generation
+        if has_a_new_key:
             self.send()
 
     def _refused(self, attempt: Attempt) -> None:
@@ -123,7 +127,8 @@ class ShopDispatch(Dispatch):
         if may_have_run or self.refusal_code not in self.TRY_AGAIN_ON:
             super()._refused(attempt)
             return
-        generation, action = self.command.generation + 1, self.action
+        action = self.action
+        generation = self.command.generation + 1
         key = derive_key(self._job.account.vendor, action.action, action.order, action.id, generation)
         self._in_doubt = False
         self._enter(State.PENDING, attempt.cause, key=key, generation=generation, first_sent_at=None, request=None)

@@ -16,7 +16,8 @@ from cardsync.vendors.client import Client
 def send_one(job: Job[Client], row: Mapping[str, Any]) -> dict[str, Any]:
     """Return the command's id, key and receipt once it has succeeded, now or in an earlier call."""
     rows = read_rows(job.account, [row])
-    if refused := record(job, rows).refused:
+    refused = record(job, rows).refused
+    if refused:
         raise CardsyncError(f"The command was refused, and nothing was sent: {', '.join(refused.values())}.")
     command_id = rows.actions[0].id
     send_commands(job, only=[command_id])
@@ -25,4 +26,6 @@ def send_one(job: Job[Client], row: Mapping[str, Any]) -> dict[str, Any]:
         return {"id": command_id, "key": command.key, **(command.receipt or {})}
     if command.not_before:
         raise RetryLater(command.not_before, command.detail.removesuffix("."))
-    raise (TemporaryError if command.state in OPEN else CardsyncError)(describe(command, job.client.title))
+    if command.state in OPEN:
+        raise TemporaryError(describe(command, job.client.title))
+    raise CardsyncError(describe(command, job.client.title))

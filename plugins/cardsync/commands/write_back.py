@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from cardsync.accounts.job import Job
@@ -37,7 +37,7 @@ from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
 
-_NAMED = 20
+_MOST_PROBLEMS_NAMED = 20
 
 
 def write_back(job: Job[Client], client: ShopifyClient | None = None) -> int:
@@ -49,23 +49,27 @@ def write_back(job: Job[Client], client: ShopifyClient | None = None) -> int:
     if not (job.inventory.writes_back or any(_has_leftovers(Stores(job.ledger, name)) for name in _sellers(job))):
         return 0
     catch_up(job)
-    changed: list[Command] = []
     with _shop(job, client) as shop:
-        if shop and not shop.variants.exists:
+        if shop is None:
+            _turn_off_everywhere(job)
+            return 0
+        if not shop.variants.exists:
             log.info("Nothing is written back until a sync has read the shop.")
             return 0
-        if shop:
-            changed = _send_everything(job, shop)
-        else:
-            for name in _sellers(job):
-                if _has_leftovers(Stores(job.ledger, name)):
-                    with job_of(job, name) as seller, sending(seller, to_shopify=True):
-                        _turn_off(seller)
-    if problems := [describe(each, ShopifyClient.title) for each in changed if each.state != State.SUCCEEDED]:
-        more = [f"And {len(problems) - _NAMED:,} more."] if len(problems) > _NAMED else []
-        heading = "Not every sale was written back to Shopify. Those cards stay off the listings meanwhile."
-        raise CardsyncError("\n".join([heading, *problems[:_NAMED], *more]))
+        changed = _send_everything(job, shop)
+    _require_success(changed)
     return len(changed)
+
+
+def _require_success(commands: list[Command]) -> None:
+    problems = [describe(each, ShopifyClient.title) for each in commands if each.state != State.SUCCEEDED]
+    if not problems:
+        return
+    lines = ["Not every sale was written back to Shopify. Those cards stay off the listings meanwhile."]
+    lines += problems[:_MOST_PROBLEMS_NAMED]
+    if len(problems) > _MOST_PROBLEMS_NAMED:
+        lines.append(f"And {len(problems) - _MOST_PROBLEMS_NAMED:,} more.")
+    raise CardsyncError("\n".join(lines))
 
 
 def preview_write_back(job: Job[Client]) -> list[str]:
@@ -74,21 +78,22 @@ def preview_write_back(job: Job[Client]) -> list[str]:
         return []
     waiting: list[tuple[Hold, Adjustment]] = []
     with as_if_caught_up(job):
-        for stores in (Stores(job.ledger, name) for name in _sellers(job)):
+        for name in _sellers(job):
+            stores = Stores(job.ledger, name)
             for each in write_backs.unbooked(stores):
                 command = stores.commands.find(each.command_id)
                 if command is None or command.state in (State.PENDING, State.DEFERRED):
                     waiting.append((each.hold, each.adjustment))
-            waiting += [(hold, due) for hold in stores.stock.with_due_adjustments() for due in write_backs.ready(hold)]
+            for hold in stores.stock.with_due_adjustments():
+                waiting += [(hold, due) for due in write_backs.ready(hold)]
     lines = []
     with _shop(job) as shop:
         assert shop
         for hold, adjustment in waiting:
             what = f"the {adjustment.reason} of {hold.sku!r} on the order {hold.order_id!r} ({hold.account})"
             try:
-                lines.append(
-                    f"Would write to Shopify {in_words(shop.place(hold, adjustment.change).moves)}, for {what}."
-                )
+                placement = shop.place(hold, adjustment.change)
+                lines.append(f"Would write to Shopify {in_words(placement.moves)}, for {what}.")
             except NoPlace as error:
                 lines.append(f"Could not write to Shopify {what}, since {error}.")
     return lines
@@ -99,7 +104,8 @@ class _AdjustStock(ShopAction):
 
     @classmethod
     def of(cls, write_back: WriteBack) -> "_AdjustStock":
-        hold, adjustment = write_back.hold, write_back.adjustment
+        hold = write_back.hold
+        adjustment = write_back.adjustment
         about = {"order_id": hold.order_id, "sku": hold.sku, "change": adjustment.change, "reason": adjustment.reason}
         return cls.model_validate({"id": write_back.command_id, "action": WRITE_BACK, **about})
 
@@ -119,6 +125,7 @@ class _Dispatch(ShopDispatch):
 
     def send(self) -> None:
         key = write_back_key(self.command.command_id)
+        # Shopify may have taken the card off one location already, so a resend must not choose another.
         self._note = self._journal.read(WriteBackPlaced, key) if self._in_doubt else None
         if self._note is None and not (self._in_doubt and self.command.request):
             try:
@@ -133,12 +140,15 @@ class _Dispatch(ShopDispatch):
         super().send()
 
     def _placed(self) -> WriteBackPlaced:
-        hold, adjustment = self._write_back.hold, self._write_back.adjustment
+        """Choose the variants and locations, and note the choice in the journal before anything is sent."""
+        hold = self._write_back.hold
+        adjustment = self._write_back.adjustment
         placement = self._shop.place(hold, adjustment.change)
         # A repeated sale's parcel may have left before the count, so the next snapshot weighs that.
         if placement.short and not self._in_doubt and adjustment.reason != REMAKE:
             report_shortfall(self._job, hold, placement.short)
-        reference, place = adjust.reference(hold.account, hold.order_id), hold.adjustments.index(adjustment)
+        reference = adjust.reference(hold.account, hold.order_id)
+        place = hold.adjustments.index(adjustment)
         note = WriteBackPlaced(hold.order_id, hold.sku, adjustment, place, reference, placement.moves)
         self._lease.confirm()
         self._journal.record(note)
@@ -191,12 +201,12 @@ def _send_sales(job: Job[Client], shop: Shop, tried: set[str]) -> list[Command]:
 
 
 def _send_reserves(job: Job[Client], shop: Shop, tried: set[str], revision: int) -> bool:
-    """Return whether it has given way to orders that changed after this revision, since a sale is more urgent."""
+    """Send each account's reserves. A sale is more urgent, so stop and return True if the holds pass this revision."""
     for name in _sellers(job):
         stores = Stores(job.ledger, name)
         lines = reserved_lines(stores, job.clock.now())
         has_work = any(reserves.differs(line, shop) for line in lines)
-        if not (has_work or any(each.action == RESERVE for each in stores.commands.with_state(*OPEN))):
+        if not (has_work or _has_an_open_reserve_command(stores)):
             continue
         with job_of(job, name) as seller, sending(seller, to_shopify=True) as lease:
             # A worker may have been killed between the journal and the ledger while this one waited for the lease.
@@ -215,17 +225,21 @@ def _send_reserves(job: Job[Client], shop: Shop, tried: set[str], revision: int)
     return False
 
 
-def _send_all(job: Job[Client], lease: Lease, shop: Shop, seen: set[str]) -> list[Command]:
+def _has_an_open_reserve_command(stores: Stores) -> bool:
+    return any(command.action == RESERVE for command in stores.commands.with_state(*OPEN))
+
+
+def _send_all(job: Job[Client], lease: Lease, shop: Shop, tried: set[str]) -> list[Command]:
     """Return the commands that this run did something about. Booking one adjustment may make the next one ready."""
     changed: list[Command] = []
     while True:
         with job.stores.stock.transaction():
             write_backs.issue_what_is_due(job)
-            waiting = [(each, command) for each, command in _with_commands(job) if each.command_id not in seen]
+            waiting = [(each, command) for each, command in _with_commands(job) if each.command_id not in tried]
         if not waiting:
             return changed
         for each, command in waiting:
-            seen.add(each.command_id)
+            tried.add(each.command_id)
             dispatch = _Dispatch(job, lease, command, shop, each)
             if command.state in OPEN:
                 with suppress(ChangedMeanwhile):
@@ -233,14 +247,26 @@ def _send_all(job: Job[Client], lease: Lease, shop: Shop, seen: set[str]) -> lis
             after = dispatch.command
             if after.state == State.SUCCEEDED:
                 write_backs.book(job.stores, Journal(job.stores, job.files), each, after.updated_at)
-            if dispatch.attempted or (after.state, after.detail) != (command.state, command.detail):
+            has_news = after.state != command.state or after.detail != command.detail
+            if dispatch.attempted or has_news:
                 changed.append(after)
+
+
+def _turn_off_everywhere(job: Job[Client]) -> None:
+    for name in _sellers(job):
+        if _has_leftovers(Stores(job.ledger, name)):
+            with job_of(job, name) as seller, sending(seller, to_shopify=True):
+                _turn_off(seller)
 
 
 def _turn_off(job: Job[Client]) -> None:
     """Give unsent write-backs to the till's files, and leave any that may have been sent for a person to settle."""
     for each, command in _with_commands(job):
-        if command.state in OPEN and (recovered := forgotten_send(job, command, _AdjustStock.of(each))):
+        recovered = None
+        if command.state in OPEN:
+            recovered = forgotten_send(job, command, _AdjustStock.of(each))
+        # It went out before the ledger was restored. A till file might take the same card off a second time.
+        if recovered:
             assert recovered.first_sent_at
             with job.write():
                 job.stores.commands.save(command, replace(recovered, run_id=job.run_id))
@@ -267,12 +293,15 @@ def _with_commands(job: Job[Client]) -> list[tuple[WriteBack, Command]]:
 
 @contextmanager
 def _shop(job: Job[Client], opened: ShopifyClient | None = None) -> Iterator[Shop | None]:
+    """The shop to write to, or None if write-back is off."""
     source = job.account.inventory
-    if source and source.write_back:
-        with nullcontext(opened) if opened else open_shop(source, job.connections, job.clock, job.ledger) as client:
-            yield Shop(job, client, source)
-    else:
+    if source is None or not source.write_back:
         yield None
+    elif opened:
+        yield Shop(job, opened, source)
+    else:
+        with open_shop(source, job.connections, job.clock, job.ledger) as client:
+            yield Shop(job, client, source)
 
 
 def _sellers(job: Job[Client]) -> list[str]:

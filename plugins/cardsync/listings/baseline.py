@@ -172,7 +172,8 @@ class Baseline:
 
     def follow_sales(self, revision: int) -> Sales:
         """Allow for the changes to holds up to this revision, and return them."""
-        after, self.revision = self.revision, revision
+        after = self.revision
+        self.revision = revision
         if revision <= after or not self.exists:
             return NO_SALES
         job = self._job
@@ -305,7 +306,8 @@ class Baseline:
             try:
                 self._file = self._job.files.read_frame(self.record.path)
             except FileLost:
-                if (current := self._store.baseline()) and current.path != self.record.path:
+                current = self._store.baseline()
+                if current and current.path != self.record.path:
                     raise TemporaryError(
                         "Other runs changed the listings while this one was reading them, so it stopped. Run it again."
                     ) from None

@@ -122,7 +122,8 @@ class Cards:
 
     def first_match(self, whens: Sequence[When], setting: str) -> Numbers:
         """For each row, the place of the first `when` that it meets, or `len(whens)` if it meets none."""
-        some, rest = whens[:_RULES_AT_ONCE], whens[_RULES_AT_ONCE:]
+        some = whens[:_RULES_AT_ONCE]
+        rest = whens[_RULES_AT_ONCE:]
         # The rows are passed over once for each column, and not once for each rule.
         met = np.full(len(self), -1)
         for column in {column for when in some for column in when.names}:

@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 # Asking the ledger before every request would slow a push to a marketplace that answers at once.
 _LOOK_EVERY = timedelta(milliseconds=100)
 _LOOK_WHILE_WAITING = timedelta(milliseconds=500)
-# More rows than this are no correction any more, and planning them again for each sale would slow that sale.
+# More changed rows than this get a full plan. A correction's unsent rows are planned again at each sale, and slow it.
 _MOST_CORRECTED = 500
 # A long outage leaves many plans unsent, and each must be read to know the baseline. A full plan starts a new file.
 _MOST_UNSAVED_PLANS = 50
@@ -109,6 +109,7 @@ class Converge:
         if plan.state == PlanState.READY and plan.made_against == digest_of(self.baseline, facts):
             self._begin(Stored(plan, self._job.files.read_frame(str(plan.path))), facts)
             return
+        # A run has changed the listings, or a limit has come or gone, between the sync's two tasks.
         if plan.state == PlanState.READY:
             self._job.stores.listings.supersede_plan(plan, self._job.clock.now(), "It was made again, for newer facts.")
             self._keep_the_audit_of(plan)
@@ -170,7 +171,8 @@ class Converge:
         names = self._to_plan_again | self._under_other_limits(facts)
         self._to_plan_again = set()
         is_unknown = self.baseline.is_lost or self.baseline.ledger_is_behind
-        changed = None if is_unknown or EVERY_LISTING in names else self._changed_rows(facts)
+        needs_a_full_plan = is_unknown or EVERY_LISTING in names
+        changed = None if needs_a_full_plan else self._changed_rows(facts)
         has_sales = news.stock_revision != self.baseline.revision
         has_other_stock = facts.follows != self._position.snapshot_id
 
@@ -185,13 +187,14 @@ class Converge:
         keys = set(facts.position.limits)
         came = keys.difference(self._position.limits)
         gone = set(self._position.limits) - keys
-        # A vendor is down for a minute while nothing sells. A limit that only holds writes back has none to hold.
+        # A vendor is down for a minute while nothing sells. With no write pending, a limit that only holds writes
+        # back changes nothing, and needs no plan.
         if not self.baseline.pending:
             came -= {key_of(limit) for limit in facts.limits if limit.most is None and limit.is_for_all}
         return {listing_in(key) for key in came | gone}
 
     def _most_urgent(self) -> Push | None:
-        """Of the pushes that can go first, the one with the most urgent row, and of two such, the newer."""
+        """The push that is ready soonest. Ties go to the one with the most urgent row, and then to the newer."""
         for begun in self.baseline.pending:
             if begun not in self._pushes:
                 self._pushes[begun] = Push(self._job, self._lease, self.baseline, begun, self._read_back)
@@ -252,12 +255,15 @@ class Converge:
             return None
         if job.inventory.is_live:
             return job.stores.snapshots.get(news.snapshot_id) if news.snapshot_id else given
+        if given:
+            return given
         followed = self._position.snapshot_id
-        return given or (job.stores.snapshots.get(followed) if followed else None)
+        return job.stores.snapshots.get(followed) if followed else None
 
     def _changed_rows(self, facts: Facts) -> set[str] | None:
         """The SKUs whose rows differ from the snapshot that was last planned, or None if all should be planned."""
-        job, new = self._job, facts.snapshot
+        job = self._job
+        new = facts.snapshot
         if new is None or new.snapshot_id == self._position.snapshot_id:
             return set()
         if self._position.snapshot_id is None:
@@ -269,7 +275,9 @@ class Converge:
             return None
         # A corrected price may end the guard's stop.
         may_end_a_stop = found.repriced > 0 and bool(facts.with_cause(*STOPS))
-        return None if may_end_a_stop or len(found.skus) > _MOST_CORRECTED else found.skus
+        if may_end_a_stop or len(found.skus) > _MOST_CORRECTED:
+            return None
+        return found.skus
 
     # Planning
 
@@ -295,7 +303,8 @@ class Converge:
         if self._options.watched and self._job.inventory.is_live:
             return
         stopped = self._origin
-        if stopped is None or stopped.state != PlanState.BLOCKED or stopped.reason != draft.objection:
+        is_stored_already = stopped and stopped.state == PlanState.BLOCKED and stopped.reason == draft.objection
+        if not is_stored_already:
             stopped = store(self._job, self.baseline, draft, self._options, self._origin).plan
         self._origin = self._origin or stopped
         self.result.stopped = stopped
@@ -343,7 +352,7 @@ class Converge:
         self.result.sent.append(begun.plan)
 
     def _keep_the_audit_of(self, plan: Plan) -> None:
-        """The audit is still good, once the writes since are laid over it. Another would keep sold cards waiting."""
+        """Reuse the plan's audit, with the later writes laid over it. A second audit would keep sold cards waiting."""
         if not (plan.audit and plan.base_path) or self.baseline.ledger_is_behind:
             return
         with suppress(FileLost):

@@ -32,6 +32,7 @@ def diff(
     resend = np.zeros(len(old), dtype=bool) if resend is None else np.asarray(resend, dtype=bool)
     live = old["quantity"].to_numpy(np.int64) > 0
     match = places_in(from_frame(new["sku"]), from_frame(old["sku"]))
+    # A new listing's place is -1, which lands in the spare entry at the end.
     kept = np.zeros(len(old) + 1, dtype=bool)
     kept[match] = True
     removed = np.flatnonzero(~kept[:-1] & (live | resend))
@@ -42,9 +43,12 @@ def diff(
     if was_live.any():
         partners = np.maximum(match, 0)
         differs |= resend[partners] | _differences(old, new, partners)
-    added, changed = np.flatnonzero(~was_live), np.flatnonzero(was_live & differs)
+    added = np.flatnonzero(~was_live)
+    changed = np.flatnonzero(was_live & differs)
 
-    written, replaced = np.concatenate([added, changed]), np.concatenate([match[changed], removed])
+    # The result's rows are the added, the changed and the removed, in that order. These are places in `new` and `old`.
+    written = np.concatenate([added, changed])
+    replaced = np.concatenate([match[changed], removed])
     counts = [len(added), len(changed), len(removed)]
     now: dict[str, Text | Numbers] = {}
     before: dict[str, Text | Numbers] = {}

@@ -146,7 +146,9 @@ def _why_unusable(job: Job[Client], baseline: Baseline, snapshot: Snapshot) -> s
 
 def _limits_from_orders(job: Job[Client], news: News) -> Iterator[Limit]:
     """What it means for this account's listings that some account's orders are not all known."""
-    problems = {account: [each for each in its if each.cause in _ABOUT_ORDERS] for account, its in news.limits.items()}
+    problems = {}
+    for account, limits in news.limits.items():
+        problems[account] = [limit for limit in limits if limit.cause in _ABOUT_ORDERS]
     for account in news.overdue:
         problems[account].append(Limit(Cause.ORDERS_UNREAD, WATCHER_IS_BEHIND))
     for account, settings in job.inventory.accounts.items():
@@ -155,7 +157,8 @@ def _limits_from_orders(job: Job[Client], news: News) -> Iterator[Limit]:
 
     for account, its in problems.items():
         is_own = account == job.name
-        if unread := next((each for each in its if each.is_for_all), None):
+        unread = next((each for each in its if each.is_for_all), None)
+        if unread:
             cause = Cause.OWN_ORDERS_UNREAD if is_own else Cause.ORDERS_UNREAD
             yield Limit(cause, f"The orders of {account} could not be read. {unread.reason}", subject=account)
 

@@ -128,7 +128,8 @@ def weigh_export(
     guard: Guard, changes: pd.DataFrame, risks: Mapping[Risk, Flags], evidence: Evidence
 ) -> Iterator[Violation]:
     """What speaks against the quantities of a file or a query."""
-    snapshot, live = evidence.snapshot, evidence.live
+    snapshot = evidence.snapshot
+    live = evidence.live
 
     for risk, flags in risks.items():
         count = int(flags.sum())

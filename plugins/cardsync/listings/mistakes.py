@@ -32,7 +32,8 @@ def refuse_misspelt_games(pricing: Pricing, selection: Selection) -> None:
     }
     for setting, games in named.items():
         for game in games:
-            if meant := _misspelt(game):
+            meant = _misspelt(game)
+            if meant:
                 raise CardsyncError(
                     f"`{setting}` names the game {game!r}, which looks like a slip for {meant!r}. "
                     "No price was sent. Correct the name."
@@ -61,7 +62,8 @@ def unmatched(cards: Cards, prices: PriceList, selector: Selector) -> Iterator[s
         yield from _names(cards.trait(each.column, each.setting), each.names, f"`{each.setting}`")
     if selector.never:
         yield from _skus(cards, selector.never, "selection.exclude_skus")
-    lowest, highest = selector.settings.min_price, selector.settings.max_price
+    lowest = selector.settings.min_price
+    highest = selector.settings.max_price
     if lowest is not None or highest is not None:
         cents = prices.prices(cards)[0]
         cents = cents[cents > 0]
@@ -101,11 +103,9 @@ def _rules(cards: Cards, whens: Sequence[When], setting: str) -> Iterator[str]:
     counts = np.bincount(chosen, minlength=len(whens))
     for place, when in enumerate(whens):
         subject = f"In `{setting}`, rule {place + 1}"
-        wrong = [
-            sentence
-            for column, names in when.names.items()
-            for sentence in _names(cards.trait(column, setting), names, subject)
-        ]
+        wrong: list[str] = []
+        for column, names in when.names.items():
+            wrong += _names(cards.trait(column, setting), names, subject)
         yield from wrong
         if wrong or counts[place]:
             continue
@@ -120,7 +120,8 @@ def _rules(cards: Cards, whens: Sequence[When], setting: str) -> Iterator[str]:
 
 def _overrides(cards: Cards, overrides: Overrides) -> Iterator[str]:
     rows, cents = overrides.find(cards)
-    if len(unsure := rows[cents == 0]):
+    unsure = rows[cents == 0]
+    if len(unsure):
         shown = ", ".join(map(repr, cards.skus.take(unsure[:_SHOWN]).to_pylist()))
         yield (
             f"`pricing.overrides` seems to mean {shown}{_more(len(unsure))}, but in another case, without leading "
@@ -132,17 +133,22 @@ def _overrides(cards: Cards, overrides: Overrides) -> Iterator[str]:
 def _skus(cards: Cards, listed: SkuList, setting: str) -> Iterator[str]:
     missing = listed.missing_from(cards.skus)
     if len(missing):
-        shown = ", ".join(
-            f"{sku!r} (the nearest is {nearest!r})" if (nearest := _nearest_sku(sku, cards.skus)) else repr(sku)
-            for sku in missing[:_SHOWN].to_pylist()
-        )
+        shown = ", ".join(_with_its_nearest(sku, cards.skus) for sku in missing[:_SHOWN].to_pylist())
         yield f"`{setting}` names SKUs that the inventory doesn't have: {shown}{_more(len(missing))}."
+
+
+def _with_its_nearest(sku: str, skus: Text) -> str:
+    nearest = _nearest_sku(sku, skus)
+    return f"{sku!r} (the nearest is {nearest!r})" if nearest else repr(sku)
 
 
 def _nearest_sku(sku: str, skus: Text) -> str | None:
     """Compares it only with the SKUs that start most like it, since comparing a million would take a minute."""
     for length in range(1, len(sku) + 1):
-        if len(skus) <= _MOST_COMPARED or not len(alike := skus.filter(pc.starts_with(skus, sku[:length]))):
+        if len(skus) <= _MOST_COMPARED:
+            break
+        alike = skus.filter(pc.starts_with(skus, sku[:length]))
+        if not len(alike):
             break
         skus = alike
     return _nearest(sku, skus[:_MOST_COMPARED].to_pylist())

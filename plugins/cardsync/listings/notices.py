@@ -29,12 +29,14 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
     assert listed
     about_stock: list[Finding] = []
     notes = [*draft.notes, *listed.notes()]
-    if target := draft.target:
+    target = draft.target
+    if target:
         about_stock = [*target.available.findings(), *stale_export(job.account.listings, target.snapshot)]
         notes += likely_mistakes(target.available.rows, target.rules)
     about_prices = [price_cuts.finding_of(cut) for cut in draft.steep_cuts]
     notes += [f"{each.sku or each.subject}: {each.detail}" for each in [*about_stock, *about_prices][:_NAMED]]
-    if options.dry_run and (size := trial_size(job.account, job.stores)):
+    size = trial_size(job.account, job.stores) if options.dry_run else None
+    if size:
         notes.append(f"This is the plan for every listing. Until the trial ends, a sync writes only {size:,}.")
     draft = replace(draft, notes=notes)
     if options.dry_run:
@@ -60,7 +62,8 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
 def already_open_notes(job: Job[Client]) -> list[str]:
     notes = []
     for name in selling_accounts(job):
-        if found := already_open_orders(Stores(job.ledger, name)):
+        found = already_open_orders(Stores(job.ledger, name))
+        if found:
             notes.append(
                 f"{name} has orders that were open before cardsync, and that the till may have booked already: "
                 f"{', '.join(found[:_NAMED])}. Their cards are held until someone says which, "
@@ -90,7 +93,8 @@ def _lift_unwanted_rejections(job: Job[Client], draft: Draft) -> None:
 
 def _note_what_is_listed(job: Job[Client], listed: Listed) -> None:
     now = job.clock.now()
-    limits, findings = job.stores.limits, job.stores.findings
+    limits = job.stores.limits
+    findings = job.stores.findings
     limits.lift([limit for limit in limits.with_cause(Cause.MOVED) if not limit.is_in_force(now)])
     limits.add(listed.moved)
     if listed.is_live:

@@ -77,7 +77,8 @@ def bare_rules(selection: Selection) -> OfferRules:
 
 def _refuse_to_guess_currency(name: str, accounts: Mapping[str, Account], origin: str) -> None:
     """Raise unless prices of no stated currency can be taken to be in this account's."""
-    vendor, currency = accounts[name].descriptor, accounts[name].currency
+    vendor = accounts[name].descriptor
+    currency = accounts[name].currency
     unstated = f"{origin} doesn't say which currency its prices are in"
     if not vendor.assumes_currency:
         raise CardsyncError(
@@ -85,7 +86,8 @@ def _refuse_to_guess_currency(name: str, accounts: Mapping[str, Account], origin
             f"{name}. If that isn't {currency}, set `pricing.exchange_rate` too."
         )
     for other, account in accounts.items():
-        if (theirs := account.pricing.currency or account.currency) != currency:
+        theirs = account.pricing.currency or account.currency
+        if theirs != currency:
             raise CardsyncError(
                 f"{unstated}. {name} would list them as {currency}, but {other} goes by {theirs}, so no price was "
                 "sent. Set `pricing.currency` on both accounts, and `pricing.exchange_rate` on the one that sells in "

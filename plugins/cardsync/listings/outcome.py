@@ -72,7 +72,8 @@ def _why_red(job: Job[Client], begun: Begun, failed: list[Unapplied], rejected_b
     plan = begun.plan
     writes = begun.rows[among(begun.rows["sku"], [item.sku for item in failed])]
     lower = set(writes["sku"][writes["quantity"] < writes["old_quantity"]].tolist())
-    if reductions := [item for item in failed if item.sku in lower]:
+    reductions = [item for item in failed if item.sku in lower]
+    if reductions:
         what = f"{len(reductions):,} reductions were not applied, so cards that are gone may still be for sale"
         return _failure(what, reductions)
 

@@ -51,11 +51,12 @@ class Planning:
     def everything(self, *, unhurried: bool = False) -> Draft:
         """Plan every listing, and let the guard weigh the result.
 
-        Only an `unhurried` plan asks the marketplace anything that it can do without, since nothing waits for it.
+        :param unhurried: No sold card waits for this plan, so it may look up new cards and make an audit that is due.
         """
         job = self.job
         target, _ = self._target()
-        if target and (catalog := job.marketplace.catalog):
+        catalog = job.marketplace.catalog if target else None
+        if target and catalog:
             record = self.baseline.record
             if record is None or record.snapshot_id != target.snapshot.snapshot_id:
                 is_believed = job.inventory.is_live and not self.options.dry_run
@@ -64,9 +65,8 @@ class Planning:
                 catalog.look_up_cards()
 
         wants_audit = unhurried and (self.options.full_resync or audit_is_due(job, self.baseline))
-        listed = load_listed(
-            job, self.baseline, target.available.rows["sku"] if target else _NO_SKUS, audit=wants_audit
-        )
+        stocked = target.available.rows["sku"] if target else _NO_SKUS
+        listed = load_listed(job, self.baseline, stocked, audit=wants_audit)
         self.facts = self.facts.plus(listed.moved)
         # Each snapshot is judged afresh.
         stops = self.facts.with_cause(*STOPS)
@@ -141,7 +141,8 @@ class Planning:
 
     def _target(self) -> tuple[Target | None, Sales]:
         """The stock to plan from, if any, and what has been ordered since the baseline last looked."""
-        job, snapshot = self.job, self.facts.snapshot
+        job = self.job
+        snapshot = self.facts.snapshot
         rows = None
         try:
             rows = job.snapshot_rows(snapshot.path) if snapshot else None
@@ -151,7 +152,9 @@ class Planning:
             self.facts = self.facts.without_stock(str(error))
 
         target = None
-        with as_if_caught_up(job) if self.options.dry_run else job.stores.stock.transaction():
+        # In one transaction, so that the baseline and the stock allow for the same sales.
+        transaction = as_if_caught_up(job) if self.options.dry_run else job.stores.stock.transaction()
+        with transaction:
             sold = self.baseline.follow_sales(job.stores.stock.revision())
             if snapshot and rows is not None and self.facts.rules:
                 available = Available.read(job, rows, snapshot, self._previous_snapshot() or snapshot)
@@ -161,7 +164,8 @@ class Planning:
 
     def _previous_snapshot(self) -> Snapshot | None:
         """The snapshot that the listings were last planned from."""
-        record, snapshots = self.baseline.record, self.job.stores.snapshots
+        record = self.baseline.record
+        snapshots = self.job.stores.snapshots
         if record and record.snapshot_id:
             return snapshots.get(record.snapshot_id)
         return snapshots.latest([self.job.name])

@@ -94,7 +94,8 @@ class PriceList:
             chosen = cards.first_match(self.whens, "pricing.rules")
             cents = self._by_formula(cards.cents, chosen)
         else:
-            chosen, cents = np.zeros(len(cards), np.int8), cards.cents
+            chosen = np.zeros(len(cards), np.int8)
+            cents = cards.cents
             if self.formulas[0] != _UNCHANGED:
                 codes, distinct = cards.distinct_cents
                 cents = self.formulas[0].apply(distinct)[codes]
@@ -153,7 +154,8 @@ def _formula(pricing: Pricing, rule: PriceRule | None, rate: Decimal) -> Formula
         if rule.round_to or "ending" in rule.model_fields_set:
             changes["ending"] = rule.ending
         keys = pricing.model_copy(update=changes)
-    factor, floor = Fraction(rate) * (1 + Fraction(keys.markup_percent) / 100), int(keys.floor * 100)
+    factor = Fraction(rate) * (1 + Fraction(keys.markup_percent) / 100)
+    floor = int(keys.floor * 100)
     if keys.ending is not None:
         # Rounding to a step first could pass an ending: 4.90 would become 5.00, and then 5.99.
         return Formula(factor, 1, "nearest", int(keys.ending * 100), floor)

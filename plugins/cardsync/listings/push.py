@@ -279,7 +279,8 @@ class Push(AttemptObserver):
 
     def _log_progress(self) -> None:
         now = self._job.clock.now()
-        done, total = self.begun.acknowledged, len(self._rows)
+        done = self.begun.acknowledged
+        total = len(self._rows)
         if now - self._logged_at >= PROGRESS_EVERY and self._first_place < done < total:
             self._logged_at = now
             left = (now - self._started_at) / (done - self._first_place) * (total - done)

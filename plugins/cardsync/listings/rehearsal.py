@@ -90,6 +90,7 @@ def _why_left_out(offers: pd.DataFrame, match: Match, catalog: Catalog, vendor: 
     reasons = Counter(match.unmatched["reason"].tolist())
     accounted_for = {*catalog.skus_under(match.listings["sku"].tolist()), *match.unmatched["sku"].tolist()}
     # A sync passes over another game's cards without a word, since nobody has to correct them.
-    if passed_over := len(set(offers["sku"].tolist()) - accounted_for):
+    passed_over = len(set(offers["sku"].tolist()) - accounted_for)
+    if passed_over:
         reasons[f"It is not something that {vendor} lists."] = passed_over
     return [f"{count:,} left out: {reason}" for reason, count in reasons.most_common(_REASONS_SHOWN)]

@@ -46,10 +46,18 @@ def applied(files: Files, plan: Plan, unapplied: Sequence[Unapplied]) -> Applied
     if plan.acknowledged >= plan.writes and not unapplied:
         return Applied(plan.added, plan.changed, plan.removed, plan.listings)
     changes = files.read_frame(str(plan.path), ["sku", "change", "quantity", "old_quantity"])
-    missed = changes[(changes.index >= plan.acknowledged) | among(changes["sku"], [item.sku for item in unapplied])]
-    added, changed, removed = (int((missed["change"] == each).sum()) for each in ("added", "changed", "removed"))
-    listings = plan.listings - more_listings(missed)
-    return Applied(plan.added - added, plan.changed - changed, plan.removed - removed, listings)
+    is_unsent = changes.index >= plan.acknowledged
+    missed = changes[is_unsent | among(changes["sku"], [item.sku for item in unapplied])]
+
+    def count_missed(change: str) -> int:
+        return int((missed["change"] == change).sum())
+
+    return Applied(
+        added=plan.added - count_missed("added"),
+        changed=plan.changed - count_missed("changed"),
+        removed=plan.removed - count_missed("removed"),
+        listings=plan.listings - more_listings(missed),
+    )
 
 
 def report(job: Job[Client], plan_id: str) -> Report:
@@ -57,7 +65,9 @@ def report(job: Job[Client], plan_id: str) -> Report:
     snapshot = job.stores.snapshots.get(first.snapshot_id)
     sent = job.stores.listings.sent_for(first)
     counts = Counter(dict.fromkeys(["added", "changed", "removed", "stale", "rejected", "unanswered"], 0))
-    details, paths, listings = [], {}, first.listings
+    details = []
+    paths = {}
+    listings = first.listings
 
     for plan in sent:
         failed = job.stores.listings.unapplied(plan.plan_id)
@@ -74,11 +84,13 @@ def report(job: Job[Client], plan_id: str) -> Report:
     if dry_run:
         counts.update(added=first.added, changed=first.changed, removed=first.removed)
 
-    last = sent[-1] if sent else first
+    plans = sent or [first]
+    last = plans[-1]
     counts.update(unreadable=snapshot.rejected, held=last.held, unknown=last.unknown, listings=listings)
-    details += dict.fromkeys(note for plan in sent or [first] for note in plan.notes)
+    details += dict.fromkeys(note for plan in plans for note in plan.notes)
     # A correction looks at a few SKUs only, and counts no unmatched rows.
-    if whole := next((plan for plan in reversed(sent or [first]) if plan.unmatched), None):
+    whole = next((plan for plan in reversed(plans) if plan.unmatched), None)
+    if whole:
         counts.update(unmatched=whole.unmatched)
         paths["unmatched_rows"] = job.files.url(whole.unmatched_path)
     if snapshot.rejected and snapshot.thinned_at:
@@ -89,7 +101,8 @@ def report(job: Job[Client], plan_id: str) -> Report:
             details.append(f"Unreadable: line {row.line}, {row.value!r}: {row.reason}")
     if last.unknown:
         details.append(f"Left alone, as they never were in the inventory: {', '.join(map(repr, last.unknown_skus))}")
-    if plan_path := (sent[0] if sent else first).path:
+    plan_path = plans[0].path
+    if plan_path:
         paths["plan"] = job.files.url(plan_path)
 
     tally = ", ".join(

@@ -89,8 +89,10 @@ class _Rows:
 
     def amounts(self, column: str) -> dict[int, str]:
         """`cells` for a column of numbers. It also raises where `5,50` was typed for 5.50 and ran into a note."""
-        cells, place = self.cells(column), self.place(column)
-        if self.delimiter == "," and any(key(name) in _NOTES for name in self.header[place + 1 : place + 2]):
+        cells = self.cells(column)
+        place = self.place(column)
+        a_note_follows = place + 1 < len(self.header) and key(self.header[place + 1]) in _NOTES
+        if self.delimiter == "," and a_note_follows:
             pairs = {line: ",".join(row[place : place + 2]) for line, row in self.rows.items()}
             split = {line: pair for line, pair in pairs.items() if _ONE_NUMBER.fullmatch(pair)}
             _refuse({line: f"the comma in {pair!r} splits the {column} in two" for line, pair in split.items()})
@@ -166,10 +168,12 @@ def overrides(source: Source, marketplace: str, connections: Connections | None)
     with _for_setting("pricing.overrides"):
         # Exact, because `5,50,` under `price,note` must not pass for 5 with an empty cell to spare.
         with _reading(source, ["sku", "price"], connections, exact=True) as table:
-            skus, prices = table.cells("sku"), _prices(table, marketplace)
+            skus = table.cells("sku")
+            prices = _prices(table, marketplace)
             first: dict[str, int] = {}
             for line, sku in skus.items():
-                if prices[earlier := first.setdefault(sku, line)] != prices[line]:
+                earlier = first.setdefault(sku, line)
+                if prices[earlier] != prices[line]:
                     _refuse({line: f"{sku!r} already costs {format_cents(prices[earlier])} on line {earlier}"})
         listed = SkuList.of(list(first), _above_the_header(source, table, connections))
     return Overrides(listed, np.array([prices[line] for line in first.values()], np.int64))
@@ -177,7 +181,8 @@ def overrides(source: Source, marketplace: str, connections: Connections | None)
 
 def _prices(table: _Rows, marketplace: str) -> dict[int, int]:
     """Each row's price in cents, by line."""
-    cells, place = table.amounts("price"), table.place("price")
+    cells = table.amounts("price")
+    place = table.place("price")
     written = Distinct(text(list(cells.values())))
     column = numbers.read_prices(written, numbers.find_notation(written, table.delimiter, None))
     prices = dict(zip(cells, column.values.tolist(), strict=True))
@@ -187,7 +192,8 @@ def _prices(table: _Rows, marketplace: str) -> dict[int, int]:
     labels = {row[other].upper() for other in table.places("currency") for row in table.rows.values()}
     labels |= CURRENCIES.keys() & re.split(r"[ _()\[\]]+", table.header[place].upper())
     stated = {*column.currencies, *(CURRENCIES.get(label, label) for label in labels)}
-    if foreign := sorted(stated - {marketplace, "", "$"}):
+    foreign = sorted(stated - {marketplace, "", "$"})
+    if foreign:
         raise CardsyncError(f"it has prices in {foreign[0]}. Overrides are final, so write them in {marketplace}")
     return prices
 
@@ -233,7 +239,8 @@ def _unreadable(column: str, cell: str) -> str | None:
 
 def _refuse(problems: Mapping[int, str]) -> None:
     if problems:
-        line, others = min(problems), len(problems) - 1
+        line = min(problems)
+        others = len(problems) - 1
         more = f", and check {others:,} more like it" if others else ""
         raise CardsyncError(f"on line {line}, {problems[line]}. Correct or delete that row{more}")
 

@@ -61,7 +61,8 @@ class Selector:
 
     def quantities(self, cards: Cards, held: Mapping[str, int]) -> Numbers:
         """The stock, less held units, less the buffer, up to the cap. It is 0 or less where nothing is left."""
-        units, settings = _less_held(cards, held), self.settings
+        units = _less_held(cards, held)
+        settings = self.settings
         if settings.rules:
             chosen = self._chosen_rules(cards)
             buffers, caps = np.array([self._limits(rule) for rule in (*settings.rules, None)]).T
@@ -114,10 +115,12 @@ class Selector:
                 yield Why("selection", f"Its {trait} is not in `{each.setting}`.", ~named)
         if self.never:
             yield Why("selection", "Its SKU is in `selection.exclude_skus`.", self.never.may_mean(cards.skus))
-        if (lowest := self.settings.min_price) is not None:
+        lowest = self.settings.min_price
+        if lowest is not None:
             text = f"Its price here would be below `selection.min_price`, {lowest:.2f}."
             yield Why("selection", text, ~in_band(cents, lowest, None))
-        if (highest := self.settings.max_price) is not None:
+        highest = self.settings.max_price
+        if highest is not None:
             text = f"Its price here would be above `selection.max_price`, {highest:.2f}."
             yield Why("selection", text, ~in_band(cents, None, highest))
 

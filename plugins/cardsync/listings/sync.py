@@ -223,7 +223,8 @@ def _outdated(job: Job[Client], baseline: Baseline, snapshot: Snapshot, options:
 
 def _has_late_sales(job: Job[Client], name: str) -> bool:
     listings = Stores(job.ledger, name).listings
-    if (record := listings.baseline()) is None:
+    record = listings.baseline()
+    if record is None:
         return False
     sent_at = listings.plan(record.plan_id).finished_at
     sold = job.stores.stock.sales(job.inventory.accounts, record.stock_revision, placed_before=sent_at).net

@@ -19,7 +19,8 @@ _RECORDED_AT_ONCE = 4
 
 def thin_files(job: Job[Client], most_snapshots: int | None = _RECORDED_AT_ONCE) -> None:
     """A failure is only logged, and the next call tries again."""
-    if (record := job.stores.listings.baseline()) is None:
+    record = job.stores.listings.baseline()
+    if record is None:
         return
     now = job.clock.now()
     try:

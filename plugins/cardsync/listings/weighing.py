@@ -49,13 +49,18 @@ class Verdict:
         is_removal = changes["quantity"].to_numpy() == 0
         lacks_a_row = target.lacks_a_row(changes) if target else is_removal
         kinds = guard.kinds_of_reduction(changes, lacks_a_row)
-        doubted = [changes["sku"][flags] for risk, flags in kinds.items() if risk in self.doubts]
-        return [limit for listings in doubted for limit in limit_each(listings, Cause.DOUBTED_ROW, self.reason)]
+        limits: list[Limit] = []
+        for risk, flags in kinds.items():
+            if risk in self.doubts:
+                limits += limit_each(changes["sku"][flags], Cause.DOUBTED_ROW, self.reason)
+        return limits
 
 
 def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]) -> Verdict:
-    job, snapshot = target.job, target.snapshot
-    if violations := list(guard.weigh_emptiness(snapshot)):
+    job = target.job
+    snapshot = target.snapshot
+    violations = list(guard.weigh_emptiness(snapshot))
+    if violations:
         return Verdict(violations)
 
     live = known.loc[is_live(known), ["sku", "quantity", "price_cents"]]

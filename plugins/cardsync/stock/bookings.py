@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -17,7 +18,7 @@ def mark_imported(stores: Stores, file: TillFile, moment: datetime) -> None:
     """Book the file's rows, so that exports made after this moment are no longer reduced for them."""
     with stores.stock.transaction():
         order_ids = list({row.order_id for row in stores.till_files.rows(file.path)})
-        holds = [hold for its in stores.stock.of_orders(order_ids).values() for hold in its]
+        holds = list(chain.from_iterable(stores.stock.of_orders(order_ids).values()))
         # The file spells the SKU `=A` as `'=A`, which the till doesn't know, so the import has missed that row.
         missed = altered_by_safe_csv({hold.sku for hold in holds})
         imported = [hold for hold in holds if hold.sku not in missed]
@@ -51,11 +52,11 @@ def to_book_by_hand(holds: Collection[Hold]) -> list[Finding]:
 
 def booked(hold: Hold, by: BookedBy, moment: datetime, *, path: str | None = None) -> Hold:
     """The hold with its unbooked adjustments booked: those in one file, or else all of them."""
-    adjustments = tuple(
-        replace(each, booked_by=by, booked_at=moment, due=False)
-        if not each.booked_at and path in (None, each.path)
-        else each
-        for each in hold.adjustments
-    )
-    hold = replace(hold, adjustments=adjustments)
+    adjustments = []
+    for adjustment in hold.adjustments:
+        is_meant = path is None or adjustment.path == path
+        if is_meant and not adjustment.booked_at:
+            adjustment = replace(adjustment, booked_by=by, booked_at=moment, due=False)
+        adjustments.append(adjustment)
+    hold = replace(hold, adjustments=tuple(adjustments))
     return replace(hold, released_at=release_time(hold))

@@ -30,7 +30,10 @@ def record_changes(stores: Stores, files: Files, file: SnapshotFile) -> None:
     with store.transaction():
         stored = store.find(file.path)
         is_recorded = stored is None or stored.number is not None
-        if is_recorded or _number(store.last_recorded(file.inventory)) != _number(last):
+        if is_recorded:
+            return
+        # Another run has recorded a file meanwhile, so these changes are against the wrong one.
+        if _number(store.last_recorded(file.inventory)) != _number(last):
             return
         if changes is not None:
             _append(files, file, changes)
@@ -54,7 +57,9 @@ def all_rows(stores: Stores, files: Files, path: str, columns: Sequence[str] | N
 
 
 def _number(file: SnapshotFile | None) -> int:
-    return (file and file.number) or 0
+    if file is None:
+        return 0
+    return file.number or 0
 
 
 def _day(snapshot_path: str) -> str:
@@ -87,10 +92,15 @@ def _changes(old: pa.Table, new: pa.Table, file: SnapshotFile) -> pa.Table:
     """The new row of each SKU that was added or changed, and the last row of each that was removed."""
     in_order = old["sku"].equals(new["sku"])
     places = np.arange(len(new)) if in_order else places_in(new["sku"], old["sku"])
+    # A new SKU's place is -1, which lands in the spare entry at the end.
     stayed = np.zeros(len(old) + 1, dtype=bool)
     stayed[places] = True
-    added, removed = np.flatnonzero(places < 0), np.flatnonzero(~stayed[:-1])
-    changed = np.flatnonzero((places >= 0) & _differs(old, new, places, in_order=in_order)) if len(old) else added[:0]
+    added = np.flatnonzero(places < 0)
+    removed = np.flatnonzero(~stayed[:-1])
+    changed = np.empty(0, dtype=np.intp)
+    if len(old):
+        changed = np.flatnonzero((places >= 0) & _differs(old, new, places, in_order=in_order))
+
     gone = old.take(removed).drop_columns(_AMOUNTS)
     rows = _stacked(new.take(np.concatenate([added, changed])), gone)
     before = _stacked(new.take(added).select(["sku"]), old.take(np.concatenate([places[changed], removed])))
@@ -107,7 +117,8 @@ def _changes(old: pa.Table, new: pa.Table, file: SnapshotFile) -> pa.Table:
 
 
 def _differs(old: pa.Table, new: pa.Table, places: Numbers, *, in_order: bool) -> Flags:
-    differs, partners = np.zeros(len(new), dtype=bool), np.maximum(places, 0)
+    differs = np.zeros(len(new), dtype=bool)
+    partners = np.maximum(places, 0)
     for name in (*CARD, *_AMOUNTS):
         if name in _AMOUNTS:
             differs |= flags(pc.not_equal(new[name].fill_null(-1), old[name].fill_null(-1).take(partners)))

@@ -17,7 +17,11 @@ from cardsync.stock.holds import held_units, sold_at
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """A snapshot's counts of these holds' cards. Singles that are exported daily don't wait for a weekly file."""
+    """When a snapshot counted each of these holds' cards.
+
+    A snapshot may join a daily export of singles and a weekly one of sealed product. Each card goes by the time of its
+    own export, so a single's hold doesn't wait for the weekly file.
+    """
 
     stores: Stores
     files: Files
@@ -31,7 +35,7 @@ class Counts:
         return held_units(hold, self.made(hold.sku).earliest)
 
     def made(self, sku: str) -> Span:
-        """When the sources that count the SKU were made. If none is known to, any of them may."""
+        """When the exports that have the SKU were made. If it isn't known which have it, the span of them all."""
         bits = self._counted_by.get(sku, 0)
         spans = [span for place, span in enumerate(self.snapshot.source_times) if bits & source_bit(place)]
         if not spans:
@@ -40,6 +44,7 @@ class Counts:
 
     @cached_property
     def _counted_by(self) -> dict[str, int]:
+        """By SKU, a bit for each source that counts it."""
         if len(self.snapshot.source_times) < 2 or not self.holds:
             return {}
         found = self._read(self.snapshot, {hold.sku for hold in self.holds})
@@ -52,7 +57,10 @@ class Counts:
 
     def _by_snapshot_at_the_sale(self, holds: Collection[Hold]) -> dict[Snapshot, set[str]]:
         skus: dict[Snapshot, set[str]] = defaultdict(set)
-        kept = self.stores.snapshots.kept_since(self.accounts, min(map(sold_at, holds))) if holds else []
+        if not holds:
+            return skus
+        first_sale_at = min(map(sold_at, holds))
+        kept = self.stores.snapshots.kept_since(self.accounts, first_sale_at)
         for hold in holds:
             before = [each for each in kept if each.read_at <= sold_at(hold)]
             # Its bits mean other sources if some have been added to the settings since.

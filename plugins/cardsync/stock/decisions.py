@@ -16,7 +16,7 @@ from cardsync.ledger.stores.findings import Kind
 from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.settings.account import Account
 from cardsync.stock.bookings import booked, mark_imported
-from cardsync.stock.following import awaiting_an_answer, is_unanswered, still_standing
+from cardsync.stock.following import awaiting_an_answer, is_undecided, still_standing
 from cardsync.stock.till_files import find_till_files
 from cardsync.stock.tracking import follow_orders
 from cardsync.stock.write_backs import withdraw_write_backs
@@ -34,7 +34,8 @@ class StockDecider:
         """Say that the till has imported these files, and return the names of those for which that is news."""
         with self.stores.stock.transaction():
             news = [file for file in find_till_files(self.stores, names) if file.imported_at is None]
-            if claimed := [file for file in news if file.claimed_by]:
+            claimed = [file for file in news if file.claimed_by]
+            if claimed:
                 raise CardsyncError(
                     f"The sales of {claimed[0].name} are in the TCGplayer file {claimed[0].claimed_by}, so nothing "
                     "was marked as imported. Confirm or discard that file, on the page or with `cardsync till-file`."
@@ -47,7 +48,10 @@ class StockDecider:
         return [file.name for file in news]
 
     def release(self, order_id: str, sku: str | None = None) -> None:
-        """Say that the till has booked a sale, or all of an order. What it hasn't been told, it never will be."""
+        """Say that the till has booked a sale, or all of an order.
+
+        A sale that is released before it reaches a till file is never written to one.
+        """
         with self._deciding("released", f"{order_id} {sku or ''}".strip()):
             held = [hold for hold in self._holds(order_id) if sku in (None, hold.sku) and hold.released_at is None]
             if not held:
@@ -55,19 +59,18 @@ class StockDecider:
             self._release(order_id, held)
 
     def release_already_open(self, order_id: str) -> None:
-        """Say that the till has booked the unanswered cards of an order that was open before cardsync."""
+        """For an order that was open before cardsync began, say that the till has booked its cards."""
         with self._deciding("released", order_id):
-            self._release(order_id, self._unanswered(order_id))
+            self._release(order_id, self._undecided(order_id))
 
     def send_to_till(self, order_id: str) -> None:
-        """Say that the till hasn't booked the unanswered cards of such an order, so that it is told."""
+        """For an order that was open before cardsync began, say that the till has yet to be told of its cards."""
         with self._deciding("sent to the till", order_id):
-            self.stores.stock.save(
-                [
-                    replace(hold, adjustments=tuple(replace(each, due=True) for each in hold.adjustments))
-                    for hold in self._unanswered(order_id)
-                ]
-            )
+            holds = []
+            for hold in self._undecided(order_id):
+                due = tuple(replace(each, due=True) for each in hold.adjustments)
+                holds.append(replace(hold, adjustments=due))
+            self.stores.stock.save(holds)
             self._follow(order_id)
 
     def restock(self, order_id: str, returned: Mapping[str, int]) -> None:
@@ -86,7 +89,9 @@ class StockDecider:
             # Of a parcel that has gone, the cards that weren't found are with the buyer, who may yet send them back.
             is_with_the_buyer = order.shipped_at is not None and order.status != "cancelled"
             kept_out = Counter[str]() if is_with_the_buyer else in_doubt - back
-            for earlier in still_standing(self.stores.stock.statements([order_id])[order_id], order, holds):
+            # An order has one stored answer, so this one must include what a person said before.
+            said = self.stores.stock.statements([order_id])[order_id]
+            for earlier in still_standing(said, order, holds):
                 if earlier.by == "person":
                     back.update(earlier.returned)
                     kept_out.update(earlier.kept_out)
@@ -104,13 +109,13 @@ class StockDecider:
     def _holds(self, order_id: str) -> list[Hold]:
         return self.stores.stock.of_orders([order_id]).get(order_id, [])
 
-    def _unanswered(self, order_id: str) -> list[Hold]:
+    def _undecided(self, order_id: str) -> list[Hold]:
         tracked_from = self.stores.accounts.get().tracked_from or self.clock.now()
         holds = self._holds(order_id)
         order = self.stores.orders.find(order_id)
         if not (order and awaiting_an_answer(order, holds, self.account.listings.stock_drops, tracked_from)):
             raise _already_answered(order_id)
-        return [hold for hold in holds if is_unanswered(hold, tracked_from)]
+        return [hold for hold in holds if is_undecided(hold, tracked_from)]
 
     def _release(self, order_id: str, held: Sequence[Hold]) -> None:
         withdraw_write_backs(self.stores, self.files, held, self.person, self.clock.now())

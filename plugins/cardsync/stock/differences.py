@@ -22,13 +22,14 @@ class Differences:
 
 
 def between_snapshots(job: Job[Client], old: Snapshot, new: Snapshot) -> Differences:
-    """An unreadable row has changed too if its count has. It raises FileLost if a snapshot's file is gone."""
+    """The SKUs that differ, including unreadable rows whose count does. Raises FileLost if either file is gone."""
     if old.path == new.path:
         return Differences(set(), repriced=0)
     found = _between_rows(job.snapshot_rows(old.path), job.snapshot_rows(new.path))
     if old.rejected or new.rejected:
         counts = [rejected_rows(job, each)[["sku", "quantity"]].dropna(subset="sku") for each in (old, new)]
-        found.skus.update(pd.concat(counts).drop_duplicates(keep=False)["sku"].tolist())
+        in_only_one = pd.concat(counts).drop_duplicates(keep=False)
+        found.skus.update(in_only_one["sku"].tolist())
     return found
 
 
@@ -49,7 +50,8 @@ def _between_rows(old: pd.DataFrame, new: pd.DataFrame) -> Differences:
 
     is_gone = np.ones(len(old), dtype=bool)
     is_gone[places[was_there]] = False
-    return Differences({*new["sku"][has_changed].tolist(), *old["sku"][is_gone].tolist()}, int(is_repriced.sum()))
+    skus = {*new["sku"][has_changed].tolist(), *old["sku"][is_gone].tolist()}
+    return Differences(skus, repriced=int(is_repriced.sum()))
 
 
 def _differs(old: "pd.Series[str]", new: "pd.Series[str]", partners: Numbers) -> Flags:

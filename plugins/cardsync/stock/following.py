@@ -43,7 +43,11 @@ def follow(
 ) -> Followed | None:
     """The order's holds, each with the adjustments that bring the till to what the order now takes from the shelf.
 
-    An order that ended before tracking began has none.
+    Return None for an order that ended before tracking began.
+
+    :param before: Its holds as they are stored.
+    :param said: What refunds, cancellations and people have said about its cards.
+    :param revision: The number by which the listings will find what this call changes.
     """
     if not (before or said) and _ended_before_tracking(order, till):
         return None
@@ -59,23 +63,34 @@ def follow(
         ordered[sku] += quantity
         prices[sku] = min(cents, prices.get(sku, cents))
     for sku in ordered.keys() - holds.keys():
-        reason, moment = ("edit", order.updated_at) if before else ("sale", order.created_at)
-        sale = Adjustment(reason, -ordered[sku], revision, moment)
+        if before:
+            # The card was added to an order that we had seen without it.
+            sale = Adjustment("edit", -ordered[sku], revision, order.updated_at)
+        else:
+            sale = Adjustment("sale", -ordered[sku], revision, order.created_at)
         holds[sku] = Hold(till.account, order.order_id, sku, adjustments=(sale,))
 
     said = still_standing(said, order, before)
     lines = [_line(hold, order, ordered[sku], prices.get(sku, 0), said, till) for sku, hold in holds.items()]
     states = line_states(order, lines, said)
-    followed = [_adjusted(holds[line.sku], order, line, states[line.sku], said, till, revision) for line in lines]
-    return Followed([_routed(hold, order, till) for hold in followed], _shared_out(states, skus, order))
+    followed = []
+    for line in lines:
+        adjusted = _adjusted(holds[line.sku], order, line, states[line.sku], said, till, revision)
+        followed.append(_routed(adjusted, order, till))
+    return Followed(followed, _shared_out(states, skus, order))
 
 
 def still_standing(said: Sequence[Statement], order: Order, holds: Sequence[Hold]) -> Sequence[Statement]:
-    """What was said about an order that had ended no longer applies once it is paid for again."""
+    """The statements that still apply. When an ended order is paid for again, all that was said before then lapses."""
     if not said or any(_is_reopening(hold, order) for hold in holds):
         return []
-    reopened_at = [each.happened_at for hold in holds for each in hold.adjustments if each.reason == "reopening"]
-    return [each for each in said if not reopened_at or each.said_at > max(reopened_at)]
+    reopenings: list[datetime] = []
+    for hold in holds:
+        reopenings += [each.happened_at for each in hold.adjustments if each.reason == "reopening"]
+    if not reopenings:
+        return said
+    reopened_at = max(reopenings)
+    return [each for each in said if each.said_at > reopened_at]
 
 
 def awaiting_an_answer(order: Order, holds: Sequence[Hold], stock_drops: str, tracked_from: datetime) -> bool:
@@ -83,10 +98,10 @@ def awaiting_an_answer(order: Order, holds: Sequence[Hold], stock_drops: str, tr
     is_a_sale = order.status in SALE_STATUSES and stock_drops == "on_import"
     if not is_a_sale or order.created_at >= tracked_from:
         return False
-    return any(hold.units and is_unanswered(hold, tracked_from) for hold in holds)
+    return any(hold.units and is_undecided(hold, tracked_from) for hold in holds)
 
 
-def is_unanswered(hold: Hold, tracked_from: datetime) -> bool:
+def is_undecided(hold: Hold, tracked_from: datetime) -> bool:
     """Whether the card was sold before tracking began, and nobody has said yet if the till has booked it."""
     return sold_at(hold) < tracked_from and all(map(_is_untold, hold.adjustments))
 
@@ -131,7 +146,8 @@ def _shared_out(states: Mapping[str, LineState], skus: Sequence[str], order: Ord
         return [states[sku] for sku in skus]
     left = {sku: state._asdict() for sku, state in states.items()}
     shares = []
-    for sku, (_, room, _) in zip(skus, order.lines, strict=True):
+    for sku, (_, quantity, _) in zip(skus, order.lines, strict=True):
+        room = quantity
         share = {}
         for name in ("to_ship", "shipped", "returned", "gone"):
             share[name] = min(left[sku][name], room)
@@ -146,26 +162,22 @@ def _shared_out(states: Mapping[str, LineState], skus: Sequence[str], order: Ord
 def _adjusted(
     hold: Hold, order: Order, line: Line, state: LineState, said: Sequence[Statement], till: Till, revision: int
 ) -> Hold:
+    """The hold in the line's new state, with one more adjustment if the till's count must change."""
     hold = replace(hold, to_ship=state.to_ship, shipped=state.shipped, gone=state.gone, in_doubt=state.in_doubt)
     adjustments = hold.adjustments
-    if change := hold.units - _units_taken(hold, line, till):
-        said_at = [each.said_at for each in said]
-        if _is_reopening(hold, order):
-            reason, moment = "reopening", order.updated_at
-        elif order.status == "cancelled":
-            reason, moment = "cancellation", max([order.updated_at, *said_at])
-        elif said and change > 0 and line.ordered >= hold.ordered:
-            reason, moment = "return", max(said_at)
-        else:
-            reason, moment = "edit", order.updated_at
-        adjustments += (Adjustment(reason, change, revision, moment),)
-    if order.shipped_at and order.shipped_at < till.tracked_from and _is_untold(adjustments[0]):
-        adjustments = (
-            replace(adjustments[0], booked_by=BookedBy.HISTORY, booked_at=order.shipped_at),
-            *adjustments[1:],
-        )
+    change = hold.units - _units_taken(hold, line, till)
+    if change:
+        adjustments += (_adjustment(change, hold, order, line, said, revision),)
+
+    # The parcel left before cardsync began, so the shop has booked that sale in its own way.
+    shipped_before_tracking = order.shipped_at is not None and order.shipped_at < till.tracked_from
+    if shipped_before_tracking and _is_untold(adjustments[0]):
+        sale = replace(adjustments[0], booked_by=BookedBy.HISTORY, booked_at=order.shipped_at)
+        adjustments = (sale, *adjustments[1:])
+
     # Shipping changes no listing. Anything else may have, so the listing is sent again.
-    moved_the_listing = len(adjustments) > len(hold.adjustments) or not hold.order_status
+    is_new = not hold.order_status
+    moved_the_listing = is_new or change != 0
     moved_the_listing |= order.status != hold.order_status and order.status not in SHIPPED
     # The marketplace puts a card that is edited off back on sale, even one that we know to be missing.
     moved_the_listing |= line.ordered != hold.ordered
@@ -180,16 +192,34 @@ def _adjusted(
     )
 
 
+def _adjustment(
+    change: int, hold: Hold, order: Order, line: Line, said: Sequence[Statement], revision: int
+) -> Adjustment:
+    """The change to the till's count, with its reason and the time at which it happened."""
+    if _is_reopening(hold, order):
+        return Adjustment("reopening", change, revision, order.updated_at)
+    said_at = [each.said_at for each in said]
+    if order.status == "cancelled":
+        return Adjustment("cancellation", change, revision, max([order.updated_at, *said_at]))
+    # The card is back although its line is no smaller, so a refund or a person has returned it.
+    if said and change > 0 and line.ordered >= hold.ordered:
+        return Adjustment("return", change, revision, max(said_at))
+    return Adjustment("edit", change, revision, order.updated_at)
+
+
 def _routed(hold: Hold, order: Order, till: Till) -> Hold:
-    """Say which adjustments are due, and which the till is known to have by other means."""
-    for_the_till = order.status in SALE_STATUSES and not is_unanswered(hold, till.tracked_from)
+    """The hold with each open adjustment marked as due for the till, or as booked if the till got it by itself."""
+    for_the_till = order.status in SALE_STATUSES and not is_undecided(hold, till.tracked_from)
     adjustments = []
     for adjustment in hold.adjustments:
         if adjustment.booked_by == BookedBy.TILL and till.stock_drops == "on_order" and _may_be_edited(order):
+            # The till may have booked the edited order anew, so only an export from after the edit is trusted.
             adjustment = replace(adjustment, booked_at=order.updated_at)
         elif adjustment.booked_at is None and adjustment.command_id is None:
             booked_at = _booked_at(adjustment, order, till) if order.status in SALE_STATUSES else None
-            booked_by = booked_at and (BookedBy.RECORDS if till.stock_drops == "on_record" else BookedBy.TILL)
+            booked_by = None
+            if booked_at:
+                booked_by = BookedBy.RECORDS if till.stock_drops == "on_record" else BookedBy.TILL
             due = for_the_till and adjustment.path is None
             adjustment = replace(adjustment, due=due, booked_at=booked_at, booked_by=booked_by)
         adjustments.append(adjustment)
@@ -203,7 +233,14 @@ def _may_be_edited(order: Order) -> bool:
 
 
 def _booked_at(adjustment: Adjustment, order: Order, till: Till) -> datetime | None:
+    """When a till that books sales by itself got this one, or None if it isn't known to have it."""
     if till.stock_drops == "on_order":
         return order.updated_at if _may_be_edited(order) else adjustment.happened_at
-    known_at = {"on_shipping": order.shipped_at, "on_record": till.recorded.get(order.order_id)}.get(till.stock_drops)
-    return known_at and max(known_at, adjustment.happened_at)
+    known_at = None
+    if till.stock_drops == "on_shipping":
+        known_at = order.shipped_at
+    elif till.stock_drops == "on_record":
+        known_at = till.recorded.get(order.order_id)
+    if known_at is None:
+        return None
+    return max(known_at, adjustment.happened_at)

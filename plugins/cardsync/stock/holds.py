@@ -17,15 +17,25 @@ def sold_at(hold: Hold) -> datetime:
 def held_units(hold: Hold, export_at: datetime) -> int:
     """The most units that an export of that time may count although they are sold.
 
+    A card sells at 9:00, and the till books that at 12:00. This is 1 for an export of 11:00, and 0 for one of 13:00.
     It is negative for a cancelled sale that the till has booked and can't have put back yet.
     """
-    booked = [each for each in hold.adjustments if each.booked_at and each.booked_at < export_at]
-    unsure = [each for each in hold.adjustments if not (each.booked_at and each.booked_at < export_at)]
+    # What the export may or may not show.
+    unsure = []
+    only_from_us = True
+    for adjustment in hold.adjustments:
+        is_shown = adjustment.booked_at is not None and adjustment.booked_at < export_at
+        if not is_shown:
+            unsure.append(adjustment)
+        elif adjustment.booked_by not in _TOLD_BY_US:
+            only_from_us = False
+
     # A till that learns of sales only from us can't show what we hadn't told it yet.
-    only_from_us = all(each.booked_by in _TOLD_BY_US for each in booked)
-    maybe = [each for each in unsure if not only_from_us or (each.issued_at and each.issued_at < export_at)]
+    maybe_shown = unsure
+    if only_from_us:
+        maybe_shown = [each for each in unsure if each.issued_at and each.issued_at < export_at]
     # They reach the till in order, so assume that the till stopped where its count was highest.
-    put_back = max(accumulate((each.change for each in maybe), initial=0))
+    put_back = max(accumulate((each.change for each in maybe_shown), initial=0))
     return put_back - sum(each.change for each in unsure)
 
 
@@ -40,12 +50,18 @@ def surely_counted(hold: Hold, export_at: datetime, stock_drops: StockDrops) -> 
     """The fewest units that an export of that time counts although they are sold."""
 
     def is_missing(adjustment: Adjustment) -> bool:
+        """Whether the export can't show it."""
         # A read of Shopify may show a sale that was made, and issued, while it ran.
         if min(adjustment.happened_at, adjustment.issued_at or FAR_FUTURE) >= export_at:
             return True
         if stock_drops == "on_shipping" and adjustment.booked_by in (None, BookedBy.TILL):
             return adjustment.booked_at is None or adjustment.booked_at >= export_at
-        not_told = adjustment.issued_at >= export_at if adjustment.issued_at else adjustment.due
-        return stock_drops == "on_import" and adjustment.booked_by in (None, *_TOLD_BY_US) and not_told
+        if stock_drops == "on_import" and adjustment.booked_by in (None, *_TOLD_BY_US):
+            # Such a till knows only what we have told it. A sale that is neither issued nor due is from before
+            # cardsync began, and may have been booked by hand.
+            if adjustment.issued_at:
+                return adjustment.issued_at >= export_at
+            return adjustment.due
+        return False
 
     return -sum(each.change for each in hold.adjustments if is_missing(each))

@@ -2,6 +2,8 @@
 
 Holds, the till's rows, write-backs, reserves, oversells, the pick list and the questions to a person all follow from
 `line_states`.
+
+A refund, a cancellation or a person's answer *names* a unit when it says that this card returns to stock, or stays out.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,7 +24,7 @@ class Line:
     short: int = 0
     """The units that the stock was found to lack."""
     till_may_stop_at_zero: bool = False
-    """The till was told of the sale, and may have dropped what it had no count for."""
+    """The sale went into a till file, and a till whose count stops at zero drops the part that was oversold."""
     edited_off: int = 0
     """The units that a refund named, and that are no longer among those `ordered`."""
 
@@ -59,19 +61,24 @@ def never_existed(hold: Hold) -> int:
 
 
 def units_edited_off(hold: Hold, ordered: int, said: Sequence[Statement]) -> int:
-    """How many of the units that refunds have named are off the line, now that it has `ordered` units.
+    """How many refunded units an edit has taken off the line, now that it has `ordered` units.
+
+    One of three copies is refunded, and the line is then edited down to two. That is one card less, and not two.
 
     An edit that lowers a line takes its refunded units first, so that they don't come off twice. They stay off: a
     card that is added later is a new one, which no earlier refund was about.
     """
-    named = named_before_the_edit = most_seen = 0
+    named = 0
+    named_before_the_edit = 0
+    most_seen = 0
     for statement in said:
         units = _units_of(hold.sku, statement.returned) + _units_of(hold.sku, statement.kept_out)
         if not (units and statement.by == "refund" and statement.effective):
             continue
         named += units
         seen = _units_of(hold.sku, statement.order_seen["units"]) if statement.order_seen else 0
-        if seen > ordered:
+        was_lowered_since = seen > ordered
+        if was_lowered_since:
             named_before_the_edit = named
             most_seen = max(most_seen, seen)
 
@@ -109,7 +116,8 @@ def _of_an_ended_order(order: Order, line: Line, said: Sequence[Statement]) -> L
         out = named.left
     elif line.till_may_stop_at_zero:
         # Such a till lost the oversold sale, and its cancellation would make a card out of nothing.
-        out = min(max(line.short - named.gone - named.returned, 0), named.left)
+        oversold = max(line.short - named.gone - named.returned, 0)
+        out = min(oversold, named.left)
     else:
         out = 0
     in_doubt = out if all_return is None else 0
@@ -125,10 +133,12 @@ def _of_a_shipped_order(order: Order, lines: Sequence[Line], said: Sequence[Stat
     cents = _unexplained_cents(order, said)
     never_packed = {}
     for line in lines:
-        oversold = min(max(line.short - named[line.sku].gone, 0), cents // max(line.price_cents, 1))
+        still_short = max(line.short - named[line.sku].gone, 0)
+        oversold = min(still_short, _units_paid_for(cents, line))
         cents -= oversold * line.price_cents
         found_after_all = sum(_units_of(line.sku, each.returned) for each in answers)
-        never_packed[line.sku] = min(max(oversold - found_after_all, 0), named[line.sku].left)
+        missing = max(oversold - found_after_all, 0)
+        never_packed[line.sku] = min(missing, named[line.sku].left)
 
     states = {}
     for line in lines:
@@ -139,23 +149,32 @@ def _of_a_shipped_order(order: Order, lines: Sequence[Line], said: Sequence[Stat
         if all_return is not None:
             in_doubt = 0
         elif order.status == "cancelled":
-            in_doubt = max(shipped - its.with_the_buyer, 0) + (0 if answers else unpacked)
+            # It was cancelled after it shipped, and the parcel may or may not have come back.
+            in_doubt = max(shipped - its.with_the_buyer, 0)
+            if not answers:
+                in_doubt += unpacked
         elif answers:
             in_doubt = 0
         else:
             # Any card that the rest of that money pays for may have stayed behind.
-            in_doubt = unpacked + min(shipped, cents // max(line.price_cents, 1))
+            in_doubt = unpacked + min(shipped, _units_paid_for(cents, line))
         states[line.sku] = LineState(
             shipped=shipped - came_back, returned=its.returned + came_back, gone=its.gone + unpacked, in_doubt=in_doubt
         )
     return states
 
 
+def _units_paid_for(cents: int, line: Line) -> int:
+    return cents // max(line.price_cents, 1)
+
+
 def _take_named_units(order: Order, line: Line, said: Sequence[Statement]) -> _Named:
     has_ended = order.status in ENDED
     naming = [each for each in said if _units_of(line.sku, each.returned) or _units_of(line.sku, each.kept_out)]
     left = line.ordered + line.edited_off
-    returned = gone = with_the_buyer = 0
+    returned = 0
+    gone = 0
+    with_the_buyer = 0
     for statement in naming:
         # The cancellation hasn't shown yet, or the order was paid again.
         if statement.by == "cancel" and not has_ended:

@@ -27,7 +27,8 @@ def review_mass_change(job: Job[Client], newest: Snapshot) -> None:
 
 
 def _mass_change(job: Job[Client], newest: Snapshot) -> Finding | None:
-    store, accounts = job.stores.snapshots, job.inventory.accounts
+    store = job.stores.snapshots
+    accounts = job.inventory.accounts
     moment = newest.taken_at - _SUDDEN
     first_since = store.first_after(accounts, moment) or newest
     earlier = store.latest(accounts, before=moment, thinned=True) or first_since
@@ -45,6 +46,6 @@ def _mass_change(job: Job[Client], newest: Snapshot) -> Finding | None:
 
 
 def _was_watched(snapshot: Snapshot) -> bool:
-    """Whether a watcher made it that was up to date, so that the snapshot before it had been true until just then."""
+    """Whether an up-to-date watcher made it. If so, the snapshot before it was true until a moment earlier."""
     is_a_patch = snapshot.read_whole_at != snapshot.taken_at
     return is_a_patch and snapshot.checked_to is not None and snapshot.taken_at - snapshot.checked_to < _SUDDEN

@@ -49,13 +49,13 @@ class ImportedSince:
 
     surely: Mapping[str, int]
     perhaps: Mapping[str, int]
-    """Their file was waiting when the export was made, and the export shows no sign of them."""
+    """Those of a file that was still unconfirmed when the export was made, and of which the export shows no sign."""
 
 
 @dataclass
 class Netted:
     changes: dict[str, int] = field(default_factory=dict)
-    """None is 0."""
+    """By SKU. A SKU whose changes add up to 0 is left out."""
     claims: list[Claim] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     paths: set[str] = field(default_factory=set)
@@ -88,7 +88,8 @@ def _add(
     change = sum(sale.change for sale in sales) - never_subtracted
 
     # A sale and its cancellation need no row.
-    if change and (problem := _problem(rows)):
+    problem = _problem(rows) if change else None
+    if problem:
         netted.left_out.append(LeftOut(sku, change, problem))
         return
     if never_subtracted:
@@ -97,17 +98,22 @@ def _add(
     # TCGplayer would drop what goes below zero, and a later cancellation would then make a card out of nothing. So
     # those units stay unbooked. The cards that there are go to the earliest orders.
     imported_since = imported.surely.get(sku, 0) + imported.perhaps.get(sku, 0)
-    count = max((rows[0].count or 0) + imported_since, 0) if rows else 0
+    count = 0
+    if rows:
+        exported = rows[0].count or 0
+        count = max(exported + imported_since, 0)
     short = max(-change - count, 0)
     kept_back = 0
     for sale in reversed(sales):
-        units = 0 if sale.is_final else min(short - kept_back, max(-sale.change, 0))
+        sold = max(-sale.change, 0)
+        units = 0 if sale.is_final else min(short - kept_back, sold)
         kept_back += units
         has_something_to_book = units == 0 or sale.change + units < 0
         if has_something_to_book:
             netted.claims.append(Claim(sale.order_id, sku, sale.change + units, sale.paths))
     if kept_back:
-        netted.left_out.append(LeftOut(sku, -kept_back, _MAYBE_OVERSOLD if sku in imported.perhaps else _OVERSOLD))
+        reason = _MAYBE_OVERSOLD if sku in imported.perhaps else _OVERSOLD
+        netted.left_out.append(LeftOut(sku, -kept_back, reason))
     if change + kept_back:
         netted.changes[sku] = change + kept_back
 

@@ -86,13 +86,19 @@ def unreadable_order(job: Job[Client]) -> str | None:
 def note_recorded_orders(job: Job[Client]) -> None:
     """Under `stock_drops: on_record`, book the held sales whose orders are in the till's own records."""
     for name, account in _booking_on_record(job).items():
-        source, held = account.orders.records, Stores(job.ledger, name).stock.unreleased_orders()
-        if source and held:
-            records = read_records(source, connections=job.connections)
-            files = find_files(source, job.connections, account.timezone)
-            seen_at = min([job.clock.now(), *(file.version.modified for file in files[-1:])])
-            recorded = {each.fields.get("order_id", ""): seen_at for each in records if not each.problem}
-            Tracker(job, name, account).follow([order_id for order_id in held if order_id in recorded], recorded)
+        source = account.orders.records
+        held = Stores(job.ledger, name).stock.unreleased_orders()
+        if not (source and held):
+            continue
+        records = read_records(source, connections=job.connections)
+        files = find_files(source, job.connections, account.timezone)
+        # The till had these orders by the time that it wrote the file.
+        seen_at = job.clock.now()
+        if files:
+            seen_at = min(seen_at, files[-1].version.modified)
+        recorded = {each.fields.get("order_id", ""): seen_at for each in records if not each.problem}
+        booked = [order_id for order_id in held if order_id in recorded]
+        Tracker(job, name, account).follow(booked, recorded)
 
 
 def catch_up_with_records(job: Job[Client]) -> None:

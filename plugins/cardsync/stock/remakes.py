@@ -56,6 +56,7 @@ class _Sale:
 
     @property
     def units_to_repeat(self) -> int:
+        """The units that came off a deleted variant, and that the new count may include."""
         if not self.deleted:
             return 0
         hold = self.hold
@@ -78,13 +79,16 @@ class _Sale:
 
     @property
     def _units_that_had_left(self) -> int:
-        """Those that no count can have found when the product was made again."""
-        hold, shipped_at = self.hold, self.order.shipped_at
+        """The units that were off the shelf when the product was made again, so that its count can't include them."""
+        hold = self.hold
+        shipped_at = self.order.shipped_at
         said_since = [each for each in self.said if each.said_at >= self.remade_at]
         if shipped_at is None or shipped_at >= self.remade_at:
             # A card that has been written off since, as damaged, was still there to be counted.
             is_written_off = any(each.kept_out or each.all_return is False for each in said_since)
-            return 0 if is_written_off else max(hold.units - hold.to_ship - hold.shipped - hold.in_doubt, 0)
+            if is_written_off:
+                return 0
+            return max(hold.units - hold.to_ship - hold.shipped - hold.in_doubt, 0)
 
         in_the_parcel = hold.units - hold.in_doubt
         # What a person has found since was on the shelf all along. What the buyer has sent back since was not.
@@ -95,10 +99,12 @@ class _Sale:
 
 
 def take_off_again(job: Job[Client], shelf: Shelf, before: Shelf | None, skus: Collection[str] | None = None) -> None:
-    """Repeat the sales that came off variants which this shelf lacks. Call it before storing it, so that they are held.
+    """Repeat each sale that was written back to a variant which has been deleted since.
 
-    :param before: The snapshot that it follows, unless that is lost.
-    :param skus: Those that were read anew, if not all were.
+    Call it before storing the shelf, so that no listing sees the new count without the repeated sale.
+
+    :param before: The shelf of the snapshot before this one, or None if that is lost.
+    :param skus: The SKUs that were read anew, or None if the whole shop was.
     """
     variants = shelf.variants.select(["sku", "id", "created_at"]).drop_null()
     if skus is not None:
@@ -110,10 +116,10 @@ def take_off_again(job: Job[Client], shelf: Shelf, before: Shelf | None, skus: C
             continue
         stores = Stores(job.ledger, name)
         holds = _unsettled_holds(stores, before, new, skus)
-        its = {hold.sku for hold in holds}
-        replaced = set(_of_skus(new, its)["sku"].to_pylist())
+        sold = {hold.sku for hold in holds}
+        replaced = set(_of_skus(new, sold)["sku"].to_pylist())
         created_at: dict[str, dict[str, datetime]] = defaultdict(dict)
-        for variant in _of_skus(variants, its).to_pylist():
+        for variant in _of_skus(variants, sold).to_pylist():
             created_at[variant["sku"]][variant["id"]] = variant["created_at"]
         for hold in holds:
             has_a_later_variant = any(moment >= sold_at(hold) for moment in created_at[hold.sku].values())
@@ -122,7 +128,7 @@ def take_off_again(job: Job[Client], shelf: Shelf, before: Shelf | None, skus: C
 
 
 def _unsettled_holds(stores: Stores, before: Shelf, new: pa.Table, skus: Collection[str] | None) -> list[Hold]:
-    """The holds whose cards a count may have found since that snapshot, or since these variants were made."""
+    """The holds whose cards may have been on the shelf since `before` was read, or since a `new` variant was made."""
     since = before.inventory.taken_at
     changed: list[str] = []
     if len(new):

@@ -51,7 +51,7 @@ def catch_up(job: Job[Client]) -> None:
 
 @contextmanager
 def as_if_caught_up(job: Job[Client]) -> Iterator[None]:
-    """For a dry run. It leaves no trace in the holds, since following an account's sales begins with a real run."""
+    """For a dry run: update the holds for this block, and roll that back. Only a real run begins to track sales."""
     with job.stores.stock.transaction() as db:
         update_holds(job)
         yield
@@ -90,7 +90,8 @@ def _take_up_named_cards(stores: Stores, journal: Journal) -> None:
     forgotten = sorted((entry.command for entry in entries if entry), key=lambda command: command.updated_at)
     for command in forgotten:
         restored = replace(command, account=stores.commands.account)
-        if older := stores.commands.find(command.command_id):
+        older = stores.commands.find(command.command_id)
+        if older:
             stores.commands.save(older, restored)
         else:
             stores.commands.add([restored])
@@ -143,7 +144,10 @@ def _take_up_imports(stores: Stores, journal: Journal) -> None:
     for file in stores.till_files.all():
         key = till_file_key(file.path)
         is_forgotten = file.imported_at is None and key in imported
-        if is_forgotten and (entry := journal.read(TillFileImported, key)):
+        if not is_forgotten:
+            continue
+        entry = journal.read(TillFileImported, key)
+        if entry:
             mark_imported(stores, file, entry.at)
 
 
@@ -152,10 +156,15 @@ def _take_up_import_files(stores: Stores, journals: Mapping[Stores, Journal]) ->
     for its_stores, journal in journals.items():
         settled = {till_file_key(name) for name in its_stores.import_files.settled_names()}
         for key in journal.keys(ImportFileNoted) - settled:
-            if entry := journal.read(ImportFileNoted, key):
-                # A worker may have died when only some of the journals knew that the file was settled.
-                known = files.get(key) or stores.import_files.find(entry.file.name)
-                files[key] = known if known and not entry.file.is_later_than(known) else entry.file
+            entry = journal.read(ImportFileNoted, key)
+            if entry is None:
+                continue
+            # A worker may have died when only some of the journals knew that the file was settled.
+            known = files.get(key) or stores.import_files.find(entry.file.name)
+            if known is None or entry.file.is_later_than(known):
+                files[key] = entry.file
+            else:
+                files[key] = known
     # The one that waits comes last, since it may have claimed a till file again for rows that were left out.
     for file in sorted(files.values(), key=lambda file: (file.settled_at is None, file.made_at)):
         take_up_import_file(stores, file)

@@ -23,12 +23,16 @@ class ReservedLine:
 
     @property
     def wanted(self) -> int:
-        """The units that have come off `available`, and that a count may still find, also beside a shipped order."""
+        """The units to keep reserved: those that have come off `available`, and may still be in the binder.
+
+        That includes a shipped order's cards that are in doubt, since they may have stayed behind.
+        """
         hold = self.hold
         if hold is None:
             return 0
         written_back = -sum(each.change for each in hold.adjustments if each.booked_by == BookedBy.WRITE_BACK)
-        return max(min(hold.to_ship + hold.in_doubt, written_back), 0)
+        on_the_shelf = hold.to_ship + hold.in_doubt
+        return max(min(on_the_shelf, written_back), 0)
 
 
 def reserved_lines(stores: Stores, now: datetime) -> list[ReservedLine]:
@@ -39,7 +43,7 @@ def reserved_lines(stores: Stores, now: datetime) -> list[ReservedLine]:
     new = holds.keys() - reserves.keys()
     store = stores.accounts.get().store_folder if new else ""
     for order_id, sku in new:
-        # It is derived, so that a ledger that was restored without its journal sends the same keys.
+        # The line's id is derived, so that a ledger that was restored without its journal sends the same keys.
         line = hashlib.sha256(msgspec.json.encode([store, order_id, sku])).hexdigest()[:16]
         reserves[order_id, sku] = Reserve(line, order_id, sku, now)
     lines = [ReservedLine(reserve, holds.get(sale)) for sale, reserve in sorted(reserves.items())]
@@ -66,10 +70,13 @@ def save(stores: Stores, journal: Journal, reserve: Reserve, now: datetime) -> R
 def take_up_reserves(stores: Stores, journal: Journal) -> None:
     """Store the versions that a restored ledger lacks."""
     for key in journal.keys(Reserve) - stores.reserves.journal_keys_of_any_account():
-        if entry := journal.read(Reserve, key):
-            known = msgspec.convert(stores.reserves.states_of([entry.order_id]), list[Reserve])
-            if all(each.version < entry.version for each in known if each.sku == entry.sku):
-                _store(stores, entry)
+        entry = journal.read(Reserve, key)
+        if entry is None:
+            continue
+        known = msgspec.convert(stores.reserves.states_of([entry.order_id]), list[Reserve])
+        is_the_newest = all(each.version < entry.version for each in known if each.sku == entry.sku)
+        if is_the_newest:
+            _store(stores, entry)
 
 
 def _store(stores: Stores, reserve: Reserve) -> None:

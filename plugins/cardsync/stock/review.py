@@ -1,12 +1,14 @@
 """Findings about the shelf and the till: oversold cards, and sales that the till is slow to book."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.ledger.stores.stock import Hold
 from cardsync.order import ENDED
 from cardsync.stock.bookings import to_book_by_hand
 from cardsync.stock.history import StockHistory
@@ -59,23 +61,35 @@ def _still_held(job: Job[Client], *, before_filing: bool) -> Iterator[Finding]:
     waiting = {file.path for file in job.stores.till_files.waiting()}
     overdue = job.clock.now() - job.account.orders.book_within
     due_is_filed = before_filing and job.account.listings.stock_drops == "on_import" and not job.inventory.writes_back
-    holds = [
-        hold
-        for hold in job.stores.stock.unbooked_before(overdue, but_files=sorted(waiting), but_due=due_is_filed)
-        if hold.units and (hold.has_shipped or hold.order_status in ENDED) and sold_at(hold) < overdue
-        if any(
-            not each.booked_at and each.path not in waiting and each.happened_at < overdue for each in hold.adjustments
-        )
-    ]
-    orders = {order.order_id: order for order in job.stores.orders.with_ids(list({hold.order_id for hold in holds}))}
+    unbooked = job.stores.stock.unbooked_before(overdue, but_files=sorted(waiting), but_due=due_is_filed)
+    holds = [hold for hold in unbooked if _is_overdue(hold, overdue, waiting)]
+    order_ids = list({hold.order_id for hold in holds})
+    orders = {order.order_id: order for order in job.stores.orders.with_ids(order_ids)}
     for hold in holds:
-        if (order := orders.get(hold.order_id)) and (ended_at := order.shipped_at or order.updated_at) < overdue:
+        order = orders.get(hold.order_id)
+        if order is None:
+            continue
+        ended_at = order.shipped_at or order.updated_at
+        if ended_at < overdue:
             detail = (
                 f"The order {'shipped' if order.shipped_at else 'ended'} on {ended_at:%Y-%m-%d}, and the till isn't "
                 f"known to have booked its {hold.units}, so they are still held off the listings. "
                 "Release the sale once the till has booked it."
             )
             yield Finding(Kind.NOT_BOOKED, hold.order_id, detail, hold.sku)
+
+
+def _is_overdue(hold: Hold, overdue: datetime, waiting_files: Collection[str]) -> bool:
+    is_finished = hold.has_shipped or hold.order_status in ENDED
+    if not (is_finished and hold.units and sold_at(hold) < overdue):
+        return False
+    for adjustment in hold.adjustments:
+        # A file that awaits its import has a finding of its own.
+        if adjustment.booked_at or adjustment.path in waiting_files:
+            continue
+        if adjustment.happened_at < overdue:
+            return True
+    return False
 
 
 def _never_shown(job: Job[Client], newest: Snapshot) -> Iterator[Finding]:
@@ -89,11 +103,17 @@ def _never_shown(job: Job[Client], newest: Snapshot) -> Iterator[Finding]:
     for hold in holds:
         before = history.count_before(hold)
         now = history.quantity(newest, hold.sku)
-        if not (before and now is not None and hold.released_at and hold.released_at < newest.made.earliest):
+        if not before or now is None:
             continue
-        if now != before or hold.stock_before is None:
-            evidence.append(replace(hold, stock_before=before, moved_at=newest.taken_at if now != before else None))
-        if now == before and hold.released_at < newest.taken_at - job.account.orders.book_within:
+        # An export from before the booking can't show it.
+        if hold.released_at is None or hold.released_at >= newest.made.earliest:
+            continue
+        if now != before:
+            evidence.append(replace(hold, stock_before=before, moved_at=newest.taken_at))
+            continue
+        if hold.stock_before is None:
+            evidence.append(replace(hold, stock_before=before, moved_at=None))
+        if hold.released_at < newest.taken_at - job.account.orders.book_within:
             detail = (
                 f"The till should have booked this sale of {hold.units} on {hold.released_at:%Y-%m-%d}, but the stock "
                 f"still says {before}, and all of that is listed. Correct the count in the till, and check that "

@@ -39,26 +39,31 @@ def patch_snapshot(
         sold |= booked_between(job, base, started_at)
         ids = with_twins(shelf.variants, {*shelf.variants_of(changed), *ids_of(shelf.variants, sold)})
         read = read_variants(job, reader, ids, shelf.variants, started_at)
+    was_dated_back = base.first_seen_at != base.taken_at
     # A bulk read may have seen a count that has since gone back to what it was, so it must learn of this read.
-    must_be_stored = sold or earliest_read_under_way(job) or base.first_seen_at != base.taken_at
+    must_be_stored = sold or earliest_read_under_way(job) or was_dated_back
     if not must_be_stored and shelf.agrees_with(read, ids):
         return base
     patched = replace(shelf.patched(read, ids), checked_to=checked_to)
-    # A plain sale at the counter has no need to wait for this.
-    if job.inventory.writes_back and (skus := sold | shelf.skus_with_a_new_variant(read)):
-        take_off_again(job, patched, shelf, skus)
+    if job.inventory.writes_back:
+        maybe_remade = sold | shelf.skus_with_a_new_variant(read)
+        # A plain sale at the counter has no need to wait for this.
+        if maybe_remade:
+            take_off_again(job, patched, shelf, maybe_remade)
     snapshot = store_shelf(job, patched, base, keep=timedelta(0))
     review_mass_change(job, snapshot)
     return snapshot
 
 
 def booked_between(job: Job[Client], base: Snapshot, moment: datetime) -> set[str]:
-    """The SKUs whose sales the till has booked between a snapshot and that moment, and which it still holds back."""
+    """The SKUs with a sale that was booked after `base` and before that moment. Only a newer snapshot ends its hold."""
     holds = job.stores.stock.open_since(selling_accounts(job), base.first_seen_at, waiting=False)
     return {hold.sku for hold in holds if held_units(hold, base.first_seen_at) != held_units(hold, moment)}
 
 
 def _being_written_back(job: Job[Client]) -> set[str]:
-    """Shopify may have acknowledged one of these already. It is then booked later, but under that earlier time."""
-    stores = [Stores(job.ledger, name) for name in selling_accounts(job)]
-    return {hold.sku for each in stores for hold in each.stock.being_written_back()}
+    """The SKUs with an unbooked write-back. If Shopify has acknowledged one, its booking will be dated back to then."""
+    skus: set[str] = set()
+    for name in selling_accounts(job):
+        skus.update(hold.sku for hold in Stores(job.ledger, name).stock.being_written_back())
+    return skus

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from cardsync.accounts.job import Job
@@ -53,9 +54,11 @@ def read_in_bulk(job: Job[Client], reader: StockReader, name: str, patience: tim
     """Begin the read of this name, or go on with it. Return None if Shopify is still at work after that long."""
     store = BulkReadStore(job.ledger, job.name)
     started_at, operation_id = _begin_or_resume(job, store, name, reader)
-    stock = operation = None
+    stock = None
+    operation = None
     try:
-        if operation := bulk.wait_for(reader.client, operation_id, patience):
+        operation = bulk.wait_for(reader.client, operation_id, patience)
+        if operation:
             stock = reader.result_of(operation, started_at)
             _rewind_write_backs(job, reader, stock)
         if job.clock.now() - started_at > bulk.LONGEST_READ:
@@ -87,7 +90,7 @@ def reading_variants(job: Job[Client], reader: StockReader) -> Iterator[datetime
 def read_variants(
     job: Job[Client], reader: StockReader, ids: Collection[str], known: pa.Table, started_at: datetime
 ) -> Stock:
-    """These variants, and those of the `known` that share a SKU with one, or did. Call it in `reading_variants`."""
+    """Read these variants, and the `known` ones that share their old or new SKUs. Call it in `reading_variants`."""
     wanted = with_twins(known, ids)
     while True:
         stock = reader.some(sorted(wanted))
@@ -103,12 +106,15 @@ def read_variants(
 def earliest_showing(job: Job[Client]) -> datetime:
     """The earliest time that a snapshot can have and still show what the till is told from now on.
 
+    A snapshot is dated by the start of its read, so one that is being read now may show a write-back that comes later.
     Call it in the stock's transaction.
     """
     now = job.clock.now()
     correct_future_dates(job)
     start = earliest_read_under_way(job)
-    return now if start is None else min(start - timedelta(seconds=1), now)
+    if start is None:
+        return now
+    return min(start - timedelta(seconds=1), now)
 
 
 def earliest_read_under_way(job: Job[Client]) -> datetime | None:
@@ -141,9 +147,11 @@ class VariantIndex:
 
     def ids(self, sku: str, sold_at: datetime) -> list[str]:
         """The ids of the SKU's variants. If the SKU has been changed since the sale, an earlier snapshot has them."""
-        return self._ids(self._newest, sku) or self._ids(
-            self._job.stores.snapshots.latest(self._job.inventory.accounts, before=sold_at), sku
-        )
+        ids = self._ids(self._newest, sku)
+        if ids:
+            return ids
+        at_the_sale = self._job.stores.snapshots.latest(self._job.inventory.accounts, before=sold_at)
+        return self._ids(at_the_sale, sku)
 
     def sku_of(self, variant_id: str) -> str | None:
         """The SKU under which the newest snapshot has this variant."""
@@ -163,16 +171,23 @@ class VariantIndex:
         return dict(zip(table["id"].to_pylist(), table["sku"].to_pylist(), strict=True))
 
     def _ids(self, snapshot: Snapshot | None, sku: str) -> list[str]:
-        if (table := self._table(snapshot)) is None:
+        table = self._table(snapshot)
+        if table is None:
             return []
-        return ids_of(table, [sku]) or ids_of(table, list(own_spellings([sku], table["sku"].to_pandas()).values()))
+        ids = ids_of(table, [sku])
+        if ids:
+            return ids
+        in_another_case = own_spellings([sku], table["sku"].to_pandas())
+        return ids_of(table, list(in_another_case.values()))
 
     def _table(self, snapshot: Snapshot | None) -> pa.Table | None:
-        if snapshot and snapshot.path not in self._tables:
+        if snapshot is None:
+            return None
+        if snapshot.path not in self._tables:
             self._tables[snapshot.path] = None
             with suppress(FileLost):
                 self._tables[snapshot.path] = self._job.files.read_table(snapshot.variants_path)
-        return self._tables[snapshot.path] if snapshot else None
+        return self._tables[snapshot.path]
 
 
 def _begin_or_resume(job: Job[Client], store: BulkReadStore, name: str, reader: StockReader) -> tuple[datetime, str]:
@@ -198,28 +213,36 @@ def _announce(job: Job[Client], store: BulkReadStore, name: str, reader: StockRe
 def _rewind_write_backs(job: Job[Client], reader: StockReader, stock: Stock) -> None:
     """Read again the SKUs that were written back during the read, and give back the units that are held for those.
 
-    The file may or may not show such a sale. If it does, the hold would take the same card off a second time.
+    The read may or may not show such a sale. If it does, the hold would take the same card off a second time. So each
+    of those rows of `stock` is changed in place, to its count without the sale.
     """
-    started_at, rows = stock.inventory.taken_at, stock.inventory.rows
-    if not (holds := written_back_since(job, started_at)):
+    started_at = stock.inventory.taken_at
+    rows = stock.inventory.rows
+    holds = written_back_since(job, started_at)
+    if not holds:
         return
     live = reader.some(ids_of(stock.variants, [hold.sku for hold in holds])).inventory.rows
     # Where a hold changed during this second look too, there is no telling what it saw, and the file's count stays.
     changed = {hold.sku for hold in holds ^ written_back_since(job, started_at)}
-    live = live[((live["quantity"] > 0) | live["sold_out"]) & ~among(live["sku"], changed)]
+    live = live[_is_for_sale(live) & ~among(live["sku"], changed)]
     held: Counter[str] = Counter()
     for hold in holds:
         held[hold.sku] += held_units(hold, started_at) - held_units(hold, FAR_FUTURE)
     rewound = {sku: max(units + held[sku], 0) for sku, units in zip(live["sku"], live["quantity"], strict=True)}
     units = looked_up(rows["sku"], rewound, -1)
-    chosen = (units >= 0) & ((rows["quantity"] > 0) | rows["sold_out"])
+    chosen = (units >= 0) & _is_for_sale(rows)
     rows["quantity"] = np.where(chosen, units, rows["quantity"])
     rows["sold_out"] = np.where(chosen, units == 0, rows["sold_out"])
 
 
+def _is_for_sale(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether each row is in stock, or would be if it hadn't sold out."""
+    return (rows["quantity"] > 0) | rows["sold_out"]
+
+
 def written_back_since(job: Job[Client], moment: datetime) -> set[Hold]:
-    return {
-        hold
-        for hold in job.stores.stock.open_since(selling_accounts(job), moment, waiting=False)
-        if any(each.command_id and each.booked_at and each.booked_at >= moment for each in hold.adjustments)
-    }
+    holds = set()
+    for hold in job.stores.stock.open_since(selling_accounts(job), moment, waiting=False):
+        if any(each.command_id and each.booked_at and each.booked_at >= moment for each in hold.adjustments):
+            holds.add(hold)
+    return holds

@@ -57,7 +57,7 @@ class Shelf:
         return _rows_by_sku(self.inventory, skus) == _rows_by_sku(read.inventory, skus)
 
     def updated_from(self, newer: "Shelf") -> "Shelf":
-        """This bulk read, with the SKUs that a later snapshot has read since it began, and that snapshot's time.
+        """This bulk read, with each SKU that was patched while it ran taken from `newer`. It gets `newer`'s time.
 
         The bulk read may have passed a card a minute before it sold, and must not bring it back.
         """
@@ -132,7 +132,8 @@ def _with_rows_of(base: Inventory, later: Inventory, skus: Collection[str]) -> I
     def combined(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([ours[~among(ours["sku"], skus)], theirs[among(theirs["sku"], skus)]], ignore_index=True)
 
-    rows, rejected = combined(base.rows, later.rows), combined(base.rejected, later.rejected)
+    rows = combined(base.rows, later.rows)
+    rejected = combined(base.rejected, later.rejected)
     return replace(base, rows=rows, rejected=rejected, taken_at=later.taken_at)
 
 

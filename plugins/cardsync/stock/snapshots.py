@@ -64,13 +64,10 @@ def take_snapshot(job: Job[Client]) -> Snapshot:
 
 def store_bulk_read(job: Job[Client], stock: Stock, *, keep: timedelta = timedelta(0)) -> Snapshot:
     """Store a read of a whole Shopify shop, with whatever the newest snapshot has learnt since that read began."""
-    shelf, accounts = Shelf.of(stock), job.inventory.accounts
-    if job.inventory.writes_back and (latest := job.stores.snapshots.latest(accounts, accepted=False)):
-        before = None
-        with suppress(FileLost):
-            before = stored_shelf(job, latest)
-        # The read may have passed a variant that has been replaced since.
-        take_off_again(job, shelf.updated_from(before) if before else shelf, before)
+    shelf = Shelf.of(stock)
+    accounts = job.inventory.accounts
+    if job.inventory.writes_back:
+        _repeat_sales_of_remade_products(job, shelf)
     # The watcher's patches wait for this lock. On a busy day, they would otherwise overtake every attempt.
     with job.stores.snapshot_files.transaction():
         correct_future_dates(job)
@@ -86,6 +83,19 @@ def store_bulk_read(job: Job[Client], stock: Stock, *, keep: timedelta = timedel
     return snapshot
 
 
+def _repeat_sales_of_remade_products(job: Job[Client], shelf: Shelf) -> None:
+    latest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+    if latest is None:
+        return
+    before = None
+    with suppress(FileLost):
+        before = stored_shelf(job, latest)
+    if before:
+        # The read may have passed a variant that has been replaced since.
+        shelf = shelf.updated_from(before)
+    take_off_again(job, shelf, before)
+
+
 def store_shelf(job: Job[Client], shelf: Shelf, follows: Snapshot | None, *, keep: timedelta) -> Snapshot:
     """Make this the newest snapshot of a Shopify shop. Raise Overtaken unless the newest is still `follows`."""
     # The shop's own web store sells by these quantities, so no guard doubts them.
@@ -95,14 +105,19 @@ def store_shelf(job: Job[Client], shelf: Shelf, follows: Snapshot | None, *, kee
 
     def add(snapshot: Snapshot) -> Snapshot:
         newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
-        if (newest and newest.snapshot_id) != (follows and follows.snapshot_id):
+        if _id_of(newest) != _id_of(follows):
             raise Overtaken("Another run stored the stock first, so this read of it was not used.")
+        # Of two snapshots with one time, the one that was read later counts as the newer.
         if newest and newest.taken_at == snapshot.taken_at:
             snapshot = replace(snapshot, read_at=max(snapshot.read_at, newest.read_at + INSTANT))
         job.stores.snapshots.add(snapshot)
         return snapshot
 
     return _store(job, snapshot, shelf.inventory, shelf.variants, keep, add)
+
+
+def _id_of(snapshot: Snapshot | None) -> str | None:
+    return snapshot.snapshot_id if snapshot else None
 
 
 def stored_shelf(job: Job[Client], snapshot: Snapshot) -> Shelf:
@@ -171,10 +186,12 @@ def _store(
     add: Callable[[Snapshot], Snapshot],
 ) -> Snapshot:
     """Write the files, or share the newest snapshot's if those have the same rows. Then `add` it to the ledger."""
-    now, store = snapshot.read_at, job.stores.snapshot_files
+    now = snapshot.read_at
+    store = job.stores.snapshot_files
     usable_until = snapshot.taken_at + timedelta(hours=job.account.listings.max_age_hours)
     file = SnapshotFile(snapshot.path, job.name, snapshot.inventory, snapshot.taken_at, now, now + keep, usable_until)
-    if sharing := _sharing(job, snapshot, inventory, variants):
+    sharing = _sharing(job, snapshot, inventory, variants)
+    if sharing:
         with store.transaction():
             if _keep_for_longer(job, sharing.path, file):
                 return _logged(add(sharing))
@@ -196,7 +213,11 @@ def _store(
 def _logged(snapshot: Snapshot) -> Snapshot:
     log.info(
         "Read %s (%s), true at %s: %d SKUs in stock, %d rows rejected.",
-        *(snapshot.origin, snapshot.format, snapshot.taken_at, snapshot.in_stock, snapshot.rejected),
+        snapshot.origin,
+        snapshot.format,
+        snapshot.taken_at,
+        snapshot.in_stock,
+        snapshot.rejected,
     )
     return snapshot
 
@@ -220,7 +241,9 @@ def _sharing(job: Job[Client], snapshot: Snapshot, inventory: Inventory, variant
     contents = _contents(sharing, inventory, variants)
     # Most new exports differ in these two columns, which are quick to read.
     amounts = {sharing.path: contents[sharing.path].select(_AMOUNTS)}
-    return sharing if _are_stored(job.files, amounts, _AMOUNTS) and _are_stored(job.files, contents) else None
+    if not _are_stored(job.files, amounts, _AMOUNTS):
+        return None
+    return sharing if _are_stored(job.files, contents) else None
 
 
 def _counts(snapshot: Snapshot) -> tuple[object, ...]:
@@ -257,7 +280,8 @@ def require_fresh(settings: Listings, origin: str, taken_at: datetime, now: date
             f"{dated}, which is in the future, so it was not used. {clock}. "
             "Check that clock, and the clock of the machine that wrote the file."
         )
-    if age > timedelta(hours=(limit := settings.max_age_hours)):
+    limit = settings.max_age_hours
+    if age > timedelta(hours=limit):
         raise CardsyncError(
             f"{dated}, more than {limit:g} hours ago, so it may list cards that have since been sold, and was not "
             f"used. Export the inventory again, or raise `listings.max_age_hours`. {clock}; if that is wrong, set it."

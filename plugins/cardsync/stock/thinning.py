@@ -17,7 +17,8 @@ def thin_snapshots(stores: Stores, files: Files, inventory: str, now: datetime, 
     """Return how many snapshot files went. `most` limits how many new ones are recorded in this call."""
     store = stores.snapshot_files
     in_play = store.in_play(inventory)
-    for file in [each for each in in_play if each.state == FileState.NEW][:most]:
+    unrecorded = [file for file in in_play if file.state == FileState.NEW]
+    for file in unrecorded[:most]:
         record_changes(stores, files, file)
     if store.unneeded(inventory, now):
         _mark_unneeded(stores, inventory, now)
@@ -32,7 +33,8 @@ def thin_snapshots(stores: Stores, files: Files, inventory: str, now: datetime, 
 
 def _mark_unneeded(stores: Stores, inventory: str, now: datetime) -> None:
     """The newest snapshots stay, since any run may look them up, and so does the one that the next is compared with."""
-    store, accounts = stores.snapshot_files, stores.accounts.of_inventory(inventory)
+    store = stores.snapshot_files
+    accounts = stores.accounts.of_inventory(inventory)
     with store.transaction():
         unneeded = store.unneeded(inventory, now)
         accounts = list({*accounts, *(file.account for file in unneeded)})

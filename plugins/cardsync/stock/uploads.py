@@ -104,7 +104,7 @@ def _require_a_time(name: str, upload: Upload, inventory: Inventory) -> None:
 
 
 def _harmless(name: str) -> str:
-    """The name without its folder, and without what a path or a pattern would take for more than a letter."""
+    """The name without its folder, and without any character that is special in a path or a glob."""
     plain = re.sub(r"[^A-Za-z0-9_. ()-]", "_", PureWindowsPath(name).name)
     return plain[-120:].lstrip(". ") or "export"
 
@@ -118,6 +118,6 @@ def stored_name(name: str, true_at: datetime) -> str:
 
 
 def _time_of(name: str) -> str:
-    """It sorts by time. It is blank for the draft that a killed upload has left."""
+    """The time in a stored name, as text that sorts. It is blank for the draft that a killed upload has left."""
     stated = _STORED_TIME.search(name)
     return stated[1] if stated and not name.endswith(".partial") else ""

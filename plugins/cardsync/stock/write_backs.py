@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
 
 import msgspec
 from msgspec.structs import replace
@@ -33,12 +32,11 @@ class WriteBack:
 
 def unbooked(stores: Stores) -> list[WriteBack]:
     """The write-backs that Shopify isn't known to have, oldest first."""
-    found = [
-        WriteBack(each.command_id, hold, each)
-        for hold in stores.stock.being_written_back()
-        for each in hold.adjustments
-        if each.command_id and not each.booked_at
-    ]
+    found = []
+    for hold in stores.stock.being_written_back():
+        for adjustment in hold.adjustments:
+            if adjustment.command_id and not adjustment.booked_at:
+                found.append(WriteBack(adjustment.command_id, hold, adjustment))
     return sorted(found, key=lambda each: each.adjustment.happened_at)
 
 
@@ -49,13 +47,14 @@ def acknowledged_moves(job: Job[Client], hold: Hold) -> list[Move]:
     for adjustment in hold.adjustments:
         if adjustment.command_id is None or adjustment.booked_by != BookedBy.WRITE_BACK:
             continue
-        if placed := journal.read(WriteBackPlaced, write_back_key(adjustment.command_id)):
+        placed = journal.read(WriteBackPlaced, write_back_key(adjustment.command_id))
+        if placed:
             moves += placed.moves
     return moves
 
 
 def ready(hold: Hold) -> Iterator[Adjustment]:
-    """The hold's due adjustments that wait for nothing but one another.
+    """The hold's due adjustments in order, up to the first that is neither booked nor due.
 
     Each waits until the one before it is booked, so a card is never put back that Shopify didn't take.
     """
@@ -73,9 +72,12 @@ def issue_what_is_due(job: Job[Client]) -> None:
         store = job.stores.accounts.get().store_folder
         changed = []
         for hold in job.stores.stock.with_due_adjustments():
-            if due := next(ready(hold), None):
-                issued = replace(due, due=False, issued_at=issued_at, command_id=_new_id(job, store, hold))
-                changed.append(_with(hold, [issued if each is due else each for each in hold.adjustments]))
+            due = next(ready(hold), None)
+            if due is None:
+                continue
+            issued = replace(due, due=False, issued_at=issued_at, command_id=_new_id(job, store, hold))
+            adjustments = [issued if each is due else each for each in hold.adjustments]
+            changed.append(_with(hold, adjustments))
         if changed:
             job.stores.stock.save(changed)
 
@@ -110,7 +112,9 @@ def hand_to_the_till(job: Job[Client], write_back: WriteBack) -> None:
 
 def withdraw_write_backs(stores: Stores, files: Files, holds: Sequence[Hold], person: str, now: datetime) -> None:
     """Stop the commands of holds that a person is releasing. Call it in the stock's transaction."""
-    ids = [each.command_id for hold in holds for each in hold.adjustments if each.command_id and not each.booked_at]
+    ids: list[str] = []
+    for hold in holds:
+        ids += [each.command_id for each in hold.adjustments if each.command_id and not each.booked_at]
     for command_id in ids:
         if not _withdraw(stores, command_id, f"{person} released the sale, so this is never sent.", now, settled=True):
             raise CardsyncError(
@@ -122,22 +126,32 @@ def withdraw_write_backs(stores: Stores, files: Files, holds: Sequence[Hold], pe
 
 
 def _withdraw(stores: Stores, command_id: str, detail: str, now: datetime, *, settled: bool) -> bool:
-    """Dismiss the command unless it may have run, and return whether it was. For a settled one, return `settled`."""
+    """Dismiss the command unless it may have run, and return whether the caller may go ahead.
+
+    :param settled: What to return for a command that has succeeded or been dismissed already.
+    """
     command = stores.commands.find(command_id)
-    if command is None or command.state in SETTLED:
-        return command is None or settled
+    if command is None:
+        return True
+    if command.state in SETTLED:
+        return settled
     may_have_run = command.state in (State.IN_FLIGHT, State.UNKNOWN)
-    return not may_have_run and stores.commands.save(command, command.entering(State.DISMISSED, detail, now))
+    if may_have_run:
+        return False
+    return stores.commands.save(command, command.entering(State.DISMISSED, detail, now))
 
 
 def _change(stores: Stores, write_back: WriteBack, **changes: object) -> None:
-    order_id, command_id = write_back.hold.order_id, write_back.command_id
+    """Change the write-back's adjustment in the hold as that is stored now, unless it has been booked meanwhile."""
+    order_id = write_back.hold.order_id
+    command_id = write_back.command_id
     with stores.stock.transaction():
         [hold] = [each for each in stores.stock.of_orders([order_id])[order_id] if each.sku == write_back.hold.sku]
-        adjustments = [
-            replace(each, **changes) if each.command_id == command_id and not each.booked_at else each
-            for each in hold.adjustments
-        ]
+        adjustments = []
+        for adjustment in hold.adjustments:
+            if adjustment.command_id == command_id and not adjustment.booked_at:
+                adjustment = replace(adjustment, **changes)
+            adjustments.append(adjustment)
         stores.stock.save([_with(hold, adjustments)])
 
 
@@ -152,6 +166,11 @@ def _new_id(job: Job[Client], store: str, hold: Hold) -> str:
     Two stores may use one order id, so the store is part of it.
     """
     used = {each.command_id for each in hold.adjustments}
-    digests = (hashlib.sha256(msgspec.json.encode([store, hold.order_id, hold.sku, n])).hexdigest() for n in count())
-    ids = (f"{hold.sku[:100]} {digest[:16]}" for digest in digests)
-    return next(each for each in ids if each not in used and job.stores.commands.find(each) is None)
+    # The first number whose id neither this hold nor any stored command has.
+    n = 0
+    while True:
+        digest = hashlib.sha256(msgspec.json.encode([store, hold.order_id, hold.sku, n])).hexdigest()
+        command_id = f"{hold.sku[:100]} {digest[:16]}"
+        if command_id not in used and job.stores.commands.find(command_id) is None:
+            return command_id
+        n += 1

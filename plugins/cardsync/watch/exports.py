@@ -35,7 +35,8 @@ class ExportLoop(Loop):
         self._synced: list[File] | None = None
 
     def look(self) -> object:
-        job, now = self.job, self.clock.now()
+        job = self.job
+        now = self.clock.now()
         if self._is_closed():
             return None
         source = job.account.inventory
@@ -43,22 +44,34 @@ class ExportLoop(Loop):
         parts = source.sources or (source,)
         if any("://" in (part.path or "") for part in parts):
             self.interval = _OBJECT_STORE_SECONDS
-        found = [file for part in parts for file in find_files(part, job.connections, job.account.timezone)[-1:]]
+        found: list[File] = []
+        for part in parts:
+            oldest_first = find_files(part, job.connections, job.account.timezone)
+            found += oldest_first[-1:]
         if found != self._found:
+            # A file that was there before the watcher began may have stood still for long enough already.
             changed_at = now if self._found else max(file.version.modified for file in found)
-            self._found, self._found_at = found, min(changed_at, now)
+            self._found = found
+            self._found_at = min(changed_at, now)
         if now - self._found_at >= _SETTLES_IN:
             self._settled = found
         # After a failure, a person's own sync of the export ends the problem.
-        return self._settled, self.problem and self._last_accepted_read()
+        last_read = self._last_accepted_read() if self.problem else None
+        return self._settled, last_read
 
     def work(self) -> None:
-        job, files, last_read = self.job, self._settled, self._last_accepted_read()
-        if not files or last_read is None or files == self._synced or self._is_closed():
+        job = self.job
+        files = self._settled
+        last_read = self._last_accepted_read()
+        # The first sync is a person's decision.
+        if last_read is None:
+            return
+        if not files or files == self._synced or self._is_closed():
             return
         # A file that is moved in keeps its old time, so its time counts only where nothing else is known.
         came_at = self.behind_since if self._synced else max(file.version.modified for file in files)
-        if came_at is None or last_read <= came_at:
+        is_synced_already = came_at is not None and last_read > came_at
+        if not is_synced_already:
             plan = plan_sync(job, take_snapshot(job).snapshot_id, Options())
             push(job, plan.plan_id)
             log.info("%s: synced a new export. %s", job.name, report(job, plan.plan_id).headline)

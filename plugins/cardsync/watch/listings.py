@@ -71,7 +71,8 @@ class ListingLoop(Loop):
         # A full sync that has the lease runs the same loop, and sees the same news.
         with job.lease("listings", patience=timedelta(0)) as lease:
             loop = Converge(job, lease, Options(watched=True), self._rules, limits=limits)
-            loop.go_on(skus=[self.matched_skus.get() for _ in range(self.matched_skus.qsize())])
+            newly_matched = [self.matched_skus.get() for _ in range(self.matched_skus.qsize())]
+            loop.go_on(skus=newly_matched)
             result = loop.run()
         self._pulse.expire()
 
@@ -87,7 +88,8 @@ class ListingLoop(Loop):
 
     def _outlook(self) -> _Outlook:
         news = self._pulse.read().for_account(self._name)
-        # A poll that is late only holds writes back. That is news when it ends, and only if it has held some.
+        # A late poll of orders only holds writes back, so its being late gives this loop nothing to send. Its end
+        # does, if the last plan was made while it was late.
         known = self._dealt_with.news.overdue if self._dealt_with else []
         overdue = [account for account in news.overdue if account in known]
         return _Outlook(replace(news, overdue=overdue), self._limits())
@@ -116,7 +118,9 @@ class CatalogLoop(Loop):
     def look(self) -> list[str]:
         catalog = self.job.marketplace.catalog
         is_too_soon = self._looked_up_at and not has_passed(_LOOK_UP_EVERY, self._looked_up_at, self.clock.now())
-        return catalog.awaiting_a_look_up() if catalog and not is_too_soon else []
+        if not catalog or is_too_soon:
+            return []
+        return catalog.awaiting_a_look_up()
 
     def work(self) -> None:
         job = self.job

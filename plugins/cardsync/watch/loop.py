@@ -25,25 +25,30 @@ _LONGEST_WAIT_AFTER_A_REFUSAL = timedelta(minutes=10)
 
 
 class Loop(ABC):
-    """Each has connections of its own, so a vendor that is slow or down holds up no other."""
+    """One part of the watcher. Each has its own connections, so a vendor that is slow or down holds up no other."""
 
     interval = 1.0
     """The seconds between two steps."""
 
     def __init__(self, open_job: OpenJob, clock: Clock) -> None:
-        self._open_job, self.clock = open_job, clock
+        self._open_job = open_job
+        self.clock = clock
         self._opened = ExitStack()
         self._job: Job[Client] | None = None
         self._shop: StockReader | None = None
         self._seen: object = object()
         self._wait = _FIRST_WAIT
         self._retry_at: datetime | None = None
+        """When to work again even if nothing has changed."""
         self._look_at: datetime | None = None
+        """After a look has failed, there is no other before this time."""
         self._stepped_at = clock.now()
         self.tell_the_others: Callable[[], None] = lambda: None
         """Has the watcher's other loops look at the ledger at once. Call it after storing news."""
         self.has_tried = False
+        """It has succeeded or failed at least once."""
         self.has_worked = False
+        """It has succeeded at least once."""
         self.is_working = False
         self.problem: str | None = None
         self.behind_since: datetime | None = None
@@ -80,18 +85,24 @@ class Loop(ABC):
         # These waits were timed by a clock that has since been set back, and might now last for hours.
         if now < self._stepped_at:
             self._look_at = None
-            self._retry_at = self._retry_at and now
+            if self._retry_at:
+                self._retry_at = now
         self._stepped_at = now
         if self._look_at and now < self._look_at:
             return
         try:
             seen = self.look()
         except Exception as error:
-            self._look_at = self._retry_at = self._failed(error, _LONGEST_WAIT)
+            self._retry_at = self._failed(error, _LONGEST_WAIT)
+            self._look_at = self._retry_at
             return
-        if seen == self._seen and not (self._retry_at and now >= self._retry_at):
+        retry_is_due = self._retry_at is not None and now >= self._retry_at
+        if seen == self._seen and not retry_is_due:
             return
-        self._seen, self.is_working, self.behind_since = seen, True, self.behind_since or now
+
+        self._seen = seen
+        self.is_working = True
+        self.behind_since = self.behind_since or now
         try:
             self.work()
         except LeaseTaken:
@@ -100,11 +111,7 @@ class Loop(ABC):
             longest = _LONGEST_WAIT if isinstance(error, TemporaryError) else _LONGEST_WAIT_AFTER_A_REFUSAL
             self._retry_at = self._failed(error, longest)
         else:
-            if self.problem:
-                log.info("%s works again.", type(self).__name__)
-            self._retry_at = self.problem = self.behind_since = None
-            self._wait, self.has_tried = _FIRST_WAIT, True
-            self.has_worked = True
+            self._succeeded()
         finally:
             self.is_working = False
 
@@ -112,13 +119,27 @@ class Loop(ABC):
         self._job = self._shop = None
         self._opened.close()
 
+    def _succeeded(self) -> None:
+        if self.problem:
+            log.info("%s works again.", type(self).__name__)
+        self._retry_at = None
+        self.problem = None
+        self.behind_since = None
+        self._wait = _FIRST_WAIT
+        self.has_tried = True
+        self.has_worked = True
+
     def _failed(self, error: Exception, longest: timedelta) -> datetime | None:
         """Note the problem, and return when to try again even if nothing has changed."""
-        now, is_expected = self.clock.now(), isinstance(error, CardsyncError | RetryLater)
+        now = self.clock.now()
+        is_expected = isinstance(error, CardsyncError | RetryLater)
         problem = str(error) if is_expected else f"The watcher met an unexpected error, which its log explains: {error}"
         if problem != self.problem:
             log.error("%s", problem, exc_info=None if is_expected else error)
-        self.problem, self.behind_since, self.has_tried = problem, self.behind_since or now, True
+        self.problem = problem
+        self.behind_since = self.behind_since or now
+        self.has_tried = True
+        # The guard would stop the same plan again, until a person decides or the stock changes.
         if isinstance(error, GuardTripped):
             return None
         # A person may have corrected the connection by the next try.

@@ -62,8 +62,9 @@ class NewOrderLoop(Loop):
             self._checked_at = None
             raise
         self._note_checked()
+        # The poll itself has worked, even if an order that can't be read is raised below.
         self.has_worked = True
-        # A person may have dealt with it since.
+        # A person may have dealt with that order since.
         if self._unreadable:
             self._unreadable = unreadable_order(self.job)
         if self._unreadable:

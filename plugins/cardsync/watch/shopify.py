@@ -48,7 +48,7 @@ class PatchLoop(Loop):
         return self._finder is not None and self._finder.is_far_behind
 
     def read_write_backs_again(self) -> None:
-        """A write-back has failed, perhaps as its product was deleted. Each patch reads the cards that await one."""
+        """Have the next look read the cards that await a write-back. One has failed, and its product may be gone."""
         self._has_failed_write_backs = True
 
     def look(self) -> object:
@@ -71,7 +71,8 @@ class PatchLoop(Loop):
 
     def _ask_the_ledger(self) -> bool:
         """Follow the newest snapshot, and return whether it needs a patch even if no change is found."""
-        job, now = self.job, self.clock.now()
+        job = self.job
+        now = self.clock.now()
         # The level that a write-back changes is often read a moment before the write-back is booked.
         if _was_just_now(self._asked_at, now) and not _was_just_now(self._stored_at, now):
             return False
@@ -79,7 +80,8 @@ class PatchLoop(Loop):
         if newest and newest.taken_at > self.clock.now():
             correct_future_dates(job)
             newest = _newest(job)
-        if newest and self._finder and (self._newest is None or newest.snapshot_id != self._newest.snapshot_id):
+        known_id = self._newest.snapshot_id if self._newest else None
+        if newest and self._finder and newest.snapshot_id != known_id:
             # A bulk read was stored, or the ledger was restored.
             self._finder.go_back_to(newest.checked_to)
         self._newest = newest
@@ -97,7 +99,9 @@ class PatchLoop(Loop):
             finder.begin_sweep(StockReader.open(client, self.shop.source).locations)
             self.sweeps += 1
         # A sale that has been found is read before any more are looked for.
-        while client.has_points_to_spare and not finder.possible_sales and finder.walk(client, self._units_of):
+        while client.has_points_to_spare and not finder.possible_sales:
+            if not finder.walk(client, self._units_of):
+                break
             if abs(self.clock.now() - started_at) > _TIME_FOR_WALKS:
                 break
         changes = finder.most_urgent(_CHANGES_PER_PATCH)
@@ -118,7 +122,8 @@ class PatchLoop(Loop):
             return {}
 
     def _patch(self, finder: ChangeFinder, changes: Sequence[Change]) -> None:
-        reader, base = self.shop.at_known_locations(), self._newest
+        reader = self.shop.at_known_locations()
+        base = self._newest
         assert base
         is_of_this_shop = base.origin.startswith(reader.client.shop.myshopify_domain)
         if base == self._lost or not is_of_this_shop:
@@ -179,7 +184,9 @@ class BulkReadLoop(Loop):
         lacks_changes = not covers(newest.checked_to, self._patches.skipped_to)
         is_lost = not (self.job.files.exists(newest.path) and self.job.files.exists(newest.variants_path))
         is_misdated = newest.checked_to is not None and newest.checked_to > reader.client.shop_time + CLOCK_JITTER
-        return reader if has_other_locations or lacks_changes or is_lost or is_misdated else None
+        if has_other_locations or lacks_changes or is_lost or is_misdated:
+            return reader
+        return None
 
 
 def _newest(job: Job[Client]) -> Snapshot | None:
@@ -187,5 +194,5 @@ def _newest(job: Job[Client]) -> Snapshot | None:
 
 
 def _was_just_now(moment: datetime | None, now: datetime) -> bool:
-    """A moment in the future wasn't, since the clock has been set back."""
+    """Whether it was in the last few seconds. One in the future, after the clock was set back, doesn't count."""
     return moment is not None and moment <= now < moment + _ASK_THE_LEDGER_EVERY

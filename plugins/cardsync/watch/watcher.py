@@ -114,7 +114,7 @@ class Watcher:
             raise TemporaryError(f"The watcher could not look for all sales at any time during this run. {causes}")
 
     def step(self, loop: Loop) -> None:
-        """Step a loop. One for listings first gives the orders a moment, since it can raise nothing without them."""
+        """Step a loop. At the start, listings wait briefly for the orders, without which no quantity may go up."""
         has_orders = all(each.has_tried for each in self._new_orders)
         has_waited = has_passed(_WAIT_FOR_FIRST_ORDERS, self._started_at, self._clock.now())
         if has_orders or has_waited or not isinstance(loop, ListingLoop):
@@ -129,7 +129,7 @@ class Watcher:
             log.warning("%s", error)
 
     def _record_run(self, message: str) -> None:
-        """The page tells the watcher's plans from a sync's by this. How things stand is the heartbeat's to say."""
+        """Record the run, so that the page can tell its plans from a sync's. Problems go in the heartbeat instead."""
         run = Run(WATCH_STOCK, self._run_id, RunStatus.IDLE, message, self._clock.now())
         with suppress(LedgerUnavailable):
             for name in self._listings:
@@ -138,7 +138,8 @@ class Watcher:
     def _sending_loops(self, name: str, account: Account, open_job: OpenJob) -> list[Loop]:
         source = account.inventory
         assert source
-        listings = self._listings[name] = ListingLoop(name, open_job, self._clock, self._pulse, self._live_stock)
+        listings = ListingLoop(name, open_job, self._clock, self._pulse, self._live_stock)
+        self._listings[name] = listings
         loops: list[Loop] = [listings, ReviewLoop(open_job, self._clock, self._pulse)]
         if any(part.path for part in source.sources or [source]):
             loops.insert(0, ExportLoop(name, open_job, self._clock, self._pulse))
@@ -155,15 +156,20 @@ class Watcher:
         beat_at = self._clock.now()
         checked_in_at = None
         while (now := self._clock.now()) < until + LONGEST_OVERTIME:
-            if now >= until and all(loop.has_tried and not loop.is_working for loop in self.loops):
+            if now >= until and self._is_at_rest():
                 break
             if has_passed(BEAT_EVERY, beat_at, now):
                 beat_at = now
                 self.beat()
             if checked_in_at is None or has_passed(CHECK_IN_EVERY, checked_in_at, now):
                 checked_in_at = now
-                until = until if check_in() else min(until, now)
+                should_go_on = check_in()
+                if not should_go_on:
+                    until = min(until, now)
             self._clock.sleep(0.2)
+
+    def _is_at_rest(self) -> bool:
+        return all(loop.has_tried and not loop.is_working for loop in self.loops)
 
     def _beat(self, name: str) -> None:
         runs = Stores(self._ledger, name).runs
@@ -175,8 +181,9 @@ class Watcher:
         behind = [loop.behind_since for loop in loops if loop.problem or isinstance(loop, ListingLoop | ExportLoop)]
         # After a rush of orders, a card can stay on sale for as long as the vendor's pace takes to read them.
         for loop in self._new_orders:
-            began_at = loop.behind_since if loop.is_working and not loop.problem else None
-            if loop in loops and began_at and now - began_at > _LONGEST_READ_OF_ORDERS:
+            is_reading = loop in loops and loop.is_working and not loop.problem
+            began_at = loop.behind_since
+            if is_reading and began_at and now - began_at > _LONGEST_READ_OF_ORDERS:
                 problems.append(_SLOW_ORDERS)
                 behind.append(began_at)
         for other, settings in self._inventory.accounts.items():
@@ -188,7 +195,8 @@ class Watcher:
         problem = BETWEEN_PROBLEMS.join(dict.fromkeys(problems))
 
         # A problem outlives the run that met it, until this one has tried for itself.
-        if last.problem and (problem or not all(loop.has_tried for loop in loops)):
+        all_have_tried = all(loop.has_tried for loop in loops)
+        if last.problem and (problem or not all_have_tried):
             problem = problem or last.problem
             behind.append(last.behind_since)
         behind_since = min(filter(None, behind), default=None)
@@ -196,7 +204,8 @@ class Watcher:
         lag = self._listings[name].lag
         lag_ms = last.lag_ms if lag is None else round(lag / timedelta(milliseconds=1))
         runs.save_beat(Beat(self._run_id, now, behind_since, lag_ms, problem or None))
-        metrics.gauge("watch.behind_seconds", (now - (behind_since or now)).total_seconds(), account=name)
+        behind_by = now - behind_since if behind_since else timedelta(0)
+        metrics.gauge("watch.behind_seconds", behind_by.total_seconds(), account=name)
 
     def _repeat(self, loop: Loop) -> None:
         with suppress(Stopped):
