@@ -22,6 +22,7 @@ from cardsync.tabular.text import TEXT
 from cardsync.tabular.typed import json_table, parquet_table
 from cardsync.tabular.workbook import workbook_table
 
+_READ_AT_ONCE = 200 * limits.MIB
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
 _ZIP = b"PK\x03\x04"
@@ -48,11 +49,22 @@ def _table(path: Path, sheet: str | None, known: Collection[str], exact: bool) -
     if magic == _OLD_EXCEL or (magic == _ZIP and _is_workbook(path)):
         return workbook_table(path, sheet, known)
     is_json = path.name.lower().removesuffix(".gz").endswith(".json")
-    with _unpacked(path, magic) as file:
-        size = _measure(iter(lambda: file.read(limits.MIB), b""), path.stat().st_size, is_json)
-        file.seek(0)
-        data = _utf8(file.read(size))
+    data = _utf8(_contents(path, magic, is_json))
     return json_table(data) if is_json else delimited_table(data, find_header(data, known), exact=exact)
+
+
+def _contents(path: Path, magic: bytes, is_json: bool) -> bytes:
+    on_disk = path.stat().st_size
+    is_packed = magic == _ZIP or magic.startswith(_GZIP)
+    with _unpacked(path, magic) as file:
+        # A file that may be far past its limit is measured before it is kept, which takes a second read.
+        if is_packed or is_json or on_disk > _READ_AT_ONCE:
+            size = _measure(iter(lambda: file.read(limits.MIB), b""), on_disk, is_json)
+            file.seek(0)
+            return file.read(size)
+        data = file.read(on_disk)
+    _measure((data[start : start + limits.MIB] for start in range(0, len(data), limits.MIB)), on_disk, is_json)
+    return data
 
 
 def _is_workbook(path: Path) -> bool:

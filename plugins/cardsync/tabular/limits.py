@@ -1,4 +1,4 @@
-"""How large a source may be. Each limit is checked before the memory for it is taken."""
+"""How large a source may be. Each limit is checked before much memory is taken."""
 
 from cardsync.errors import CardsyncError
 
