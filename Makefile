@@ -52,7 +52,7 @@ soak: $(VENV)/requirements-dev.installed ## Run many random nights with faults; 
 	$(WITH_POSTGRES) $(BIN)/python -m tests.soak $(ARGS)
 
 manapool-spec: $(VENV)/requirements-dev.installed ## Check the tests' Mana Pool traffic against SPEC=<its openapi.json>
-	$(if $(SPEC),,$(error Name a copy of Mana Pool's OpenAPI spec with SPEC=. docs/manapool.md says where it is served))
+	$(if $(SPEC),,$(error Name a copy of Mana Pool's OpenAPI spec with SPEC=. docs/testing.md says where it is served))
 	$(BIN)/python -m pytest -p tests.vendors.manapool.spec --manapool-spec="$(SPEC)" -k "not postgres" \
 		$(or $(ARGS),$(MANAPOOL_TESTS))
 
