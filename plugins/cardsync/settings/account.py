@@ -62,9 +62,7 @@ class Orders(Section):
     ship_within_days: float = Field(
         3, gt=0, description="A paid order that isn't shipped within this many days is a finding."
     )
-    book_within_days: float = Field(
-        1, ge=0, description="A sale that isn't booked within this many days is a finding."
-    )
+    book_within_days: float = Field(1, ge=0, description="A sale that isn't booked within this many days is a finding.")
     review_days: int = Field(30, gt=0, description="For how many days a finished order is still checked.")
     history_from: date | None = Field(
         None,
