@@ -48,11 +48,11 @@ def made_after(name: str, modified: datetime, zone: tzinfo) -> datetime:
     return latest
 
 
-def for_any_date(name: str) -> str:
-    """A pattern for the same export on any day, as in `shop2_[0-9]*.csv`. A name with no date stays as it is."""
+def for_any_date(name: str) -> str | None:
+    """A pattern for the same export on any day, as in `shop2_[0-9]*.csv`, or None if the name has no date."""
     day = _YEAR_FIRST.search(name) or _YEAR_LAST.search(name)
     if day is None or not any(_dates(name)):
-        return name
+        return None
     time_of_day = _TIME.match(name, day.end())
     rest = name[(time_of_day or day).end() :]
     # A browser numbers a file that it has downloaded twice.

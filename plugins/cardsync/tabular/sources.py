@@ -1,5 +1,6 @@
 """Finds a source's file or runs its query, and says when its contents were true."""
 
+import glob
 import hashlib
 import re
 import shutil
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 
 _WILDCARD = re.compile(r"[*?\[]")
 _UNFINISHED = re.compile(r"^[.~]|\.(tmp|part|partial|filepart|crdownload)$", re.IGNORECASE)
+# A browser saves tomorrow's stock.csv beside today's, as `stock (1).csv` or `stock(1).csv`.
+_ANY_DOWNLOAD = " ([0-9]*)"
+_NUMBER_AND_EXTENSION = re.compile(r"(?: ?\(\d{1,3}\))?((?:\.\w+(?:\.gz)?)?)$")
 
 
 class NoFile(CardsyncError):
@@ -70,6 +74,11 @@ class File:
     version: _Version
     taken_at: datetime
     made_after: datetime
+
+
+def for_any_download(name: str) -> str:
+    """A pattern for the same file however often it is downloaded, as in `stock ([0-9]*).csv`."""
+    return _NUMBER_AND_EXTENSION.sub(rf"{_ANY_DOWNLOAD}\1", glob.escape(name), count=1)
 
 
 def find_files(source: Source, connections: Connections | None, zone: tzinfo) -> list[File]:
@@ -150,7 +159,10 @@ def _matches(location: str, connection: str | None, connections: Connections | N
         pattern = "" if folder == path else str(path.relative_to(folder))
     if not pattern:
         return [folder] if folder.is_file() else []
-    return [file for file in folder.glob(pattern) if file.is_file() and not _UNFINISHED.search(file.name)]
+    numberings = (_ANY_DOWNLOAD, _ANY_DOWNLOAD.lstrip(), "")
+    patterns = dict.fromkeys(pattern.replace(_ANY_DOWNLOAD, numbering) for numbering in numberings)
+    files = [file for each in patterns if each for file in folder.glob(each)]
+    return [file for file in files if file.is_file() and not _UNFINISHED.search(file.name)]
 
 
 def _version(file: Any) -> _Version:

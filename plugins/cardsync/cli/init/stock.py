@@ -19,7 +19,7 @@ from cardsync.settings.inventory import InventorySource
 from cardsync.shopify.client import ShopifyClient
 from cardsync.shopify.variants import StockReader
 from cardsync.tabular.dates import for_any_date, states_a_time
-from cardsync.tabular.sources import File
+from cardsync.tabular.sources import File, for_any_download
 
 SHOPIFY_CONNECTION = "shopify_main"
 _SHOWN = 3
@@ -40,10 +40,10 @@ class Found:
         return find_exports(self.source, None, zone)[-1]
 
     def path_of_later_exports(self, store: Path) -> str:
-        """A date in the export's name will be another tomorrow. A path inside the store's folder moves with it."""
+        """Tomorrow's export will have another date or number. A path inside the store's folder moves with it."""
         path = Path(str(self.source.path))
         if path.is_file():
-            path = path.with_name(for_any_date(path.name))
+            path = path.with_name(for_any_date(path.name) or for_any_download(path.name))
         return str(path.relative_to(store) if path.is_relative_to(store) else path)
 
 
