@@ -18,6 +18,8 @@ from cardsync.vendors.vendor import Vendor
 T = TypeVar("T")
 
 MARKETPLACES = {name: vendor for name, vendor in sorted(VENDORS.items()) if vendor.is_marketplace}
+_LEAST_CAD_PER_USD = Decimal("0.9")
+_MOST_CAD_PER_USD = Decimal(2)
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,22 @@ def currency(answer: str) -> str:
     return answer.upper()
 
 
-def exchange_rate(answer: str) -> Decimal | None:
+def exchange_rate(ours: str, theirs: str, answer: str) -> Decimal | None:
     if not answer:
         return None
     if not (re.fullmatch(r"[0-9]*\.?[0-9]+", answer) and 0 < Decimal(answer) <= HIGHEST_RATE):
         raise CardsyncError(f"Give a number above 0 and up to {HIGHEST_RATE}, with a point, such as 1.37.")
-    return Decimal(answer)
+    rate = Decimal(answer)
+    if {ours, theirs} == {"USD", "CAD"}:
+        # A lost point, or the rate of the other direction, would misprice every card.
+        cad_per_usd = rate if ours == "USD" else 1 / rate
+        if not _LEAST_CAD_PER_USD <= cad_per_usd <= _MOST_CAD_PER_USD:
+            example = "1.37" if ours == "USD" else "0.73"
+            raise CardsyncError(
+                f"That would list a card of 10.00 {ours} at {10 * rate:,.2f} {theirs}. Give a rate such as {example}, "
+                "or leave it blank and put yours in the settings."
+            )
+    return rate
 
 
 def time_zone(answer: str) -> ZoneInfo:
@@ -80,7 +92,7 @@ def time_zone(answer: str) -> ZoneInfo:
     spellings |= {zone.lower(): zone for zone in zones}
     if wanted in spellings:
         return ZoneInfo(spellings[wanted])
-    near = [spellings[each] for each in get_close_matches(wanted, spellings, n=1, cutoff=0.8)]
+    near = [spellings[each] for each in get_close_matches(wanted, spellings, n=1, cutoff=0.87)]
     advice = f"Did you mean {near[0]}?" if near else "Name a region and a city, as in America/Toronto."
     raise CardsyncError(f"{answer!r} is no time zone. {advice}")
 

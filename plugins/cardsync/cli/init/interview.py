@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import typer
@@ -41,7 +42,7 @@ class Interview:
         for vendor in vendors:
             if vendor.currency != currency:
                 question = f"{vendor.title} sells in {vendor.currency}. What is 1 {currency} in {vendor.currency}"
-                rates[vendor.name] = ask(question, asking.exchange_rate, "")
+                rates[vendor.name] = ask(question, partial(asking.exchange_rate, currency, vendor.currency), "")
         zone = ask("The store's time zone", asking.time_zone, _this_machines_zone())
         till = self._till()
         inventory = self._inventory(writes_back=till == _WRITE_BACK)
