@@ -117,6 +117,62 @@ def test_tomorrows_export_is_found_and_another_shops_is_not(init):
     assert read_inventory(init.account("manapool").inventory).origin == "shop2 #1: [a]_2020-10-21T0930.csv"
 
 
+@pytest.mark.parametrize(
+    ("today", "tomorrow"),
+    [
+        ("stock.csv", "stock.csv"),
+        ("stock.csv", "stock (1).csv"),
+        ("stock.csv", "stock(1).csv"),
+        ("[a] stock (9).csv", "[a] stock (10).csv"),
+        ("stock (2).csv", "stock.csv"),
+    ],
+)
+def test_an_export_with_no_date_is_found_however_the_browser_numbers_it(init, today, tomorrow):
+    export = init.export(today)
+    os.utime(export, (0, time.time() - 86400))
+    init("--export", export, "--yes")
+    os.utime(init.export(tomorrow), (0, time.time() - 60))
+    for other in ("stock (mall).csv", "stock2.csv", "stock old.csv", "stock (3).csv.crdownload"):
+        init.export(other)
+    assert read_inventory(init.account("manapool").inventory).origin == tomorrow
+
+
+@pytest.mark.parametrize(
+    ("vendor", "currency", "typos", "rate"),
+    [("snapcaster", "usd", ["138", "0.72"], "1.38"), ("manapool", "cad", ["72", "1.38"], "0.72")],
+)
+def test_a_rate_with_no_point_or_of_the_other_direction_is_asked_about_again(init, vendor, currency, typos, rate):
+    init("--export", init.export(), "--sandbox", typed=[vendor, currency, *typos, rate, "", "", ""])
+    assert init.account(vendor).pricing.exchange_rate == Decimal(rate)
+
+
+def test_an_abbreviation_is_not_taken_for_a_zone_that_is_spelt_like_it(init):
+    said = init("--export", init.export(), "--sandbox", typed=["", "", "EST"]).output
+    assert "'EST' is no time zone. Name a region and a city" in said
+
+
+@pytest.mark.parametrize(("where", "command"), [("my store", ["up"]), (".", ["--store", "my store", "up"])])
+def test_up_runs_the_store_that_is_meant_and_not_the_sample(init, monkeypatch, where, command):
+    init("--export", init.export(), "--yes")
+    started = []
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr("cardsync.cli.up.run_up", lambda _: started.append("the sample"))
+    monkeypatch.setattr("cardsync.cli.up_store.run_store", lambda path, _: started.append(path.resolve()))
+    monkeypatch.chdir(init.folder / where)
+    CliRunner().invoke(app, command, catch_exceptions=False)
+    assert started == [init.store]
+
+
+def test_a_command_in_a_stores_folder_is_about_that_store(init, monkeypatch):
+    init("--export", init.export(), "--yes")
+    checked = []
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr("cardsync.cli.check.print_check", lambda _: checked.append(os.environ.get("CARDSYNC_CONFIG")))
+    monkeypatch.chdir(init.store)
+    CliRunner().invoke(app, ["check"], catch_exceptions=False)
+    assert checked == [str(init.store / "cardsync.yaml")]
+
+
 def test_a_tcgplayer_seller_starts_with_that_export_as_the_first_upload(init):
     init("--export", init.export("TCGplayer__MyPricing_20201020_093000.csv", TCGPLAYER), "--yes")
     source = init.account("manapool").inventory

@@ -50,6 +50,14 @@ def _lasting_objects() -> Iterator[None]:
         gc.enable()
 
 
+def _enter_the_store_here() -> None:
+    """Unless --store or the environment has named other settings."""
+    from cardsync.cli.local.folder import StoreFolder
+
+    if "CARDSYNC_CONFIG" not in os.environ and (store := StoreFolder.here()):
+        store.enter()
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -134,6 +142,7 @@ def read(
         if files and not account:
             print_stock(source_of(files, *options))
         elif account and not (files or any(options)):
+            _enter_the_store_here()
             from cardsync.cli.offer import print_offer
 
             print_offer(account)
@@ -175,6 +184,7 @@ def check(account: Annotated[str | None, typer.Argument(help="By default, every 
     from cardsync.cli.check import print_check
 
     with plain_errors():
+        _enter_the_store_here()
         print_check(account)
 
 
@@ -190,6 +200,7 @@ def till_file(
     with plain_errors():
         if imported and discard:
             raise CardsyncError("Give either --imported or --discard.")
+        _enter_the_store_here()
         with import_files_of(inventory) as files:
             if imported:
                 confirm_file(files)
@@ -210,13 +221,20 @@ def demo() -> None:
 
 @app.command()
 def up(
+    context: typer.Context,
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="A store's folder, from `cardsync init`.")
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The UI's port; 0 takes any free one.")] = 8080,
 ) -> None:
-    """Run a store on this machine, on loopback, until Ctrl-C. Without DIR, run a sample store and then delete it."""
+    """Run a store on this machine, on loopback, until Ctrl-C. With no store given or here, run a throwaway sample."""
+    from cardsync.cli.local.folder import StoreFolder
+
     with plain_errors():
+        if named := folder or context.find_root().params["store"]:
+            folder = Path(named)
+        elif here := StoreFolder.here():
+            folder = here.path
         if folder:
             from cardsync.cli.up_store import run_store
 

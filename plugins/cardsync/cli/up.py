@@ -18,7 +18,7 @@ def run_up(port: int) -> None:
     """The sandbox keeps its state in memory, so each start has a new Airflow and a new ledger to match."""
     port = claim_port(port)
     with suppress(KeyboardInterrupt), workspace("up") as processes, Sandbox() as box:
-        print("Starting Airflow and the sandbox, which takes about half a minute.", flush=True)
+        print("Starting a sample store, which takes about half a minute.", flush=True)
         store = Store(processes.folder)
         home = Home(processes.folder / "airflow", store.config)
         _open_store(box, store)

@@ -79,6 +79,9 @@ def _keep_running(store: StoreFolder, processes: Processes) -> None:
 
 def _stop_tasks(processes: Processes) -> None:
     """While the API server is still there, a task can record its last answer and give its lease back."""
+    # The terminal may be gone, and the tasks must be stopped all the same.
+    with suppress(OSError):
+        print(f"\nStopping. Running tasks get up to {_SECONDS_FOR_TASKS} seconds.", flush=True)
     for worker in processes.family("scheduler")[1:]:
         with suppress(psutil.NoSuchProcess):
             worker.terminate()

@@ -20,6 +20,8 @@ from cardsync.cli.local.home import Connection, Home, database_url
 from cardsync.cli.local.processes import Processes
 from cardsync.errors import CardsyncError
 
+_DATA = "cardsync-data"
+
 
 class StoreFolder:
     def __init__(self, path: Path) -> None:
@@ -28,10 +30,15 @@ class StoreFolder:
         if set(str(self.path)) & set("?%$"):
             raise CardsyncError(f"{self.path} has a ?, % or $, which Airflow can't use. Choose a path without them.")
         self.config = self.path / "cardsync.yaml"
-        self.data = self.path / "cardsync-data"
+        self.data = self.path / _DATA
         self.logs = self.data / "logs"
         self._lock = self.data / "lock"
         self._argument = shlex.quote(str(path))
+
+    @classmethod
+    def here(cls) -> "StoreFolder | None":
+        """The store whose folder the command was typed in."""
+        return cls(Path()) if Path(_DATA).is_dir() else None
 
     def require_unused(self) -> None:
         if os.path.lexists(self.config):
