@@ -46,7 +46,7 @@ def test_the_dag_alone_refunds_cancels_and_ships_and_each_only_once(page_for, ai
     page.locator("a[href*='/command?']").first.click()
     expect(fact(page, "Amount")).to_have_text("1.50 CAD")
 
-    page.get_by_role("link", name=unwanted, exact=True).click()
+    fact(page, "Order").get_by_role("link", name=unwanted, exact=True).click()
     review(page, "Cancel the order").click()
     expect(page.locator(".heading .badge")).to_have_text("cancelled")
     assert shop.vendor.orders[unwanted]["status"] == "cancelled"
