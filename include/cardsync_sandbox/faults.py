@@ -1,4 +1,29 @@
-"""What can be made to go wrong, and which request it happens to."""
+"""What can be made to go wrong, and which request it happens to.
+
+Under these kinds of fault, the request has no effect:
+
+- `drop_before` closes the connection. So does `delay`, whose request takes effect at `deliver_delayed()`.
+- `status` gives an error in the vendor's own shape, with the fault's `status` (500 by default) and `code`.
+- `in_progress` gives the vendor's own 409 for a key that is still running.
+- `html` gives a 200 with a web page, `huge` a 200 of 1 GiB, and `redirect` a 307.
+
+Under these it takes effect:
+
+- `drop_after` closes the connection, and `status_after` gives the error of `status`.
+- `hang` sends nothing, and `trickle` a byte every 20 ms, for `seconds` or until the client gives up. A trickle ends
+  after two minutes.
+- `pass` does nothing unusual, and is there for its `then`.
+
+`strip_retry_after` takes that header from the next reply that has it. `empty_page` gives the next list no rows, and a
+cursor that goes on.
+
+A vendor's `fail_next(kind)` gives its next operation an outcome that only that vendor has:
+
+- CatchBack: `failed`, `pack_unavailable`, `idempotency_retry`, `reconciled`, and `needs_review` until `settle`.
+- PS: `validation_error`, `card_declined`, `idempotency_unavailable`, `stuck`, `stuck_with_order` and `sealed`.
+- Shopify: `bulk_failed`, `bulk_canceled`, `file_cut`, `file_short`, `adjust_quantities_failed` and
+  `service_unavailable`.
+"""
 
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
@@ -20,8 +45,9 @@ REQUEST_KINDS = frozenset(
 class Fault:
     """Spoil `times` matching requests (None: all of them) after letting `skip` go by.
 
-    `path` is a substring. `seconds` is the Retry-After of a refusal, or how long a hang or a trickle
-    lasts. `body` and `headers` replace the reply's own. `then` runs just before the reply is sent.
+    `path` is a substring, and for Shopify also matches a query's root field. `seconds` is the Retry-After of a refusal,
+    or how long a hang or a trickle lasts. `body` and `headers` replace the reply's own. `then` runs just before the
+    reply is sent.
     """
 
     kind: str

@@ -2,6 +2,12 @@
 
 A title is a name and then notes: in brackets, in parentheses or after a dash. Each note is read by what it holds, so
 no shop needs a pattern of its own.
+
+- The set code and number: `[ABC - 18]`, `(ABC-018)`, `[ABC #18]` or `(ABC) 18`, or apart, as in
+  `Quiet Owl #18 [Misty Harbour] (ABC)`.
+- The set's name: the last brackets or, beside a code and number, a note after a dash.
+- The finish: `[Foil]`, `Quiet Owl Foil`, `FOIL - Quiet Owl`, `Quiet Owl *F*` or `- Misty Harbour Foil`.
+- The grade and language: a note such as `- Near Mint` or `(Japanese)`, if no column, option or SKU states them.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""CatchBack's wire format, from its OpenAPI description of v1. Amounts are US dollars."""
+"""CatchBack's wire format, from its OpenAPI description of v1. Amounts are US dollars.
+
+CatchBack has retired v1. Its v2 has other paths, and a partner pays by wallet or on a statement with a credit limit.
+"""
 
 from typing import Any
 

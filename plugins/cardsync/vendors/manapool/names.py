@@ -1,7 +1,8 @@
 """Whether a row's name lets it be listed as a product.
 
 A set code and a number lead to another card more often than one would think: a token is filed under its set's code,
-and a stamped promo has the number of the ordinary card.
+and a stamped promo has the number of the ordinary card. So a row that is matched by its traits must have the product's
+name, in English, and no doubtful note. A row with a TCGplayer SKU need only share a word, since real names differ.
 """
 
 import html

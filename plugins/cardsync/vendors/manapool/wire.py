@@ -1,4 +1,15 @@
-"""Mana Pool's paths and bodies, from its OpenAPI spec 0.25.0. A field marked `reported` is known only from sellers."""
+"""Mana Pool's paths and bodies, from its OpenAPI spec 0.25.0. A field marked `reported` is known only from sellers.
+
+The spec also says that:
+
+- A write sets the quantity, takes no version or key, and answers 404 for an unknown product. That one such product
+  fails a whole batch was seen only for a batch by Scryfall id.
+- A look-up by Scryfall id returns products even if they are out of stock.
+- There is no call to refund or cancel, and an order has only one fulfillment, so a resend of that changes nothing.
+- A webhook's registration replaces the one before.
+
+docs/manapool.md lists what is only reported or inferred.
+"""
 
 from typing import Annotated, Any
 
