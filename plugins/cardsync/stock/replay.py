@@ -95,8 +95,6 @@ def _take_up_named_cards(stores: Stores, journal: Journal) -> None:
             stores.commands.save(older, restored)
         else:
             stores.commands.add([restored])
-    if forgotten:
-        stores.orders.mark_changed([command.order_id for command in forgotten if command.order_id])
 
 
 def _take_up_write_backs(stores: Stores, journal: Journal) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 import sqlalchemy as sa
 
 from cardsync.ledger.statements import one_of
+from cardsync.ledger.stores.orders import OrderStore
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import attempts, commands
 
@@ -215,13 +216,17 @@ class CommandStore(Store):
         if new:
             with self._write() as db:
                 db.execute(commands.insert(), [{name: getattr(each, name) for name in _FIELDS} for each in new])
+                self._have_their_orders_followed(new)
 
     def save(self, old: Command, new: Command) -> bool:
         """Store what differs in `new`. Return False, and store nothing, if the state or key is no longer `old`'s."""
         changes = {name: getattr(new, name) for name in _FIELDS if getattr(new, name) != getattr(old, name)}
         its = {"its_number": old.number, "its_state": old.state, "its_key": old.key}
         with self._write() as db:
-            return bool(db.execute(_SAVE, its | changes | {"run_id": new.run_id}).rowcount)
+            is_saved = bool(db.execute(_SAVE, its | changes | {"run_id": new.run_id}).rowcount)
+            if is_saved and changes:
+                self._have_their_orders_followed([old, new])
+        return is_saved
 
     def add_attempt(self, command: Command, sent_at: datetime) -> int:
         """Return the attempt's number."""
@@ -237,6 +242,12 @@ class CommandStore(Store):
     def has_attempt(self, command_id: str, key: str, sent_at: datetime) -> bool:
         query = self._select(attempts, "number").filter_by(command_id=command_id, key=key, sent_at=sent_at)
         return bool(self._rows(query.limit(1)))
+
+    def _have_their_orders_followed(self, changed: Sequence[Command]) -> None:
+        """A refund that names a card changes what its order holds, although the vendor's copy may stay the same."""
+        order_ids = [each.order_id for each in changed if each.restock and each.order_id]
+        if order_ids:
+            OrderStore(self.ledger, self.account).mark_changed(order_ids)
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Command]:
         return self._all(Command, self._select(commands).where(*conditions).order_by(commands.c.number))
