@@ -28,7 +28,7 @@ from cardsync.listings.baseline import Baseline
 from cardsync.listings.cards import Cards
 from cardsync.listings.drafts import Options
 from cardsync.listings.facts import Facts, gather_facts
-from cardsync.listings.known import as_known, with_live_quantities
+from cardsync.listings.known import as_known, left_there, with_live_quantities
 from cardsync.listings.names import listing_names
 from cardsync.listings.news import News
 from cardsync.listings.offer import OfferRules, offered, terms_of, why_not_offered
@@ -68,15 +68,14 @@ class Sources:
     def amounts(self) -> pa.Table:
         """Those of the acknowledged listings, less the units that the marketplace has sold and taken off by itself."""
         known = self.acknowledged
-        left_there = (known["quantity"].to_numpy() - known["sold_here"].to_numpy()).clip(min=0)
         others = {name: known[name].to_numpy() for name in ("price_cents", "managed", "dirty")}
-        return pa.table({"sku": from_frame(known["sku"]), "quantity": left_there, **others})
+        return pa.table({"sku": from_frame(known["sku"]), "quantity": left_there(known), **others})
 
     def known(self, names: Collection[str]) -> pd.DataFrame:
         """These listings as a plan would know them, with the quantities of `amounts`."""
         is_wanted = is_in(self.amounts["sku"], names)
-        left_there = self.amounts["quantity"].to_numpy()[is_wanted]
-        return with_live_quantities(self.acknowledged[is_wanted], left_there).assign(dirty=False)
+        known = self.acknowledged[is_wanted]
+        return with_live_quantities(known, left_there(known)).assign(dirty=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from cardsync.ledger.stores.orders import Cursor
 from cardsync.listing import MalformedListing
 from cardsync.listings.baseline import Baseline
 from cardsync.listings.claims import claim, learn_earlier_products
-from cardsync.listings.known import as_known, with_live_quantities
+from cardsync.listings.known import as_known, left_there, with_live_quantities
 from cardsync.listings.read_back import moved_limit
 from cardsync.stock.skus import among, own_spellings
 from cardsync.vendors.client import Client
@@ -144,7 +144,7 @@ def _audit(job: Job[Client], baseline: Baseline, remembered: pd.DataFrame | None
         return Listed(known, is_live=True, times_in_use=_times_in(live), malformed=malformed, has_unseen=True)
 
     ours = remembered[remembered["managed"]]
-    expected = (ours["quantity"] - ours["sold_here"]).to_numpy()
+    expected = left_there(ours)
     own_skus = pd.concat([stocked, ours["sku"][~among(ours["sku"], stocked)]])
     live, malformed = _read_live(job, baseline, own_skus)
     # Paging by offset skips a listing when an earlier one sells, so one read doesn't prove it absent.

@@ -6,6 +6,7 @@ A frame of known listings has the LISTING columns, as the marketplace last ackno
 - `dirty`: the marketplace may have something else, so the listing is sent again whatever the diff says.
 - `sold`: the units that have been ordered on any account since.
 - `sold_here`: the units that have been ordered on this one, which the marketplace has taken off by itself.
+  It is negative while a read has shown more units gone than the known orders explain.
 """
 
 from collections.abc import Collection, Mapping
@@ -44,25 +45,37 @@ def is_live(known: pd.DataFrame) -> Flags:
     return np.asarray(known["managed"].to_numpy() & (known["quantity"].to_numpy() > 0))
 
 
+def left_there(known: pd.DataFrame) -> Numbers:
+    """What each listing still offers, now that the marketplace has taken its own sales off."""
+    taken_off = known["sold_here"].to_numpy().clip(min=0)
+    return np.asarray((known["quantity"].to_numpy() - taken_off).clip(min=0))
+
+
 def with_sales(known: pd.DataFrame, sales: Sales) -> pd.DataFrame:
     """Each listing that an order has touched becomes dirty, since our last write may have landed after the sale."""
     is_touched = among(known["sku"], sales.anywhere)
     if not is_touched.any():
         return known
     touched = known["sku"][is_touched]
+    ordered_here = looked_up(touched, sales.here, 0)
     sold_here = known["sold_here"].to_numpy(copy=True)
-    sold_here[is_touched] += looked_up(touched, sales.here, 0)
+    # A read of the listing showed this sale before its order came, so the quantity is without it already.
+    seen_already = np.minimum(ordered_here, (-sold_here[is_touched]).clip(min=0))
+    sold_here[is_touched] += ordered_here
     sold = known["sold"].to_numpy(copy=True)
-    sold[is_touched] += looked_up(touched, sales.anywhere, 0)
+    sold[is_touched] += looked_up(touched, sales.anywhere, 0) - seen_already
     return known.assign(dirty=known["dirty"].to_numpy() | is_touched, sold=sold.clip(min=0), sold_here=sold_here)
 
 
 def with_live_quantities(known: pd.DataFrame, live: Numbers) -> pd.DataFrame:
     """The listings with the quantities that were just read. Sales that those already show no longer count."""
     sold = known["sold"].to_numpy()
+    sold_here = known["sold_here"].to_numpy()
     unsold = known["quantity"].to_numpy() - sold
     still_to_take_off = np.minimum(sold, live - unsold).clip(min=0)
-    return known.assign(quantity=live, sold=still_to_take_off, sold_here=0)
+    newly_gone = (np.minimum(unsold, left_there(known)) - live).clip(min=0)
+    awaiting_an_order = (-sold_here).clip(min=0) + newly_gone
+    return known.assign(quantity=live, sold=still_to_take_off, sold_here=-awaiting_an_order)
 
 
 def with_answers(

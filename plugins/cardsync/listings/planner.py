@@ -82,5 +82,5 @@ def _with_history(changes: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
         old_price_cents=np.maximum(changes["old_price_cents"].to_numpy(), of_each("price_cents")),
         dirty=of_each("dirty").astype(bool),
         sold=of_each("sold"),
-        sold_here=of_each("sold_here"),
+        sold_here=of_each("sold_here").clip(min=0),
     )

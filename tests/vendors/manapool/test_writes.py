@@ -127,6 +127,18 @@ def test_a_listing_that_has_moved_stays_low_for_ten_minutes_whatever_is_written_
     assert pool.vendor.on_sale() == {"101": 3}
 
 
+def test_a_sale_that_a_read_showed_before_its_order_is_not_counted_twice(pool):
+    pool.night({"A": 3})
+    order_id = pool.vendor.sell({"101": 1})
+    order = pool.vendor.orders.pop(order_id)
+    pool.export({"A": 6})
+    pool.sync()
+    pool.vendor.orders[order_id] = order
+    pool.clock.advance(minutes=11)
+    pool.sync()
+    assert pool.vendor.on_sale() == {"101": 5}
+
+
 def test_a_push_that_comes_long_after_its_plan_does_not_raise_a_listing_that_has_just_sold(pool):
     pool.night({"A": 3})
     pool.export({"A": (3, "2.50")})
