@@ -70,6 +70,20 @@ def test_a_price_is_compared_with_the_one_listed_at_the_time(shop, clock):
     assert after_reconciling(shop) == {("price_mismatch", early), ("price_mismatch", late)}
 
 
+def test_a_price_that_a_restored_ledger_has_forgotten_is_no_mismatch(shop, world, clock):
+    backup = world.backup()
+    shop.night({"A": 2, "B": (20, "2.50")})
+    clock.advance(hours=1)
+    shop.vendor.sell({"B": 1})
+    shop.night({"A": 2, "B": (20, "3.00")})
+    world.restore(backup)
+    assert after_reconciling(shop) == set()
+    shop.sync()
+    clock.advance(hours=1)
+    late = shop.vendor.sell({"B": 1}, price_cents=200)
+    assert after_reconciling(shop) == {("price_mismatch", late)}
+
+
 def test_a_card_that_is_added_to_an_order_may_have_a_later_price(shop, clock):
     order = shop.vendor.sell({"A": 1})
     shop.night({"A": 2, "B": (20, "3.00")})

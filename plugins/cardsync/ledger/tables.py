@@ -255,7 +255,7 @@ baselines = _table(
     *_required(Time, "as_of", "snapshot_at", "snapshot_read_at", "first_snapshot_at", "first_sync_at", "audited_at"),
     *_optional(Text, "snapshot_id"),
     *_optional(Json, "unsaved_plans", "limits"),
-    *_optional(Time, "unanswered_at"),
+    *_optional(Time, "unanswered_at", "restored_at"),
 )
 
 limits = _table(

@@ -28,8 +28,7 @@ class PriceHistory:
 
     def __init__(self, job: Job[Client], baseline: Baseline, skus: Collection[str], since: datetime) -> None:
         store, now = job.stores.listings, job.clock.now()
-        # Earlier plans were pruned, or there were none.
-        self._known_from = (store.oldest_plan_at() or now) - _LEEWAY
+        self._known_from = _plans_are_known_from(job, baseline)
         self._current: dict[str, int] = {}
         self._repricings: dict[str, list[_Repricing]] = defaultdict(list)
         self.is_complete = False
@@ -76,3 +75,13 @@ class PriceHistory:
         """The new prices that the SKU was given in that time."""
         repricings = self._repricings.get(sku, ())
         return [each.new for each in repricings if each.finished_at >= start and each.started_at <= end]
+
+
+def _plans_are_known_from(job: Job[Client], baseline: Baseline) -> datetime:
+    """Earlier plans were pruned, or were lost when the ledger was restored, or there were none."""
+    now = job.clock.now()
+    if baseline.ledger_is_behind:
+        return now
+    oldest = (job.stores.listings.oldest_plan_at() or now) - _LEEWAY
+    restored_at = baseline.record.restored_at if baseline.record else None
+    return max(oldest, restored_at or oldest)

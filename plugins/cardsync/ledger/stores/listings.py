@@ -131,6 +131,8 @@ class BaselineRecord:
     audited_at: datetime
     unanswered_at: datetime | None = None
     """When the last write without an asOf went out that got no answer. It can land late, and undo later ones."""
+    restored_at: datetime | None = None
+    """When a restored ledger took the sync up again. It lacks some of the plans from before then."""
 
     @classmethod
     def first(cls, plan: Plan, snapshot: Snapshot) -> "BaselineRecord":

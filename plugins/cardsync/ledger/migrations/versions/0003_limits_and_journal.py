@@ -316,7 +316,8 @@ def _add_limits() -> None:
 
 
 def _convert_baselines() -> None:
-    _add("baselines", snapshot_id=sa.Text(), unsaved_plans=sa.JSON(), limits=sa.JSON(), unanswered_at=TIME)
+    _add("baselines", snapshot_id=sa.Text(), unsaved_plans=sa.JSON(), limits=sa.JSON())
+    _add("baselines", unanswered_at=TIME, restored_at=TIME)
     op.execute("UPDATE cardsync_baselines SET unsaved_plans = '[]', limits = '[]'")
     # A snapshot of format 0001 has the listed prices, so nothing may be planned from it.
     op.execute("""
