@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -57,6 +58,7 @@ class StockHistory:
         self._kept_before: dict[str, Snapshot | None] = {}
         self._read: dict[str, dict[str, int | None] | None] = {}
         self._spans: list[_Span] = []
+        self._games = cache(self._read_games)
 
     def count_before(self, hold: Hold) -> int | None:
         """The SKU's quantity before the sale. It is None if the SKU had no readable row, or if nothing can tell."""
@@ -69,10 +71,20 @@ class StockHistory:
 
     def had_row(self, sku: str, moment: datetime) -> bool:
         """Whether the SKU may have been in the inventory then, by the last snapshot that wasn't thinned."""
-        snapshot = self._newest_at(moment)
-        if snapshot and snapshot.thinned_at:
-            snapshot = self._last_kept(snapshot)
+        snapshot = self._kept_at(moment)
         return snapshot is not None and not self.lacks(snapshot, sku)
+
+    def went_with_its_game(self, sku: str, moment: datetime, newest: Snapshot) -> bool:
+        """Whether the SKU was then one of many cards of a game, of which the newest snapshot has no row at all."""
+        earlier = self._kept_at(moment)
+        if earlier is None or self._job.inventory.is_live:
+            return False
+        with suppress(FileLost):
+            before = self._games(earlier.path)
+            game = before.get(sku)
+            is_large = (before == game).sum() > self._job.account.guard.listings
+            return bool(is_large and not (self._games(newest.path) == game).any())
+        return False
 
     def quantity(self, snapshot: Snapshot, sku: str) -> int | None:
         """The SKU's quantity: 0 if it has no row, and None if the row or the whole snapshot could not be read."""
@@ -87,6 +99,15 @@ class StockHistory:
     def lacks(self, snapshot: Snapshot, sku: str) -> bool:
         quantities = self._quantities(snapshot)
         return quantities is not None and sku not in quantities
+
+    def _read_games(self, path: str) -> "pd.Series[str]":
+        return self._job.files.read_frame(path, ["sku", "game"]).set_index("sku")["game"]
+
+    def _kept_at(self, moment: datetime) -> Snapshot | None:
+        snapshot = self._newest_at(moment)
+        if snapshot and snapshot.thinned_at:
+            return self._last_kept(snapshot)
+        return snapshot
 
     def _last_kept(self, thinned: Snapshot) -> Snapshot | None:
         # The file of a thinned snapshot stays for a few more minutes.

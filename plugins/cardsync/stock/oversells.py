@@ -238,7 +238,7 @@ class _Shelf:
     def shortages(self, sku: str) -> Iterator[_Shortage]:
         holds = self.holds[sku]
         count = self.in_stock(sku)
-        if count is None or (self._history.lacks(self._newest, sku) and not self._was_stocked(holds)):
+        if count is None or (self._history.lacks(self._newest, sku) and not self._has_sold_out(holds)):
             return
         if count == 0 and sku in self._below_zero and not self._may_lack_a_return(holds):
             explained = sum(map(_may_have_come_off_twice, holds)) if self._job.inventory.writes_back else 0
@@ -320,15 +320,18 @@ class _Shelf:
         account = self._job.inventory.accounts.get(hold.account)
         return account.listings.stock_drops if isinstance(account, Account) else "on_import"
 
-    def _was_stocked(self, holds: Sequence[Hold]) -> bool:
-        """Whether the SKU was in an earlier snapshot, since many tills leave a sold-out row out of the export."""
-        last_sale, oldest = holds[-1], self._recent[0]
-        is_recent = sold_at(last_sale) >= oldest.taken_at
-        if is_recent and (
-            last_sale.stock_before is not None or self._history.had_row(last_sale.sku, sold_at(last_sale))
-        ):
+    def _has_sold_out(self, holds: Sequence[Hold]) -> bool:
+        """Whether a SKU that has no row counts as 0. Many tills leave a sold-out row out of the export."""
+        last_sale = holds[-1]
+        oldest_at = self._recent[0].taken_at
+        is_recent = sold_at(last_sale) >= oldest_at
+        moments = [sold_at(last_sale), oldest_at] if is_recent else [oldest_at]
+        # Someone has exported only Magic, which says nothing about a Pokemon card.
+        if any(self._history.went_with_its_game(last_sale.sku, moment, self._newest) for moment in moments):
+            return False
+        if is_recent and last_sale.stock_before is not None:
             return True
-        return self._history.had_row(last_sale.sku, oldest.taken_at)
+        return any(self._history.had_row(last_sale.sku, moment) for moment in moments)
 
 
 def _was_never_counted(hold: Hold) -> bool:
