@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tests.model.life.books import Card
 from tests.model.life.judges.judge import WRITE, Judge
 from tests.model.life.timeline import MINUTE
 from tests.model.life.troubles import Kind, seconds_outside
@@ -25,6 +26,7 @@ _VENDOR_OF = {"counter": "shopify", "status": "shopify", "shelf": "shopify"}
 class Excess:
     """Copies that are on sale and shouldn't be, for one cause."""
 
+    card: Card
     cause: str
     since: float
     units: int
@@ -101,7 +103,7 @@ class Exposure(Judge):
     def _note_fall(self, sighting):
         """Of two sales in one moment, a write that offers too many is taken to lack the one that is known later."""
         account = sighting.account
-        fall = Excess(sighting.cause, self.now, 0)
+        fall = Excess(sighting.card, sighting.cause, self.now, 0)
         last = self._last_fall.get((account, sighting.card))
         if self.life.shop.is_watched and last and last.cause in SALES:
             fall = max(fall, last, key=lambda each: each.since + self._allowance(account, each))
@@ -109,10 +111,10 @@ class Exposure(Judge):
 
     def _new_excess(self, sighting, units):
         if sighting.cause != WRITE:
-            return Excess(sighting.cause, self.now, units)
+            return Excess(sighting.card, sighting.cause, self.now, units)
         fall = self._last_fall.get((sighting.account, sighting.card))
         if fall is None or self.now - fall.since > _MASS_ALLOWANCE:
-            return Excess(WRITE, self.now, units)
+            return Excess(sighting.card, WRITE, self.now, units)
         # The write was planned before the card went, and has put it back.
         age = self.now - fall.since
         its_read_showed_the_sale = sighting.account == fall.cause == "manapool" and 3 < age < 10 * MINUTE
@@ -120,7 +122,7 @@ class Exposure(Judge):
         if its_read_showed_the_sale and was_raised and self.troubles.current(Kind.LATE_ORDERS):
             detail = f"It sold {age:.0f} s ago, and its order may not show yet."
             self.fault("a listing that had moved was raised", detail, sighting.account, sighting.card)
-        return Excess(fall.cause, self.now if self.life.shop.is_watched else fall.since, units)
+        return Excess(sighting.card, fall.cause, self.now if self.life.shop.is_watched else fall.since, units)
 
     def _take_off(self, sighting, excesses, units):
         """Nothing says which copy came off, so it is taken to be the one that was due first."""
@@ -167,7 +169,12 @@ class Exposure(Judge):
         spans = []
         for trouble in self.troubles.since(excess.since - _RECOVERY, *_STOPS_THE_COUNT, *_STOPS_IT_AT_A_VENDOR):
             hides_the_sale = trouble.vendor in (None, source)
-            hides_the_listing = trouble.vendor == account and trouble.kind != Kind.LATE_ORDERS
+            # A write can put back a copy that has sold there too, for as long as that order doesn't show.
+            has_a_late_order = any(
+                order.account == account and trouble.start <= order.changed_at < trouble.end
+                for order in excess.card.orders
+            )
+            hides_the_listing = trouble.vendor == account and (trouble.kind != Kind.LATE_ORDERS or has_a_late_order)
             recovery = _RECOVERY if trouble.vendor or trouble.kind == Kind.WRONG_CLOCK else 0
             if hides_the_sale or hides_the_listing:
                 spans.append((trouble.start, trouble.end + recovery))

@@ -56,6 +56,9 @@ class Hidden(Judge):
         # At Snapcaster, a renamed card is one listing that goes and another that is new.
         if self.life.markets[sighting.account].lacks_the_new_sku(sighting.card):
             was_lowered = False
+        # A marketplace may put a cancelled card back by itself. cardsync can't tell, so to send it would be a raise.
+        if self._has_just_been_given_back(sighting):
+            was_lowered = False
         shortfall = self._open.setdefault(key, Shortfall(self.now, was_lowered))
         shortfall.was_lowered |= was_lowered
 
@@ -86,6 +89,13 @@ class Hidden(Judge):
             if not any(f"/accounts/{account}/findings?kind={finding.kind}" in body for body in bodies):
                 self._untold.add(finding)
                 self.fault("waits for a person who wasn't told", f"{finding}.", account)
+
+    def _has_just_been_given_back(self, sighting):
+        card = sighting.card
+        its_orders = [order for order in card.orders if order.account == sighting.account]
+        recent = [order for order in its_orders if order.changed_at > self.now - _ALLOWANCE]
+        given_back = sum(order.most_units[card] - order.units[card] for order in recent)
+        return sighting.before.quantity - sighting.offer.quantity <= given_back
 
     def _judge(self, is_due, since, allowance):
         """Count each shortfall that has had no reason since that moment."""
