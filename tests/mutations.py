@@ -33,7 +33,7 @@ FOR_THE_CLOSE_CALLS = [
     ("no snapshot is ever outdated", "an_old_plan_is_pushed",
      "listings/baseline.py", "        # A time that hasn", "        return False\n        # A time that hasn"),
     ("an old snapshot is accepted", "the_export_stops",
-     "stock/snapshots.py", "if age > timedelta(", "if age > 999 * timedelta("),
+     "stock/freshness.py", "if age > timedelta(", "if age > 999 * timedelta("),
     ("a purge names nothing", "a_reduction_is_not_applied",
      "vendors/snapcaster/listings.py", '"purge", wire.Removal, listings', '"purge", wire.Removal, listings[:0]'),
     ("PS commands are not looked up", "loses_the_notes_of_sends[mats",

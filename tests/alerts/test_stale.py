@@ -12,6 +12,8 @@ TUESDAY_NIGHT = "2026-10-20T02:00:06Z"
     ("settings", "since", "hours"),
     [
         ({}, TUESDAY_NIGHT, 30),
+        ({}, "2026-10-20T01:52:00Z", 31),
+        ({}, "2026-10-20T01:30:00Z", 7),
         ({"schedule": "*/5 * * * *"}, TUESDAY_NIGHT, 1),
         ({"schedule": "0 2 * * 2"}, TUESDAY_NIGHT, 7 * 24 + 6),
         ({"schedule": "0 9-17 * * 1-5"}, "2026-10-23T17:00:30Z", 65),

@@ -314,9 +314,28 @@ def test_a_card_of_that_game_still_falls_by_its_sales(shop, world, two_games):
     assert shop.listed["P0"] == 1
 
 
+def test_a_sale_of_that_game_is_not_called_oversold(shop, two_games):
+    order = shop.vendor.sell({"P0": 1})
+    with pytest.raises(GuardTripped):
+        shop.night(cards(1000))
+    shop.reconcile()
+    assert ("oversold", order) not in shop.findings
+
+
 def test_a_game_whose_rows_are_at_zero_is_removed(shop, two_games):
     shop.night(cards(1000) | dict.fromkeys(two_games, 0))
     assert len(shop.listed) == 1000
+
+
+def test_a_run_is_not_green_when_the_later_run_that_overtook_it_was_stopped(shop, stock):
+    shop.clock.advance(days=1)
+    shop.export({sku: prices(100)(*entry) for sku, entry in stock.items()} | {"C00003": (0, "200.00")})
+    overtaken = shop.plan()
+    shop.clock.sleep(1)
+    with pytest.raises(GuardTripped):
+        shop.sync()
+    with pytest.raises(GuardTripped, match="A later run took over, and the guard stopped it"):
+        shop.push(overtaken)
 
 
 def test_a_stopped_export_ends_no_hold(shop, stock):

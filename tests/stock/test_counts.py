@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from cardsync.errors import CardsyncError
 from tests.support.world import write_export
 
 
@@ -63,6 +64,41 @@ def test_a_sold_single_stays_held_under_its_new_sku_while_the_weekly_file_stands
         assert shop.listed["NEW"] == 1
         assert ("sku_changed", order) in shop.findings
         assert ("oversold", order) not in shop.findings
+
+
+def test_a_renamed_single_that_sold_while_its_row_was_unreadable_does_not_wait_for_the_weekly_file(
+    shop, two_files, book
+):
+    two_files({"A": 3}, {"BOX": 6})
+    two_files({"A": (3, "tbd")})
+    shop.vendor.sell({"A": 1})
+    book()
+    two_files({"A": 2})
+    two_files({"NEW": 2})
+    assert shop.listed["NEW"] == 2
+
+
+def give_the_sealed_file_a_week(shop):
+    shop.settings["inventory"]["sources"][1]["max_age_hours"] = 7 * 24
+
+
+def test_a_weekly_file_is_good_for_its_own_age_and_no_longer(shop, two_files):
+    give_the_sealed_file_a_week(shop)
+    two_files({"A": 2}, {"BOX": 6})
+    for count in range(1, 21):
+        two_files({"A": 2, "B": count})
+    assert shop.listed["BOX"] == 6
+    assert not shop.findings
+    with pytest.raises(CardsyncError, match=r"^sealed.csv is dated .* more than 168 hours ago"):
+        two_files({"A": 2})
+
+
+def test_the_daily_file_beside_it_still_goes_stale_in_two_days(shop, two_files):
+    give_the_sealed_file_a_week(shop)
+    two_files({"A": 2}, {"BOX": 6})
+    shop.clock.advance(hours=49)
+    with pytest.raises(CardsyncError, match="more than 48 hours ago"):
+        shop.sync()
 
 
 @pytest.fixture

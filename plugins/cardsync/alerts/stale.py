@@ -13,6 +13,7 @@ from cardsync.settings.account import Account
 
 _HOUR = timedelta(hours=1)
 _SHORTEST_GRACE, _LONGEST_GRACE = timedelta(minutes=30), timedelta(hours=6)
+_EARLIEST = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def overdue(ledger: Ledger, name: str, account: Account, now: datetime) -> Overd
     hours = allowed_hours(account, since)
     # A team's own DAG or a person syncs it. Either can stop, and its listings go on selling by ever older stock.
     if hours is None and stores.listings.baseline() and not stores.limits.is_closed():
-        hours = account.listings.max_age_hours
+        hours = account.max_age_hours
     return Overdue(since, hours) if hours is not None and now - since > hours * _HOUR else None
 
 
@@ -70,6 +71,11 @@ def allowed_hours(account: Account, since: datetime) -> float | None:
 def _hours_to_the_next_run(cron: str, since: datetime, account: Account) -> int:
     """With a grace of a quarter of the interval after that run."""
     times = croniter(cron, since.astimezone(account.timezone))
-    due, following = (datetime.fromtimestamp(times.get_next(float), UTC) for _ in range(2))
+    due, following, third = (datetime.fromtimestamp(times.get_next(float), UTC) for _ in range(3))
+    # By a worker's slow clock, the run of two o'clock ends at eight minutes to.
+    is_that_run = due - since <= min((following - due) / 4, _EARLIEST)
+    if is_that_run:
+        due = following
+        following = third
     grace = min(max((following - due) / 4, _SHORTEST_GRACE), _LONGEST_GRACE)
     return ceil((due + grace - since) / _HOUR)

@@ -41,6 +41,15 @@ class Export:
     """Earlier than `taken_at` if its name can mean two times."""
 
 
+@dataclass(frozen=True)
+class OwnAge:
+    """A source that is held to its own `max_age_hours`, such as a weekly file beside a daily one."""
+
+    origin: str
+    taken_at: datetime
+    max_age_hours: float
+
+
 @dataclass(frozen=True, eq=False)
 class Inventory:
     rows: pd.DataFrame
@@ -58,7 +67,7 @@ class Inventory:
     currency: str | None
     """None when the source doesn't say."""
     taken_at: datetime
-    """When the oldest source was true."""
+    """When the oldest source was true, apart from those `with_their_own_age`."""
     origin: str
     format: str
     """With several sources, `origin` and `format` join the names of all with ` + `."""
@@ -66,6 +75,7 @@ class Inventory:
     """A file ends in the middle of a row, so its last rows may be missing."""
     exports: tuple[Export, ...] = ()
     """Empty unless `digests` were asked for and a file has quantities. With several, `rows` has COUNTED_BY."""
+    with_their_own_age: tuple[OwnAge, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -98,7 +108,7 @@ def read_inventory(
     Reads that run side by side share a lock as `turn`. They then load their files together but parse them in turn,
     since a parse takes every core and most of the memory.
     """
-    entries = source.sources or (source,)
+    entries = source.parts
     # All are found first, so that a missing file is reported before a large one is read.
     matches = _with_distinct_origins([find_exports(entry, connections, zone) for entry in entries])
     reader = _Reader(source, connections, clock, zone, digests, turn)
@@ -136,15 +146,24 @@ def _inventory(source: InventorySource, reads: list[_Read]) -> Inventory:
         merged.accepted[BELOW_ZERO] = merged.below_zero
     if len(exports) > 1:
         merged.accepted[COUNTED_BY] = joined.counted_by(from_frame(merged.accepted["sku"]))
+
+    dating_times = []
+    with_their_own_age = []
+    for part, (origin, read) in zip(source.parts, sources.items(), strict=True):
+        if part.max_age_hours and part.max_age_hours != source.dating_max_age:
+            with_their_own_age.append(OwnAge(origin, read.taken_at, part.max_age_hours))
+        else:
+            dating_times.append(read.taken_at)
     return Inventory(
         merged.accepted,
         merged.rejected,
         currency,
-        taken_at=min(read.taken_at for read in reads),
+        taken_at=min(dating_times),
         origin=" + ".join(sources),
         format=" + ".join(dict.fromkeys(read.parsed.format for read in reads)),
         cut_short=any(read.parsed.cut_short for read in reads),
         exports=tuple(exports),
+        with_their_own_age=tuple(with_their_own_age),
     )
 
 

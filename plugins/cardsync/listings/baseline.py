@@ -23,8 +23,8 @@ from cardsync.listing import Unapplied
 from cardsync.listings.known import NO_SALES, Sales, is_live, with_answers, with_sales
 from cardsync.listings.names import units_by_listing
 from cardsync.listings.planner import more_listings
+from cardsync.stock.freshness import CLOCK_SKEW
 from cardsync.stock.skus import among
-from cardsync.stock.snapshots import CLOCK_SKEW
 from cardsync.stock.tracking import selling_accounts
 from cardsync.tabular.text import Flags
 from cardsync.vendors.client import Client
@@ -266,7 +266,8 @@ class Baseline:
     def _record_with(self, plan: Plan, snapshot: Snapshot | None, position: Position) -> BaselineRecord:
         last = self.record or BaselineRecord.first(plan, self._job.stores.snapshots.get(plan.snapshot_id))
         if self.marker and self.ledger_is_behind:
-            last = replace(last, snapshot_at=max(last.snapshot_at, self.marker.snapshot_at))
+            snapshot_at = max(last.snapshot_at, self.marker.snapshot_at)
+            last = replace(last, snapshot_at=snapshot_at, restored_at=plan.made_at)
         record = replace(
             self._at(last, snapshot, position),
             plan_id=plan.plan_id,

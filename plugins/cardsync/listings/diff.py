@@ -12,6 +12,7 @@ from cardsync.inventory.keys import places_in, unequal
 from cardsync.tabular.text import Flags, Numbers, Text, cells_at, from_frame, repeated, text, to_frame
 
 _AMOUNTS = ("price_cents", "quantity")
+_WORTH_THREADS = 10_000
 
 
 def diff(
@@ -74,9 +75,12 @@ def _differences(old: pd.DataFrame, new: pd.DataFrame, partners: Numbers) -> Fla
             return np.asarray(new[name].to_numpy(np.int64) != old[name].to_numpy(np.int64)[partners])
         return unequal(from_frame(new[name]), from_frame(old[name]), partners)
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        found = list(pool.map(in_column, (*CARD, *_AMOUNTS)))
-
+    columns = (*CARD, *_AMOUNTS)
+    if len(new) < _WORTH_THREADS:
+        found = list(map(in_column, columns))
+    else:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            found = list(pool.map(in_column, columns))
     return np.asarray(np.logical_or.reduce(found))
 
 

@@ -18,7 +18,7 @@ from cardsync.listings.news import News
 from cardsync.listings.offer import OfferRules, bare_rules
 from cardsync.listings.rule_reader import RuleReader
 from cardsync.settings.account import Account
-from cardsync.stock.snapshots import require_fresh
+from cardsync.stock.freshness import require_fresh
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -131,7 +131,7 @@ def gather_facts(
 def require_usable(job: Job[Client], snapshot: Snapshot) -> None:
     if snapshot.unusable:
         raise CardsyncError(f"The snapshot of {snapshot.origin} was {snapshot.unusable}. Start a new run.")
-    require_fresh(job.account.listings, snapshot.origin, snapshot.taken_at, job.clock.now())
+    require_fresh(job.account.max_age_hours, snapshot.origin, snapshot.taken_at, job.clock.now())
 
 
 def _why_unusable(job: Job[Client], baseline: Baseline, snapshot: Snapshot) -> str | None:

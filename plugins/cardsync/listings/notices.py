@@ -13,9 +13,9 @@ from cardsync.listings.facts import STOPS
 from cardsync.listings.offer import likely_mistakes
 from cardsync.listings.outcome import update_rejections
 from cardsync.listings.trial import trial_size
+from cardsync.stock.freshness import stale_export
 from cardsync.stock.questions import already_open_orders
 from cardsync.stock.skus import among
-from cardsync.stock.snapshots import stale_export
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
 
@@ -31,7 +31,7 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
     notes = [*draft.notes, *listed.notes()]
     target = draft.target
     if target:
-        about_stock = [*target.available.findings(), *stale_export(job.account.listings, target.snapshot)]
+        about_stock = [*target.available.findings(), *stale_export(job.account, target.snapshot)]
         notes += likely_mistakes(target.available.rows, target.rules)
     about_prices = [price_cuts.finding_of(cut) for cut in draft.steep_cuts]
     notes += [f"{each.sku or each.subject}: {each.detail}" for each in [*about_stock, *about_prices][:_NAMED]]

@@ -16,7 +16,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.baseline import Baseline
 from cardsync.listings.converge import Converge, Result
 from cardsync.listings.drafts import Options, new_plan, store
-from cardsync.listings.facts import WATCHER_IS_BEHIND, gather_facts, require_usable
+from cardsync.listings.facts import STOPS, WATCHER_IS_BEHIND, gather_facts, require_usable
 from cardsync.listings.news import read_news
 from cardsync.listings.planning import Planning
 from cardsync.listings.rule_reader import RuleReader
@@ -89,7 +89,9 @@ def push(job: Job[Client], plan_id: str) -> None:
     plan = job.stores.listings.plan(plan_id)
     if plan.state == PlanState.DRY_RUN:
         enforce_guard(job, plan)
-    if plan.state == PlanState.DRY_RUN or plan.path is None:
+        return
+    if plan.path is None:
+        _raise_if_a_later_run_was_stopped(job)
         return
     verify_identity(job)
     # This is a retry, so what kept the orders from being read may have passed.
@@ -98,6 +100,7 @@ def push(job: Job[Client], plan_id: str) -> None:
 
     result = _send(job, plan_id)
     if result is None:
+        _raise_if_a_later_run_was_stopped(job)
         return
     thin_files(job)
     if result.stopped:
@@ -154,11 +157,19 @@ def raise_if_red(result: Result, *, but: tuple[Cause, ...]) -> None:
 
 
 def guard_tripped(job: Job[Client], plan: Plan, what: str) -> GuardTripped:
+    where = f"The plan is on the cardsync page, and in {job.files.url(str(plan.path))}"
+    return GuardTripped(f"{what} {plan.reason} {_how_to_end_a_stop(job)} {where}")
+
+
+def _how_to_end_a_stop(job: Job[Client]) -> str:
     source = "the products in Shopify" if job.inventory.is_live else "the export"
-    return GuardTripped(
-        f"{what} {plan.reason} Fix {source} and run again or, if the change is intended, trigger the sync with "
-        f"allow_mass_change. The plan is on the cardsync page, and in {job.files.url(str(plan.path))}"
-    )
+    return f"Fix {source} and run again or, if the change is intended, trigger the sync with allow_mass_change."
+
+
+def _raise_if_a_later_run_was_stopped(job: Job[Client]) -> None:
+    """Someone presses Sync, and the watcher reads the same export a moment later. Green would say that all is well."""
+    for stop in job.stores.limits.with_cause(*STOPS):
+        raise GuardTripped(f"A later run took over, and the guard stopped it. {stop.reason} {_how_to_end_a_stop(job)}")
 
 
 def _wait_for_the_watcher(job: Job[Client], result: Result) -> None:
@@ -211,7 +222,7 @@ def _outdated(job: Job[Client], baseline: Baseline, snapshot: Snapshot, options:
     job.stores.listings.add_plan(plan)
 
     source = job.account.inventory
-    is_a_file = source is not None and any(part.path for part in source.sources or [source])
+    is_a_file = source is not None and source.has_files
     was_overtaken = baseline.record is not None and baseline.record.snapshot_read_at > snapshot.read_at
     if is_a_file and not (backfill or was_overtaken):
         raise CardsyncError(

@@ -23,7 +23,7 @@ from cardsync.settings.config import Config, InventoryConfig, load_config
 from cardsync.settings.inventory import InventorySource
 from cardsync.shopify.source import open_shop, read_any_inventory, require_own_stock
 from cardsync.shopify.variants import StockReader
-from cardsync.stock.snapshots import require_fresh
+from cardsync.stock.freshness import require_fresh_sources
 from cardsync.tabular.records import read_records
 from cardsync.vendors.client import Client, Probe
 from cardsync.vendors.differences import check_an_error, differences
@@ -136,7 +136,7 @@ def _inventory(config: Config, name: str) -> str:
     inventory = read_any_inventory(account.inventory, AirflowConnections(), account.timezone)
     rehearsal = rehearse(config, name, inventory, AirflowConnections(), ledger_as_it_is)
     stock = inventory.rows["quantity"]
-    require_fresh(account.listings, inventory.origin, inventory.taken_at, SystemClock().now())
+    require_fresh_sources(account, inventory, SystemClock().now())
     rejected = [f"line {row.line}: {row.reason}" for row in inventory.rejected.head(3).itertuples()]
     summary = (
         f"{inventory.origin} ({inventory.format}): {(stock > 0).sum():,} SKUs and {stock.sum():,} units in stock, "

@@ -157,6 +157,18 @@ class Account(Section):
         """The currency of the account's prices and orders at the vendor."""
         return self.api.currency or self.descriptor.currency
 
+    @property
+    def max_age_hours(self) -> float:
+        """How old a snapshot of its inventory may be."""
+        own = self.inventory.dating_max_age if self.inventory else None
+        return own or self.listings.max_age_hours
+
+    @property
+    def longest_max_age_hours(self) -> float:
+        """How old any one count in a snapshot may be, such as a weekly file's."""
+        parts = self.inventory.parts if self.inventory else ()
+        return max([self.max_age_hours, *(part.max_age_hours or 0 for part in parts)])
+
     def schedule_of(self, workflow: str) -> Schedule:
         own = next((each for name, each in self.schedules.items() if name == workflow), Schedule())
         return own if "cron" in own.model_fields_set else own.model_copy(update={"cron": self.schedule})

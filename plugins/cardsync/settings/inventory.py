@@ -14,6 +14,7 @@ Column = Literal[
     "sku", "game", "name", "set", "number", "condition", "finish", "language", "price", "quantity",
     "rarity", "tcgplayer_sku", "product_type", "tags", "published", "set_code", "market_price", "low_price", "bin",
 ]  # fmt: skip
+_OF_ONE_SOURCE = ("path", "sql", "connection", "sheet", "format", "max_age_hours")
 
 
 class Source(Section):
@@ -59,6 +60,9 @@ class StockSource(Source):
         description="The Shopify or Square locations whose stock counts. By default, all that an export has, "
         "or all of a live shop's that fulfil online orders.",
     )
+    max_age_hours: float | None = Field(
+        None, gt=0, description="Replaces `listings.max_age_hours` for this source, as for a weekly file."
+    )
 
 
 class InventorySource(StockSource):
@@ -84,9 +88,22 @@ class InventorySource(StockSource):
         "`locations` may stand beside it, for all the sources that they fit.",
     )
 
+    @property
+    def parts(self) -> tuple[StockSource, ...]:
+        return self.sources or (self,)
+
+    @property
+    def has_files(self) -> bool:
+        return any(part.path for part in self.parts)
+
+    @property
+    def dating_max_age(self) -> float | None:
+        """The `max_age_hours` of the sources that date a snapshot: those that have none, or else the most frequent."""
+        return min((part.max_age_hours for part in self.parts), key=lambda hours: hours or 0)
+
     def _check_place(self) -> None:
         if self.shopify:
-            of_files = ("path", "sql", "sources", "connection", "sheet", "format", "decimal_mark", "currency", "upload")
+            of_files = ("sources", "decimal_mark", "currency", "upload", *_OF_ONE_SOURCE)
             if own := [name for name in of_files if getattr(self, name)]:
                 raise ValueError(f"`{own[0]}` can't stand beside `shopify`")
         elif self.write_back:
@@ -96,7 +113,7 @@ class InventorySource(StockSource):
                 raise ValueError(f"`{own[0]}` can't stand beside `upload`, whose files are kept in the storage")
         elif not self.sources:
             super()._check_place()
-        elif own := [name for name in ("path", "sql", "connection", "sheet", "format") if getattr(self, name)]:
+        elif own := [name for name in _OF_ONE_SOURCE if getattr(self, name)]:
             raise ValueError(f"`{own[0]}` belongs in an entry of `sources`, not beside it")
         elif len({repr(source) for source in self.sources}) < len(self.sources):
             raise ValueError("`sources` has the same entry twice, which would count its stock twice")

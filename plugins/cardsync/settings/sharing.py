@@ -95,7 +95,7 @@ def _place(source: InventorySource) -> _Place:
     """Where the stock is, without how its columns are read. A source whose quantity is left unread has no stock."""
     if source.shopify:
         return {(source.shopify,): _locations(source.locations)}
-    parts = source.sources or (source,)
+    parts = source.parts
     place: _Place = {}
     for part in [part for part in parts if part.columns.get("quantity", "") is not None] or parts:
         key = _key(part)

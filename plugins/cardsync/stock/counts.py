@@ -1,6 +1,5 @@
 """When a snapshot's count of each sold card was made, which decides whether it shows the till's booking of the sale."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -50,23 +49,24 @@ class Counts:
         found = self._read(self.snapshot, {hold.sku for hold in self.holds})
         # Many tills leave a row out once it has sold out.
         without_a_row = [hold for hold in self.holds if hold.sku not in found]
-        for earlier, skus in self._by_snapshot_at_the_sale(without_a_row).items():
-            for sku, bits in self._read(earlier, skus).items():
-                found[sku] = found.get(sku, 0) | bits
+        missing = {hold.sku for hold in without_a_row}
+        for earlier in self._snapshots_since_the_sales(without_a_row):
+            if not missing:
+                break
+            found |= self._read(earlier, missing)
+            missing -= found.keys()
         return found
 
-    def _by_snapshot_at_the_sale(self, holds: Collection[Hold]) -> dict[Snapshot, set[str]]:
-        skus: dict[Snapshot, set[str]] = defaultdict(set)
+    def _snapshots_since_the_sales(self, holds: Collection[Hold]) -> list[Snapshot]:
+        """Oldest first, from the one that the first sale was made from. A row may have been unreadable in that one."""
         if not holds:
-            return skus
+            return []
         first_sale_at = min(map(sold_at, holds))
         kept = self.stores.snapshots.kept_since(self.accounts, first_sale_at)
-        for hold in holds:
-            before = [each for each in kept if each.read_at <= sold_at(hold)]
-            # Its bits mean other sources if some have been added to the settings since.
-            if before and len(before[-1].source_times) == len(self.snapshot.source_times):
-                skus[before[-1]].add(hold.sku)
-        return skus
+        before = [each for each in kept if each.read_at <= first_sale_at]
+        after = [each for each in kept if each.read_at > first_sale_at]
+        # Its bits mean other sources if some have been added to the settings since.
+        return [each for each in [*before[-1:], *after] if len(each.source_times) == len(self.snapshot.source_times)]
 
     def _read(self, snapshot: Snapshot, skus: Iterable[str]) -> dict[str, int]:
         with suppress(FileLost):

@@ -125,10 +125,7 @@ def earliest_read_under_way(job: Job[Client]) -> datetime | None:
 def correct_future_dates(job: Job[Client]) -> None:
     """Date back the live reads that a fast clock has dated, which would outrank fresh ones and end holds early."""
     source = job.account.inventory
-    if source is None:
-        return
-    has_files = any(part.path for part in source.sources or [source])
-    if not has_files:
+    if source and not source.has_files:
         job.stores.snapshots.date_back(job.inventory.accounts, job.clock.now())
 
 

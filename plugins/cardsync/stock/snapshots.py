@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import pandas as pd
 import pyarrow as pa
@@ -16,10 +16,9 @@ from cardsync.inventory.reader import Inventory, read_inventory
 from cardsync.ledger.columns import Span
 from cardsync.ledger.files import FileLost, Files, new_id
 from cardsync.ledger.parquet import as_table
-from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import INSTANT, FileState, Snapshot, SnapshotFile
-from cardsync.settings.account import Listings
 from cardsync.shopify.variants import Stock
+from cardsync.stock.freshness import require_fresh_sources
 from cardsync.stock.mass_changes import review_mass_change
 from cardsync.stock.orders import catch_up_with_records
 from cardsync.stock.remakes import take_off_again
@@ -30,7 +29,6 @@ from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
 
-CLOCK_SKEW = timedelta(minutes=5)
 # A task passes its snapshot's path on, and a DAG's own later tasks may read it.
 KEPT_FOR_A_RUN = timedelta(hours=1)
 _AMOUNTS = ["price_cents", "quantity"]
@@ -153,7 +151,7 @@ def store_snapshot(job: Job[Client], inventory: Inventory, *, keep: timedelta = 
 
 def _describe(job: Job[Client], inventory: Inventory) -> Snapshot:
     now = job.clock.now()
-    require_fresh(job.account.listings, inventory.origin, inventory.taken_at, now)
+    require_fresh_sources(job.account, inventory, now)
     snapshot_id = new_id(now)
     stem = f"{job.inventory.name}/snapshots/{snapshot_id}"
     source_times = _source_times(job, inventory)
@@ -188,7 +186,7 @@ def _store(
     """Write the files, or share the newest snapshot's if those have the same rows. Then `add` it to the ledger."""
     now = snapshot.read_at
     store = job.stores.snapshot_files
-    usable_until = snapshot.taken_at + timedelta(hours=job.account.listings.max_age_hours)
+    usable_until = snapshot.taken_at + timedelta(hours=job.account.max_age_hours)
     file = SnapshotFile(snapshot.path, job.name, snapshot.inventory, snapshot.taken_at, now, now + keep, usable_until)
     sharing = _sharing(job, snapshot, inventory, variants)
     if sharing:
@@ -269,35 +267,6 @@ def _keep_for_longer(job: Job[Client], path: str, wanted: SnapshotFile) -> bool:
         usable_until=max(file.usable_until, wanted.usable_until),
     )
     return True
-
-
-def require_fresh(settings: Listings, origin: str, taken_at: datetime, now: datetime) -> None:
-    age = now - taken_at
-    dated = f"{origin} is dated {taken_at:%Y-%m-%d %H:%M} UTC"
-    clock = f"This worker's clock says {now:%Y-%m-%d %H:%M}"
-    if age < -CLOCK_SKEW:
-        raise CardsyncError(
-            f"{dated}, which is in the future, so it was not used. {clock}. "
-            "Check that clock, and the clock of the machine that wrote the file."
-        )
-    limit = settings.max_age_hours
-    if age > timedelta(hours=limit):
-        raise CardsyncError(
-            f"{dated}, more than {limit:g} hours ago, so it may list cards that have since been sold, and was not "
-            f"used. Export the inventory again, or raise `listings.max_age_hours`. {clock}; if that is wrong, set it."
-        )
-
-
-def stale_export(settings: Listings, snapshot: Snapshot) -> list[Finding]:
-    """A finding if only the export's time has changed for too long, as when a dead job's file is copied nightly."""
-    if snapshot.taken_at - snapshot.first_seen_at <= timedelta(hours=settings.max_age_hours):
-        return []
-    detail = (
-        f"An export of the inventory is the same, byte for byte, as on {snapshot.first_seen_at:%Y-%m-%d %H:%M} UTC. "
-        "It is still synced, but its cards that sold in the shop since then are still listed, and their held sales "
-        "are not released. Check that the job that exports it still runs."
-    )
-    return [Finding(Kind.STALE_EXPORT, snapshot.inventory, detail)]
 
 
 def rejected_rows(job: Job[Client], snapshot: Snapshot) -> pd.DataFrame:

@@ -65,10 +65,9 @@ class Tracker:
             self._take_over_from_the_till(str(record.stock_drops), list(changed))
         elif record.stock_drops != self._account.listings.stock_drops:
             stores.accounts.update(stock_drops=self._account.listings.stock_drops)
-        named = stores.stock.orders_named_by_commands(now - self._account.orders.review)
         # These may have been held under another `stock_drops`.
         waiting = stores.stock.unreleased_orders() if self._account.listings.till_books_by_itself else []
-        self.follow(list(dict.fromkeys([*changed, *named, *waiting])))
+        self.follow(list(dict.fromkeys([*changed, *waiting])))
         if changed:
             stores.accounts.update(adjusted_revision=max(changed.values()))
 
@@ -95,7 +94,8 @@ class Tracker:
         new_orders = NewOrderStore(self._job.ledger, self._name)
         tracked_from = stores.accounts.get().tracked_from or now
         # No export that a sync accepts still counts the cards of these.
-        history = new_orders.shipped_before(order_ids, tracked_from - timedelta(hours=listings.max_age_hours))
+        oldest_export_at = tracked_from - timedelta(hours=self._account.longest_max_age_hours)
+        history = new_orders.shipped_before(order_ids, oldest_export_at)
         recent = [order_id for order_id in order_ids if order_id not in history]
         if not recent:
             return
@@ -145,7 +145,7 @@ def follow_orders(
         stock_drops=account.listings.stock_drops,
         writes_back=bool(account.inventory and account.inventory.write_back),
         tracked_from=record.tracked_from or now,
-        oldest_export=timedelta(hours=account.listings.max_age_hours),
+        oldest_export=timedelta(hours=account.longest_max_age_hours),
         recorded=recorded,
         spellings=spellings,
     )

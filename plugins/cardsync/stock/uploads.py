@@ -17,7 +17,7 @@ from cardsync.inventory.reader import Inventory, read_inventory
 from cardsync.inventory.tcgplayer_rows import refuse_import_file
 from cardsync.settings.inventory import InventorySource
 from cardsync.settings.uploads import folder_of
-from cardsync.stock.snapshots import require_fresh
+from cardsync.stock.freshness import require_fresh
 from cardsync.tabular.dates import made_after, states_a_time
 from cardsync.tabular.limits import MIB
 from cardsync.tabular.sources import extract, find_files
@@ -55,7 +55,7 @@ def store_upload(job: Job[Client], upload: Upload) -> Inventory:
         inventory = _read(job, source.model_copy(update={"path": str(copy), "connection": None, "upload": False}))
         content = copy.read_bytes()
     _require_a_time(name, upload, inventory)
-    require_fresh(job.account.listings, name, true_at, now)
+    require_fresh(job.account.max_age_hours, name, true_at, now)
 
     folder = folder_of(source)
     kept_as = f"{folder}/{stored_name(name, true_at)}"

@@ -41,7 +41,7 @@ class ExportLoop(Loop):
             return None
         source = job.account.inventory
         assert source
-        parts = source.sources or (source,)
+        parts = source.parts
         if any("://" in (part.path or "") for part in parts):
             self.interval = _OBJECT_STORE_SECONDS
         found: list[File] = []

@@ -141,7 +141,7 @@ class Watcher:
         listings = ListingLoop(name, open_job, self._clock, self._pulse, self._live_stock)
         self._listings[name] = listings
         loops: list[Loop] = [listings, ReviewLoop(open_job, self._clock, self._pulse)]
-        if any(part.path for part in source.sources or [source]):
+        if source.has_files:
             loops.insert(0, ExportLoop(name, open_job, self._clock, self._pulse))
         if self._inventory.is_live:
             loops.append(CatalogLoop(open_job, self._clock, listings))

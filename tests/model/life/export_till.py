@@ -58,7 +58,7 @@ class ExportTill:
     @property
     def settings(self):
         if self._has_two_files:
-            return {"sources": [{"path": str(self._singles)}, {"path": str(self._sealed)}]}
+            return {"sources": [{"path": str(self._singles)}, {"path": str(self._sealed), "max_age_hours": 10 * 24}]}
         return {"path": str(self._singles)}
 
     # What staff do

@@ -212,9 +212,6 @@ class Life:
         if self.till.currency != _CURRENCIES[account]:
             pricing["exchange_rate"] = 1
         settings = {"inventory": self.till.settings | {"watch": self.shop.is_watched}, "pricing": pricing}
-        if self.shop.source == "two exports":
-            # The whole inventory is as old as its weekly file.
-            settings["listings"] = {"max_age_hours": 10 * 24}
         if self.shop.batch_size:
             settings["api"] = {"batch_size": self.shop.batch_size}
         return settings

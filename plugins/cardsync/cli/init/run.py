@@ -20,7 +20,7 @@ from cardsync.ledger.files import Files
 from cardsync.settings.account import Listings
 from cardsync.settings.inventory import InventorySource
 from cardsync.settings.uploads import folder_of, located
-from cardsync.stock.snapshots import require_fresh
+from cardsync.stock.freshness import require_fresh
 from cardsync.stock.uploads import stored_name
 from cardsync_sandbox.standalone import PORT
 
@@ -100,6 +100,6 @@ def _still_to_do(found: Found, answers: Answers, connections: Mapping[str, Conne
     if not found.shop:
         export = found.export(answers.zone)
         try:
-            require_fresh(Listings(), export.origin, export.taken_at, SystemClock().now())
+            require_fresh(Listings().max_age_hours, export.origin, export.taken_at, SystemClock().now())
         except CardsyncError as error:
             yield str(error)
