@@ -125,6 +125,28 @@ def test_a_sold_card_comes_off_a_product_each_time_it_is_made_again_and_is_never
 
 
 @pytest.mark.parametrize(("end", "on_the_shelf"), [("ship", 2), ("cancel", 3)])
+def test_a_product_that_is_made_again_with_its_old_count_keeps_that(shop, shopify, order, end, on_the_shelf):
+    remake(shop, shopify, 2)
+    for _ in range(2):
+        shop.sync()
+        assert shop.listed == {"A": 2}
+    assert shop.findings == {("product_remade", order)}
+    getattr(shop.vendor, end)(order)
+    shop.reconcile()
+    shop.sync()
+    assert shopify.available == {"A": on_the_shelf}
+    assert shop.listed == {"A": on_the_shelf}
+
+
+def test_a_copied_count_says_nothing_of_the_next_product(shop, shopify, order):
+    for count in (2, 3):
+        remake(shop, shopify, count)
+        shop.sync()
+        shop.reconcile()
+    assert shopify.available == {"A": 2}
+
+
+@pytest.mark.parametrize(("end", "on_the_shelf"), [("ship", 2), ("cancel", 3)])
 def test_an_order_that_ends_before_the_new_product_is_read_invents_no_card(shop, shopify, order, end, on_the_shelf):
     remake(shop, shopify, 3)
     getattr(shop.vendor, end)(order)

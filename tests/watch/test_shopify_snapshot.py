@@ -13,6 +13,7 @@ from cardsync.errors import RetryLater
 from cardsync.ledger import tables
 from cardsync.ledger.stores import Stores
 from cardsync.shopify.source import open_shop
+from cardsync.stock import write_backs
 from cardsync.stock.holds import held_units
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.watch.shopify import BulkReadLoop, PatchLoop
@@ -347,6 +348,20 @@ def test_a_write_back_during_a_bulk_read_counts_once(shop, shopify, patched_afte
         shop.watch(0.5)
         shop.sell_and_write_back("A")
         shop.watch(5 if patched_afterwards else 0)
+    assert shop.for_sale("A") == 2
+
+
+def test_a_patch_that_shows_a_write_back_before_it_is_booked_counts_it_once(shop, shopify, monkeypatch):
+    bookings = []
+    with monkeypatch.context() as patched:
+        patched.setattr(write_backs, "book", lambda *arguments: bookings.append(arguments))
+        shop.sell_and_write_back("A")
+    assert shopify.available["A"] == 2
+    shop.clock.sleep(0.5)
+
+    # The write-back's own thread gets on while the patch's waits.
+    monkeypatch.setattr(shop.clock, "sleep", lambda seconds: write_backs.book(*bookings[0]))
+    shop.loops[0].step()
     assert shop.for_sale("A") == 2
 
 

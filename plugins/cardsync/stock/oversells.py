@@ -348,7 +348,7 @@ def _may_have_come_off_twice(hold: Hold) -> int:
 
 
 def _units_repeated(hold: Hold) -> int:
-    return -sum(each.change for each in hold.adjustments if each.reason == REMAKE)
+    return -sum(each.change for each in hold.adjustments if each.reason == REMAKE and each.booked_by != BookedBy.TILL)
 
 
 def _refunded_as_missing(stores: Stores, skus: Collection[str], since: datetime) -> list[Hold]:

@@ -1,7 +1,8 @@
 """Takes sold cards off a Shopify product again when it has been deleted and made anew.
 
-The sales came off a count that is gone, and nothing tells whether the new one includes the cards that were still on
-the shelf. It is taken to include them: a card may then be hidden until someone counts, but it can't sell twice.
+The sales came off a count that is gone. If the new count is the very one that the old variant had, it was copied, and
+lacks the sold cards already. Any other is taken to include those that were still on the shelf, so that they can't sell
+twice. Either way a finding asks for a count.
 
 What a sale still lacks is worked out from what Shopify has acknowledged, so it is safe to look at a sale any number of
 times, and in any order with its write-backs.
@@ -28,6 +29,7 @@ from cardsync.shopify.adjust import Move
 from cardsync.stock.holds import sold_at
 from cardsync.stock.lines import never_existed
 from cardsync.stock.shopify_shelf import Shelf, new_variants
+from cardsync.stock.tracking import selling_accounts
 from cardsync.stock.write_backs import acknowledged_moves
 from cardsync.tabular.text import TEXT
 from cardsync.vendors.client import Client
@@ -63,7 +65,7 @@ class _Sale:
         written_back = [each for each in hold.adjustments if each.booked_by == BookedBy.WRITE_BACK]
         taken = -sum(each.change for each in written_back if each.reason != REMAKE)
         still_off = -sum(move.delta for move in self.moves if move.variant_id not in self.deleted)
-        repeating = -sum(each.change for each in hold.adjustments if each.reason == REMAKE and each not in written_back)
+        repeating = -sum(each.change for each in hold.adjustments if self._stands_for_a_repeat(each))
         # The hole that a card which never existed is about to fill went with the old variant.
         coming_back = sum(each.change for each in hold.adjustments if each.change > 0 and not each.booked_at)
         holes = min(coming_back, never_existed(hold))
@@ -76,6 +78,12 @@ class _Sale:
         taken_from = [move.variant_id for move in self.moves if move.delta < 0]
         created = [self.created_at[each] for each in taken_from if each in self.created_at]
         return shipped_at is not None and any(moment > shipped_at for moment in created)
+
+    def _stands_for_a_repeat(self, adjustment: Adjustment) -> bool:
+        """Whether it is a repeat that is still to be written back, or says that this variant needed none."""
+        if adjustment.reason != REMAKE or adjustment.booked_by == BookedBy.WRITE_BACK:
+            return False
+        return adjustment.booked_by != BookedBy.TILL or adjustment.happened_at >= self.remade_at
 
     @property
     def _units_that_had_left(self) -> int:
@@ -124,7 +132,24 @@ def take_off_again(job: Job[Client], shelf: Shelf, before: Shelf | None, skus: C
         for hold in holds:
             has_a_later_variant = any(moment >= sold_at(hold) for moment in created_at[hold.sku].values())
             if has_a_later_variant or hold.sku in replaced:
-                _review(job, stores, hold, shelf, created_at[hold.sku])
+                was_copied = hold.sku in replaced and _count_was_copied(job, hold.sku, before, shelf)
+                _review(job, stores, hold, shelf, created_at[hold.sku], was_copied=was_copied)
+
+
+def _count_was_copied(job: Job[Client], sku: str, before: Shelf, shelf: Shelf) -> bool:
+    """Whether the SKU has exactly what its old variant would have by now."""
+    old_count = before.count_of(sku)
+    if old_count is None:
+        return False
+    since = before.inventory.taken_at
+    # A bulk read that has been merged with `before` has that one's time.
+    until = max(shelf.inventory.taken_at, shelf.read_whole_at or since)
+    holds = job.stores.stock.open_since(selling_accounts(job), since, waiting=False)
+    for adjustment in chain.from_iterable(hold.adjustments for hold in holds if hold.sku == sku):
+        booked_at = adjustment.booked_at if adjustment.booked_by == BookedBy.WRITE_BACK else None
+        if booked_at and since <= booked_at < until:
+            old_count += adjustment.change
+    return shelf.count_of(sku) == old_count
 
 
 def _unsettled_holds(stores: Stores, before: Shelf, new: pa.Table, skus: Collection[str] | None) -> list[Hold]:
@@ -146,7 +171,9 @@ def _unsettled_holds(stores: Stores, before: Shelf, new: pa.Table, skus: Collect
     return list(holds.values())
 
 
-def _review(job: Job[Client], stores: Stores, seen: Hold, shelf: Shelf, created_at: Mapping[str, datetime]) -> None:
+def _review(
+    job: Job[Client], stores: Stores, seen: Hold, shelf: Shelf, created_at: Mapping[str, datetime], *, was_copied: bool
+) -> None:
     order_id = seen.order_id
     with stores.stock.transaction():
         [hold] = [each for each in stores.stock.of_orders([order_id])[order_id] if each.sku == seen.sku]
@@ -161,7 +188,13 @@ def _review(job: Job[Client], stores: Stores, seen: Hold, shelf: Shelf, created_
 
         remade = f"This card's product was made again in Shopify on {sale.remade_at:%Y-%m-%d %H:%M} UTC"
         units = sale.units_to_repeat
-        if units > 0:
+        if units > 0 and was_copied:
+            _note_as_off_already(stores, hold, units, sale.remade_at)
+            detail = (
+                f"{remade}, while this order had {units} of it on the shelf. The new count is the same as the old one, "
+                f"which was without them, so it stands. If it does include them, it is too high. {_COUNT_IT}"
+            )
+        elif units > 0:
             _repeat(stores, hold, units, job.clock.now())
             detail = (
                 f"{remade}, while this order had {units} of it on the shelf. The new count may include them, so they "
@@ -181,6 +214,13 @@ def _repeat(stores: Stores, hold: Hold, units: int, now: datetime) -> None:
     revision = stores.stock.revision() + 1
     adjustments = (*hold.adjustments, Adjustment(REMAKE, -units, revision, now, due=True))
     stores.stock.save([replace(hold, adjustments=adjustments, stock_revision=revision, released_at=None)])
+
+
+def _note_as_off_already(stores: Stores, hold: Hold, units: int, remade_at: datetime) -> None:
+    """Every count since the sale lacks these units, so this changes no hold and no listing."""
+    sale = hold.adjustments[0]
+    noted = Adjustment(REMAKE, -units, sale.stock_revision, remade_at, booked_by=BookedBy.TILL, booked_at=sold_at(hold))
+    stores.stock.save([replace(hold, adjustments=(*hold.adjustments, noted))])
 
 
 def _of_skus(variants: pa.Table, skus: Collection[str]) -> pa.Table:

@@ -12,9 +12,11 @@ import pandas as pd
 import pyarrow as pa
 
 from cardsync.accounts.job import Job
+from cardsync.clock import has_passed
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.commands import State
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import BulkRead, BulkReadStore, Snapshot
 from cardsync.ledger.stores.stock import Hold
@@ -23,13 +25,14 @@ from cardsync.shopify import bulk
 from cardsync.shopify.source import open_shop, require_own_stock
 from cardsync.shopify.variants import Stock, StockReader
 from cardsync.stock.holds import FAR_FUTURE, held_units
-from cardsync.stock.shopify_shelf import ids_of, with_twins
+from cardsync.stock.shopify_shelf import ids_of, is_for_sale, with_twins
 from cardsync.stock.skus import among, looked_up, own_spellings
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
 
 _PATIENCE = timedelta(seconds=30)
 _NEXT_LOOK = timedelta(minutes=1)
+_A_REPLY_TAKES = timedelta(seconds=1.5)
 _FEW_VARIANTS = "(a few variants)"
 
 
@@ -215,26 +218,44 @@ def _rewind_write_backs(job: Job[Client], reader: StockReader, stock: Stock) -> 
     """
     started_at = stock.inventory.taken_at
     rows = stock.inventory.rows
+    _await_write_backs(job, rows["sku"])
     holds = written_back_since(job, started_at)
     if not holds:
         return
     live = reader.some(ids_of(stock.variants, [hold.sku for hold in holds])).inventory.rows
     # Where a hold changed during this second look too, there is no telling what it saw, and the file's count stays.
     changed = {hold.sku for hold in holds ^ written_back_since(job, started_at)}
-    live = live[_is_for_sale(live) & ~among(live["sku"], changed)]
+    live = live[is_for_sale(live) & ~among(live["sku"], changed)]
     held: Counter[str] = Counter()
     for hold in holds:
         held[hold.sku] += held_units(hold, started_at) - held_units(hold, FAR_FUTURE)
     rewound = {sku: max(units + held[sku], 0) for sku, units in zip(live["sku"], live["quantity"], strict=True)}
     units = looked_up(rows["sku"], rewound, -1)
-    chosen = (units >= 0) & _is_for_sale(rows)
+    chosen = (units >= 0) & is_for_sale(rows)
     rows["quantity"] = np.where(chosen, units, rows["quantity"])
     rows["sold_out"] = np.where(chosen, units == 0, rows["sold_out"])
 
 
-def _is_for_sale(rows: pd.DataFrame) -> "pd.Series[bool]":
-    """Whether each row is in stock, or would be if it hadn't sold out."""
-    return (rows["quantity"] > 0) | rows["sold_out"]
+def _await_write_backs(job: Job[Client], skus: "pd.Series[str]") -> None:
+    """Shopify has taken a card off, and its reply is still on the way. Until that is booked, the sale counts twice."""
+    awaited = _write_backs_under_way(job, skus)
+    while awaited:
+        job.clock.sleep(0.1)
+        awaited &= _write_backs_under_way(job, skus)
+
+
+def _write_backs_under_way(job: Job[Client], skus: "pd.Series[str]") -> set[str]:
+    """The ids of those that have just been sent. One that takes longer must not keep other sold cards waiting."""
+    under_way = set()
+    for name in selling_accounts(job):
+        stores = Stores(job.ledger, name)
+        holds = [hold for hold in stores.stock.being_written_back() if among(skus, [hold.sku]).any()]
+        unbooked = [each.command_id for hold in holds for each in hold.adjustments if not each.booked_at]
+        for command in stores.commands.with_ids([each for each in unbooked if each]):
+            was_sent = command.state in (State.IN_FLIGHT, State.SUCCEEDED)
+            if was_sent and not has_passed(_A_REPLY_TAKES, command.updated_at, job.clock.now()):
+                under_way.add(command.command_id)
+    return under_way
 
 
 def written_back_since(job: Job[Client], moment: datetime) -> set[Hold]:

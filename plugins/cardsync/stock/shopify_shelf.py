@@ -89,9 +89,20 @@ class Shelf:
         unreadable = set(self.inventory.rejected["sku"])
         return {subject: int(units.get(sku, 0)) for subject, sku in skus.items() if sku not in unreadable}
 
+    def count_of(self, sku: str) -> int | None:
+        """None if the SKU's row doesn't tell: it is absent, not on sale, or below zero."""
+        rows = self.inventory.rows
+        its = rows[among(rows["sku"], [sku]) & is_for_sale(rows)]
+        return int(its["quantity"].iloc[0]) if len(its) else None
+
     def _skus_read(self, read: Stock, ids: Collection[str]) -> set[str]:
         """The SKUs that these variants had, and those that they have now."""
         return _skus_of(self.variants, ids) | _real_skus(read.variants["sku"].to_pylist())
+
+
+def is_for_sale(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether each row is in stock, or would be if it hadn't sold out."""
+    return (rows["quantity"] > 0) | rows["sold_out"]
 
 
 def stored_variants(table: pa.Table, taken_at: datetime) -> pa.Table:

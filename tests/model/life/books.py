@@ -27,6 +27,8 @@ class Card:
     orders: list = field(default_factory=list)
     touched_at: float = -inf
     remade_at: float = -inf
+    fell_at: float = -inf
+    """When a copy last left the shelf other than for an online order."""
     story: deque = field(default_factory=lambda: deque(maxlen=14))
 
     @property

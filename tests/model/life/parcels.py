@@ -142,6 +142,9 @@ class Parcels:
         cards = self._books.cards
         unsettled = [card for card in cards if _waiting(card) or not all(each.is_reconciled for each in card.orders)]
         card = self._dice.choice(unsettled if unsettled and self._dice.random() < 0.8 else cards)
+        # A fall that went unseen with the old product can make the new count look like a copy of the old one.
+        if _waiting(card) and card.fell_at > self._life.timeline.seconds - 30 * MINUTE:
+            return
         self._life.till.remake(card, max(card.free + _waiting(card), 0))
         self._life.happen([card], "status", "deleted and made again")
 

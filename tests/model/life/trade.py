@@ -156,6 +156,8 @@ class Trade:
         self._note_if_mass(changes, words)
         for card, units in changes.items():
             card.owned += units
+            if units < 0:
+                card.fell_at = life.timeline.seconds
             life.till.move(card, units)
             life.happen([card], cause, f"{words}: {units:+}, leaving {card.free} free")
 
