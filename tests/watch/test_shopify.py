@@ -400,6 +400,28 @@ def test_after_a_restore_of_the_ledger_no_sale_is_deducted_twice_or_listed_again
     assert "B" not in other.listed
 
 
+def test_after_a_restore_a_sale_waits_for_no_bulk_read_although_the_backups_snapshot_is_gone(shopify, shop, other):
+    shop.clock.advance(hours=2)
+    shopify.move("C00", -1)
+    shop.sync()
+    backup = shop.world.backup()
+    newest = max(shop.table("snapshots"), key=lambda snapshot: snapshot.taken_at)
+    shop.world.files.delete(newest.path)
+    shop.clock.advance(hours=3)
+    shop.world.restore(backup)
+
+    shopify.bulk_seconds = 120
+    shopify.move("B", -1)
+    watching = Watching(shop)
+    try:
+        for _ in range(3):
+            watching.step(1)
+            assert shop.listed["C00"] == 1
+        assert "B" not in shop.listed
+    finally:
+        watching.close()
+
+
 def test_a_restored_ledger_lists_no_card_again_that_sold_at_the_counter_since_the_backup(shopify, shop, other):
     sold = {f"D{number:03}" for number in range(100)}
     for sku in sorted(sold):

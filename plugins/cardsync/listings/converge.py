@@ -5,7 +5,7 @@ comes from the ledger, so the nightly sync sees a sale as soon as the watcher ha
 """
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -73,15 +73,18 @@ class Converge:
         rules: RuleReader,
         *,
         only_sales: bool = False,
-        limits: Collection[Limit] = (),
+        more_limits: Callable[[], Collection[Limit]] = tuple,
     ) -> None:
-        """With `only_sales` it goes by no snapshot, and so only takes sold cards off. `limits` join the ledger's."""
+        """With `only_sales` it goes by no snapshot, and so only takes sold cards off.
+
+        :param more_limits: Gives those that stand just now, and that the ledger doesn't have.
+        """
         self._job = job
         self._lease = lease
         self._options = options
         self._rules = rules
         self._only_sales = only_sales
-        self._limits = limits
+        self._more_limits = more_limits
         replay_journal(job)
         correct_future_dates(job)
         self.baseline = Baseline(job)
@@ -245,7 +248,7 @@ class Converge:
 
     def _gather(self, snapshot: Snapshot | None, news: News) -> Facts:
         facts = gather_facts(self._job, self.baseline, snapshot, news, self._rules, self._facts)
-        self._facts = facts.plus(self._limits)
+        self._facts = facts.plus(self._more_limits())
         return self._facts
 
     def _newest(self, given: Snapshot | None, news: News) -> Snapshot | None:

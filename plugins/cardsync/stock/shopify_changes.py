@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from cardsync.accounts.job import Job
+from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.shopify.variants import StockReader
@@ -28,9 +29,38 @@ def patch_snapshot(
     :param changed: Ids of variants and products, or SKUs.
     :param checked_to: The time on Shopify's clock before which no other change is missing from `base`.
     """
+    return _patch(job, reader, base, base, changed, checked_to)
+
+
+def revive_snapshot(job: Job[Client], reader: StockReader, lost: Snapshot) -> Snapshot | None:
+    """Put the last snapshot that was kept whole in the place of the newest, whose files are gone. None if it can't.
+
+    A restored ledger names a snapshot that has been thinned since. Sales can be patched into the older one at once,
+    where a bulk read takes minutes. Its `checked_to` says how much it lacks.
+    """
+    file = job.stores.snapshot_files.last_kept(job.inventory.name)
+    if file is None:
+        return None
+    kept = job.stores.snapshots.get(file.snapshot_id)
+    if kept.origin != lost.origin:
+        return None
+    try:
+        return _patch(job, reader, kept, lost, (), kept.checked_to)
+    except FileLost:
+        return None
+
+
+def _patch(
+    job: Job[Client],
+    reader: StockReader,
+    base: Snapshot,
+    follows: Snapshot,
+    changed: Collection[str],
+    checked_to: datetime | None,
+) -> Snapshot:
     with reading_variants(job, reader) as started_at:
         newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
-        if newest is None or newest != base:
+        if newest is None or newest != follows:
             raise Overtaken("The stock was stored anew before this read of it began.")
         shelf = stored_shelf(job, base)
         # The new snapshot's time may release these holds, so their rows are read even if the search is behind.
@@ -41,7 +71,7 @@ def patch_snapshot(
         read = read_variants(job, reader, ids, shelf.variants, started_at)
     was_dated_back = base.first_seen_at != base.taken_at
     # A bulk read may have seen a count that has since gone back to what it was, so it must learn of this read.
-    must_be_stored = sold or earliest_read_under_way(job) or was_dated_back
+    must_be_stored = sold or earliest_read_under_way(job) or was_dated_back or base != follows
     if not must_be_stored and shelf.agrees_with(read, ids):
         return base
     patched = replace(shelf.patched(read, ids), checked_to=checked_to)
@@ -50,7 +80,7 @@ def patch_snapshot(
         # A plain sale at the counter has no need to wait for this.
         if maybe_remade:
             take_off_again(job, patched, shelf, maybe_remade)
-    snapshot = store_shelf(job, patched, base, keep=timedelta(0))
+    snapshot = store_shelf(job, patched, follows, keep=timedelta(0))
     review_mass_change(job, snapshot)
     return snapshot
 

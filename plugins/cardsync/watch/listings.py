@@ -66,11 +66,10 @@ class ListingLoop(Loop):
         if job.stores.listings.baseline() is None:
             return
         verify_identity(job)
-        limits = self._limits()
         self._rules.expire()
         # A full sync that has the lease runs the same loop, and sees the same news.
         with job.lease("listings", patience=timedelta(0)) as lease:
-            loop = Converge(job, lease, Options(watched=True), self._rules, limits=limits)
+            loop = Converge(job, lease, Options(watched=True), self._rules, more_limits=self._limits)
             newly_matched = [self.matched_skus.get() for _ in range(self.matched_skus.qsize())]
             loop.go_on(skus=newly_matched)
             result = loop.run()
@@ -84,7 +83,8 @@ class ListingLoop(Loop):
         if result.stopped:
             raise guard_tripped(job, result.stopped, "The guard stopped a change that the watcher had planned.")
         assert result.news
-        self._dealt_with = _Outlook(result.news.for_account(self._name), limits)
+        own_limits = [limit for limit in result.limits if limit.cause == Cause.STOCK_UNREAD]
+        self._dealt_with = _Outlook(result.news.for_account(self._name), own_limits)
 
     def _outlook(self) -> _Outlook:
         news = self._pulse.read().for_account(self._name)

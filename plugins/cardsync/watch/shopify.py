@@ -1,6 +1,7 @@
 """Keeps the newest snapshot of a Shopify shop equal to the shelf, once for all the accounts that sell from it."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from cardsync.accounts.job import Job
@@ -9,7 +10,7 @@ from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.shopify.changes import CLOCK_JITTER, LEVELS_PER_POLL, Change, ChangeFinder, covers
 from cardsync.shopify.variants import StockReader
-from cardsync.stock.shopify_changes import booked_between, patch_snapshot
+from cardsync.stock.shopify_changes import booked_between, patch_snapshot, revive_snapshot
 from cardsync.stock.shopify_reads import correct_future_dates, read_in_bulk
 from cardsync.stock.snapshots import Overtaken, store_bulk_read, stored_shelf
 from cardsync.vendors.client import Client
@@ -137,13 +138,21 @@ class PatchLoop(Loop):
             # The changes stay unread, and the next step patches the new snapshot.
             self._asked_at = None
         except FileLost:
-            self._lost = base
-            finder.skip_to_now()
+            self._replace_lost_snapshot(finder, reader, base)
         else:
             finder.mark_read(changes)
             if self._newest != base:
                 self._stored_at = self.clock.now()
                 self.tell_the_others()
+
+    def _replace_lost_snapshot(self, finder: ChangeFinder, reader: StockReader, lost: Snapshot) -> None:
+        self._asked_at = None
+        with suppress(Overtaken):
+            # An older snapshot has cards that have sold since, so it is safe only while nothing is raised.
+            revived = revive_snapshot(self.job, reader, lost) if self.is_catching_up else None
+            if revived is None:
+                self._lost = lost
+                finder.skip_to_now()
 
 
 class BulkReadLoop(Loop):
