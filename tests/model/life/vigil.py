@@ -72,7 +72,15 @@ class Vigil:
             return
         self._timeline.rouse(_STIR_SECONDS)
         self._timeline.sleep(_STIR_SECONDS)
+        self._stay_awake_for_hidden_cards()
         life.judges.review()
+
+    def _stay_awake_for_hidden_cards(self):
+        """A watcher that has dozed raises nothing until it has caught up, and looks for new cards every 30 s."""
+        until = self._timeline.seconds + MINUTE
+        while self._timeline.seconds < until and self._life.judges.hidden.has_a_card_due_within(MINUTE):
+            self._timeline.rouse(1.5)
+            self._timeline.sleep(1)
 
     def _nudge(self):
         """Long work may wait for a vendor between two steps of a loop, and must not be slept through."""

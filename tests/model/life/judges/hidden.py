@@ -97,8 +97,18 @@ class Hidden(Judge):
         given_back = sum(order.most_units[card] - order.units[card] for order in recent)
         return sighting.before.quantity - sighting.offer.quantity <= given_back
 
+    def has_a_card_due_within(self, seconds):
+        return any(self._without_a_reason(lambda account: True, self.now + seconds - _ALLOWANCE, _ALLOWANCE))
+
     def _judge(self, is_due, since, allowance):
-        """Count each shortfall that has had no reason since that moment."""
+        for account, card, shortfall in self._without_a_reason(is_due, since, allowance):
+            shortfall.is_judged = True
+            offered = self.life.markets[account].offer(card).quantity
+            detail = f"{offered} on sale of {self.life.till.least(card)}, for {self.now - shortfall.since:.0f} s."
+            self.fault("taken off" if shortfall.was_lowered else "not put on sale", detail, account, card)
+
+    def _without_a_reason(self, is_due, since, allowance):
+        """Each shortfall that has had no reason since that moment."""
         troubles = self.troubles.since(since, *REASONS)
         for (account, card), shortfall in self._open.items():
             if shortfall.is_judged or not is_due(account) or card.touched_at > since:
@@ -109,12 +119,8 @@ class Hidden(Judge):
             reasons = {trouble.kind for trouble in troubles if touches(trouble, account)}
             if reasons - set(_NO_REASON_TO_LOWER if shortfall.was_lowered else ()):
                 continue
-            if self.life.judges.price.awaits_approval(account, card):
-                continue
-            shortfall.is_judged = True
-            offered = self.life.markets[account].offer(card).quantity
-            detail = f"{offered} on sale of {self.life.till.least(card)}, for {self.now - shortfall.since:.0f} s."
-            self.fault("taken off" if shortfall.was_lowered else "not put on sale", detail, account, card)
+            if not self.life.judges.price.awaits_approval(account, card):
+                yield account, card, shortfall
 
     def _find_cards_without_a_reason(self, run):
         """A card that has long been in stock and off sale must say why, however good that reason is."""

@@ -96,6 +96,7 @@ class Noise(Judge):
             return False
         [trouble] = troubles
         earlier = [each for each in self.life.scheduler.alerts[:-1] if each.at > trouble.start]
+        earlier = [each for each in earlier if not self._refuses_an_edited_order(each.body)]
         was_told = any(each.topic in _OF_A_BREAKDOWN for each in earlier)
         return trouble.kind in (Kind.OUTAGE, Kind.BROKEN_SETTINGS) and was_told
 
