@@ -239,6 +239,18 @@ def test_no_sale_waits_for_a_stock_count(open_a_shop, shopify, clock, changed):
     assert len(shopify.bulk.operations) == (1 if changed == 150 else 2)
 
 
+def test_a_sale_in_the_second_after_a_stock_count_does_not_wait_for_its_levels(open_a_shop, shopify, clock):
+    shop = open_a_shop([*MANY, "LAST"])
+    shopify.bulk_seconds = 120
+    shop.watch(5)
+    for sku in MANY:
+        shopify.move(sku, 1)
+    clock.sleep(1)
+    shopify.move("LAST", -1)
+    shop.watch(3)
+    assert "LAST" not in shop.stock
+
+
 @pytest.mark.parametrize("watcher", ["was down", "is running"])
 def test_a_sale_among_hundreds_of_other_changes_does_not_wait_for_the_bulk_read(open_a_shop, shopify, watcher):
     shop = open_a_shop(MANY[:400])

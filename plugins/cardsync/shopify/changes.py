@@ -8,6 +8,7 @@ read, but never one that may be a sale. All times are Shopify's.
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from statistics import mode
 
 from cardsync.shopify import queries
 from cardsync.shopify.client import ChangedLevel, LevelSearch, Location, ShopifyClient
@@ -18,6 +19,7 @@ _USUAL_LAG = timedelta(seconds=3)
 _LONGEST_LAG = timedelta(minutes=2)
 # A sweep leaves the longest lag to the next one, so a finder that keeps up is about half as far behind as this.
 _FAR_BEHIND = timedelta(minutes=5)
+_A_POLLS_WINDOW = timedelta(seconds=10)
 _SWEEP_EVERY = timedelta(seconds=30)
 # A reply's Date has whole seconds, and Shopify has many servers.
 CLOCK_JITTER = timedelta(seconds=5)
@@ -162,6 +164,8 @@ class ChangeFinder:
         walk.pages += 1
         if walk.cursor is None:
             self._walks.remove(walk)
+        elif walk.pages == 1:
+            self._walk_the_seconds_after(walk, page.rows)
         least_pages = walk.pages if walk.cursor is None else walk.pages + 1
         if least_pages > _MOST_PAGES or sum(each.feed == walk.feed for each in self._unread) > _MOST_UNREAD:
             self._leave_to_a_bulk_read(walk)
@@ -192,6 +196,15 @@ class ChangeFinder:
         """The time before which every sale has been found, whatever was left to a bulk read."""
         last_sweep = self._swept_at and self._swept_at - _LONGEST_LAG
         return max(filter(None, [self.checked_to, last_sweep]), default=None)
+
+    def _walk_the_seconds_after(self, walk: _Walk, first_page: Sequence[Change]) -> None:
+        """An app has set 600 levels in one second, and a card sold in the next. A short walk finds that at once."""
+        if walk.before is None or walk.before - walk.since > _A_POLLS_WINDOW or not first_page:
+            return
+        busiest_second = mode(change.changed_at.replace(microsecond=0) for change in first_page)
+        since = busiest_second + timedelta(seconds=1)
+        if walk.since < since < walk.before:
+            self._walks.append(_Walk(walk.feed, since, not_before=walk.not_before, before=walk.before))
 
     def _leave_to_a_bulk_read(self, walk: _Walk) -> None:
         # Only a card that may have sold is worth the points before then, so a walk of levels goes on to its end.

@@ -19,7 +19,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import REMAKE, BookedBy, Hold
 from cardsync.settings.account import Account, StockDrops
 from cardsync.stock.counts import Counts
-from cardsync.stock.history import StockHistory
+from cardsync.stock.history import StockHistory, changed_skus
 from cardsync.stock.holds import FAR_FUTURE, held_units, sold_at, surely_counted
 from cardsync.stock.lines import never_existed
 from cardsync.stock.tracking import selling_accounts
@@ -90,10 +90,11 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
     """Open a finding for each sale that can't be served, and close those whose cause is gone."""
     accounts = selling_accounts(job)
     sellers = [Stores(job.ledger, name) for name in accounts]
-    known = [each for stores in sellers for each in stores.findings.current(Kind.OVERSOLD, Kind.SKU_CHANGED)]
-    shelf = _Shelf(job, newest, also={finding.sku for finding in known})
-    renamed = {finding.sku for finding in known if finding.kind == Kind.SKU_CHANGED}
-    shortages = [each for sku in shelf.holds.keys() - renamed for each in shelf.shortages(sku)]
+    to_close = [each for stores in sellers for each in stores.findings.current(Kind.OVERSOLD)]
+    shelf = _Shelf(job, newest, also={finding.sku for finding in to_close})
+    shortages = [each for sku in shelf.holds for each in shelf.shortages(sku)]
+    renamed = shelf.renamed([each.hold for each in shortages])
+    shortages = [each for each in shortages if each.hold.sku not in renamed]
 
     for stores in sellers:
         its = [each for each in shortages if each.hold.account == stores.stock.account]
@@ -216,6 +217,13 @@ class _Shelf:
 
     def in_stock(self, sku: str) -> int | None:
         return self._history.quantity(self._newest, sku)
+
+    def renamed(self, holds: Sequence[Hold]) -> Collection[str]:
+        """The SKUs of these holds whose card is in stock under a new one."""
+        without_a_row = [hold for hold in holds if self._history.lacks(self._newest, hold.sku)]
+        if not without_a_row:
+            return ()
+        return changed_skus(self._job, self._job.snapshot_rows(self._newest.path), without_a_row).keys()
 
     @cached_property
     def never_stocked(self) -> list[Hold]:

@@ -1,7 +1,7 @@
 """Decides when the watcher is awake, and when the judges may hold it to its deadlines.
 
-It is awake around each event, while it is at work, and while a sale is being timed. Otherwise it dozes. While anything
-is amiss it is stirred at growing intervals, and a deadline is checked only at the end of such a stir, so that
+It is awake around each event, while it is at work, and while a sale or a price is timed. Otherwise it dozes. While
+anything is amiss it is stirred at growing intervals, and a deadline is checked only at the end of such a stir, so that
 nothing is ever late only because the watcher dozed.
 """
 
@@ -47,7 +47,7 @@ class Vigil:
         timeline = self._timeline
         judges = self._life.judges
         while True:
-            if judges.exposure.is_timing_a_sale():
+            if judges.exposure.is_timing_a_sale() or judges.price.is_timing_a_rise():
                 timeline.rouse(1.5)
             if self._stirs and timeline.seconds >= self._stirs[0]:
                 del self._stirs[0]
@@ -56,7 +56,7 @@ class Vigil:
                 self._rest(DAY)
             elif judges.is_waiting and self._life.troubles.current(Kind.RUSH, Kind.MASS_CHANGE):
                 self._nudge()
-            elif judges.exposure.is_waiting:
+            elif judges.exposure.is_waiting or judges.price.is_timing_a_rise():
                 self._rest(1)
             else:
                 self._rest(self._stirs[0] - timeline.seconds + 0.001)

@@ -152,7 +152,12 @@ class Exposure(Judge):
 
     def _allowance(self, account, excess):
         if excess.cause in (*SALES, WRITE):
-            must_be_polled_for = excess.cause == "manapool" and not self.life.shop.has_webhook
+            # A write for another sale puts back a copy that sold at Mana Pool a moment before.
+            also_sold_there = account == "manapool" and any(
+                order.account == account and abs(order.placed_at - excess.since) < _QUICK
+                for order in excess.card.orders
+            )
+            must_be_polled_for = (excess.cause == "manapool" or also_sold_there) and not self.life.shop.has_webhook
             pace_is_used_up = self.life.network.pace_used_up_until > excess.since
             needs_the_pace = "manapool" in (account, excess.cause)
             return _SLOW if must_be_polled_for or (needs_the_pace and pace_is_used_up) else _QUICK

@@ -119,7 +119,9 @@ class Hidden(Judge):
             reasons = {trouble.kind for trouble in troubles if touches(trouble, account)}
             if reasons - set(_NO_REASON_TO_LOWER if shortfall.was_lowered else ()):
                 continue
-            if not self.life.judges.price.awaits_approval(account, card):
+            # The judges may have heard of a write-back only after they saw the listing.
+            is_short = self.life.markets[account].offer(card).quantity < self.life.till.least(card)
+            if is_short and not self.life.judges.price.awaits_approval(account, card):
                 yield account, card, shortfall
 
     def _find_cards_without_a_reason(self, run):

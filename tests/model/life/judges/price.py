@@ -42,6 +42,11 @@ class Price(Judge):
     def is_waiting(self):
         return any(not each.is_judged for each in self._open.values())
 
+    def is_timing_a_rise(self):
+        """Whether a price in a live shop is about to be late, so that the watcher must be kept awake."""
+        is_timed = self.life.till.is_live and not self.troubles.since(self.now - MINUTE, *REASONS)
+        return is_timed and any(self.now - each.since < _LIVE_ALLOWANCE for each in self._open.values())
+
     def note_approval(self, account, card):
         self._approved[account, card] = card.cents
 
