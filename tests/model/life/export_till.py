@@ -221,6 +221,9 @@ class ExportTill:
         """Whether some export that cardsync may be going by has fewer copies than were sold."""
         return any(each.owned < card.sold for each in self._readings[card] if each is not _ABSENT)
 
+    def oldest_reading_at(self, card):
+        return self._readings[card][0].at
+
     def most(self, card):
         return max(self.known_free(card), 0)
 

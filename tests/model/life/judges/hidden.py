@@ -56,6 +56,10 @@ class Hidden(Judge):
         # At Snapcaster, a renamed card is one listing that goes and another that is new.
         if self.life.markets[sighting.account].lacks_the_new_sku(sighting.card):
             was_lowered = False
+        # There, each of a card's two rows has a listing. One can have fallen while the other's rise is held back.
+        has_two_listings = sighting.account == "snapcaster" and len(sighting.card.skus) > 1
+        if has_two_listings and sighting.card.fell_at > self.life.till.oldest_reading_at(sighting.card):
+            was_lowered = False
         # A marketplace may put a cancelled card back by itself. cardsync can't tell, so to send it would be a raise.
         if self._has_just_been_given_back(sighting):
             was_lowered = False
