@@ -7,6 +7,7 @@ import pytest
 
 from cardsync.errors import RetryLater
 from cardsync.ledger.database import Ledger
+from cardsync.ledger.rate_limits import RateLimit
 from cardsync_sandbox import Fault, Sandbox
 from tests.support.world import cards
 
@@ -45,6 +46,15 @@ def read(seller, times=1):
 
 def statuses(seller):
     return {request.status for request in seller.vendor.requests}
+
+
+def test_single_requests_do_not_keep_a_read_and_its_write_waiting():
+    pace = RateLimit(sent=[6.0 * number for number in range(10)])
+    now = 60.0
+    while pace.take(now, per_minute=20, requests=2, share=0.5):
+        now += 1
+        pace.take(now, per_minute=20, requests=1, share=0.5)
+        assert now < 75
 
 
 def test_workers_share_60_requests_a_minute(mats, clock):

@@ -19,6 +19,7 @@ WINDOW_SECONDS = 61.0
 _LOOK_EVERY_SECONDS = 0.05
 # What was saved this far in the future was timed by a clock that was ahead, and would stall every later run.
 _WRONG_CLOCK_SECONDS = 60
+_KEPT_FOR_SECONDS = 2
 
 _STATE = sa.select(rate_limits.c.state).filter_by(account=sa.bindparam("account"), name=sa.bindparam("name"))
 
@@ -39,6 +40,8 @@ class RateLimit:
     """What the vendor last said was left, which also counts other programs on the account."""
     resets_at: float = 0
     saved_at: float = 0
+    kept_until: float = 0
+    """Until then, what comes free is kept for a claim of several requests."""
 
     def take(self, now: float, per_minute: int, requests: int, share: float) -> float:
         # After the clock has stepped back, requests that seem to lie ahead count as just sent.
@@ -51,7 +54,15 @@ class RateLimit:
             free_at = max(free_at, self.sent[-may_stay - 1] + WINDOW_SECONDS)
         if self.remaining <= 0:
             free_at = max(free_at, self.resets_at)
-        if seconds := _seconds_until(free_at, now):
+        # Two hundred shipped orders are read one at a time. They would take each request as it comes free, and a
+        # listing's read and write, which need two at once, would wait for them all.
+        is_urgent = share == 1
+        if requests == 1 and not is_urgent:
+            free_at = max(free_at, self.kept_until)
+        seconds = _seconds_until(free_at, now)
+        if requests > 1:
+            self.kept_until = free_at + _KEPT_FOR_SECONDS if seconds else 0
+        if seconds:
             return seconds
         self.sent += [now] * requests
         self.remaining -= requests
