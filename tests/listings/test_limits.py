@@ -31,6 +31,22 @@ def test_with_a_broken_rule_file_a_sync_takes_off_what_has_gone_and_changes_no_p
     assert price_of(shop, "C") == 200
 
 
+def test_under_a_limit_a_missing_card_that_the_marketplace_puts_back_comes_off_again(shop, world):
+    prices = world.folder / "prices.csv"
+    prices.write_text("sku,price\nB,3.00\n")
+    shop.settings["pricing"] = {"overrides": {"path": str(prices)}}
+    shop.night({"A": 4, "B": 1})
+    order = shop.vendor.sell({"A": 2})
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    shop.sync()
+    prices.write_text("sku,price\nB,tbd\n")
+    shop.clock.advance(minutes=1)
+    shop.vendor.cancel(order)
+    assert shop.listed["A"] == 4
+    assert refusal_of(shop.sync)
+    assert shop.listed["A"] == 2
+
+
 def test_a_rule_that_does_not_fit_the_export_keeps_the_buffer(shop):
     shop.settings["selection"] = {"buffer": 1}
     shop.night({"A": 3, "B": 3})

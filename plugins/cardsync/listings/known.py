@@ -7,6 +7,7 @@ A frame of known listings has the LISTING columns, as the marketplace last ackno
 - `sold`: the units that have been ordered on any account since.
 - `sold_here`: the units that have been ordered on this one, which the marketplace has taken off by itself.
   It is negative while a read has shown more units gone than the known orders explain.
+- `must_resend`: the marketplace may have put back a cancelled card that isn't on the shelf. No limit holds that write up.
 """
 
 from collections.abc import Collection, Mapping
@@ -31,14 +32,16 @@ class Sales:
     """Cancelled units count too, since the marketplace need not put them back on sale."""
     skus: Collection[str]
     """The rows that the orders name."""
+    not_coming_back: Collection[str]
+    """The listings whose changed orders here have a card that is missing, or may be."""
 
 
-NO_SALES = Sales({}, {}, ())
+NO_SALES = Sales({}, {}, (), ())
 
 
 def as_known(listings: pd.DataFrame, *, managed: bool | Flags) -> pd.DataFrame:
     """Listings that the marketplace has just acknowledged or shown."""
-    return listings[LISTING].assign(managed=managed, dirty=False, sold=0, sold_here=0)
+    return listings[LISTING].assign(managed=managed, dirty=False, sold=0, sold_here=0, must_resend=False)
 
 
 def is_live(known: pd.DataFrame) -> Flags:
@@ -64,7 +67,12 @@ def with_sales(known: pd.DataFrame, sales: Sales) -> pd.DataFrame:
     sold_here[is_touched] += ordered_here
     sold = known["sold"].to_numpy(copy=True)
     sold[is_touched] += looked_up(touched, sales.anywhere, 0) - seen_already
-    return known.assign(dirty=known["dirty"].to_numpy() | is_touched, sold=sold.clip(min=0), sold_here=sold_here)
+    return known.assign(
+        dirty=known["dirty"].to_numpy() | is_touched,
+        sold=sold.clip(min=0),
+        sold_here=sold_here,
+        must_resend=known["must_resend"].to_numpy() | among(known["sku"], sales.not_coming_back),
+    )
 
 
 def with_live_quantities(known: pd.DataFrame, live: Numbers) -> pd.DataFrame:

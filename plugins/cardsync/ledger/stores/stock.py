@@ -265,6 +265,13 @@ class StockStore(Store):
         skus, net, own = self._columns(query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT.in_(accounts)))
         return UnitsSold(_by_sku(skus, net), _by_sku(compress(skus, own), filter(None, own)))
 
+    def skus_with_missing_units(self, after: int) -> list[str]:
+        """Of this account's holds that changed after this revision, those with units that are gone or in doubt."""
+        has_changed = holds.c.stock_revision > after
+        has_missing_units = holds.c.gone + holds.c.in_doubt > 0
+        is_mine = _UNINDEXED_ACCOUNT.in_([self.account])
+        return self._values(sa.select(holds.c.sku).where(has_changed, has_missing_units, is_mine))
+
     def save(self, changed: Sequence[Hold], *, new: bool = False) -> None:
         """Store holds whole, with their adjustments. `new` says that none of them is stored yet."""
         with self.transaction() as db:
