@@ -44,6 +44,12 @@ class Card:
         return sum(order.units[self] for order in self.orders)
 
     @property
+    def surely_free(self):
+        """Without the cards of a refunded order, of which cardsync can't know yet whether they are back."""
+        kept = sum((order.most_units if order.may_keep_its_cards else order.units)[self] for order in self.orders)
+        return self.owned - kept
+
+    @property
     def free(self):
         """The copies on the shelf that no buyer is waiting for. It is negative for a card that was oversold."""
         return self.owned - self.sold

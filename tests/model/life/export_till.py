@@ -219,7 +219,8 @@ class ExportTill:
 
     def may_seem_short(self, card):
         """Whether some export that cardsync may be going by has fewer copies than were sold."""
-        return any(each.owned < card.sold for each in self._readings[card] if each is not _ABSENT)
+        kept = card.owned - card.surely_free
+        return any(each.owned < kept for each in self._readings[card] if each is not _ABSENT)
 
     def oldest_reading_at(self, card):
         return self._readings[card][0].at

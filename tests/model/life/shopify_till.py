@@ -106,7 +106,7 @@ class ShopifyTill:
         # Until cardsync has read a shipment, a new product's count seems to lack that parcel's cards.
         has_just_been_remade = card.remade_at > self._life.timeline.seconds - MINUTE
         left_unseen = sum(order.left_unseen[card] for order in card.orders) if has_just_been_remade else 0
-        return card.free < left_unseen or not card.is_active
+        return card.surely_free < left_unseen or not card.is_active
 
     def most(self, card):
         return max(card.free, 0) if card.is_active else 0
@@ -115,10 +115,9 @@ class ShopifyTill:
         """The copies that nothing entitles cardsync to keep back."""
         if not card.is_active:
             return 0
-        kept = sum((order.most_units if order.may_keep_its_cards else order.units)[card] for order in card.orders)
         # The Money judge holds cardsync to having asked for a count of these.
-        kept += sum(order.taken_twice(card) for order in card.orders)
-        return max(card.owned - kept, 0)
+        taken_twice = sum(order.taken_twice(card) for order in card.orders)
+        return max(card.surely_free - taken_twice, 0)
 
     def price(self, card):
         return card.cents
