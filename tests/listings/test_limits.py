@@ -1,5 +1,7 @@
 """Whatever goes wrong becomes a limit, under which sold cards still come off."""
 
+import os
+
 import pytest
 
 from cardsync.errors import CardsyncError
@@ -183,3 +185,36 @@ def test_price_rises_go_out_while_another_accounts_orders_are_unknown(shop, worl
     assert "The orders of other could not be read" in refusal_of(shop.night, {"A": (5, "2.50"), "B": 2, "NEW": 1})
     assert shop.listed == {"A": 3, "B": 2}
     assert price_of(shop, "A") == 250
+
+
+def test_a_rate_file_that_nobody_writes_any_more_is_a_finding_and_is_still_used(shop, world):
+    rate = world.folder / "rate.csv"
+    rate.write_text("1.5\n")
+    os.utime(rate, (shop.clock.now().timestamp(),) * 2)
+    shop.settings["pricing"] = {"currency": "USD", "exchange_rate": {"path": str(rate)}}
+    shop.clock.advance(days=31)
+    shop.night({"A": 1})
+    assert shop.findings == set()
+
+    shop.clock.advance(days=5)
+    shop.night({"A": 1, "B": (1, "4.00")})
+    assert shop.findings == {("price_file", "pricing.exchange_rate")}
+    assert price_of(shop, "B") == 600
+
+    os.utime(rate, (shop.clock.now().timestamp(),) * 2)
+    shop.night({"A": 2, "B": (1, "4.00")})
+    assert shop.findings == set()
+
+
+def test_a_card_that_an_inexact_override_keeps_off_sale_is_in_the_digest_until_that_is_corrected(shop, world):
+    prices = world.folder / "prices.csv"
+    prices.write_text("sku,price\n123,3.00\nSOLD-OUT,3.00\n")
+    shop.settings["pricing"] = {"overrides": {"path": str(prices)}}
+    shop.night({"00123": 1, "A": 1})
+    assert shop.listed == {"A": 1}
+    shop.clock.advance(hours=8)
+    assert any("seems to mean '00123'" in alert.body for alert in world.alerts())
+
+    prices.write_text("sku,price\n00123,3.00\nSOLD-OUT,3.00\n")
+    shop.night({"00123": 1, "A": 2, "sold-out": 0})
+    assert shop.findings == set()

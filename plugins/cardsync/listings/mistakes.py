@@ -118,15 +118,23 @@ def _rules(cards: Cards, whens: Sequence[When], setting: str) -> Iterator[str]:
             yield f"{subject} matches no card in the inventory."
 
 
-def _overrides(cards: Cards, overrides: Overrides) -> Iterator[str]:
+def inexact_overrides(cards: Cards, overrides: Overrides) -> str:
+    """A sentence that names the cards in stock whose override has only nearly their SKU, or else a blank."""
     rows, cents = overrides.find(cards)
-    unsure = rows[cents == 0]
-    if len(unsure):
-        shown = ", ".join(map(repr, cards.skus.take(unsure[:_SHOWN]).to_pylist()))
-        yield (
-            f"`pricing.overrides` seems to mean {shown}{_more(len(unsure))}, but in another case, without leading "
-            "zeros or above the header. Such a card is not listed until a row below the header has its exact SKU."
-        )
+    is_in_stock = cards.units[rows] > 0
+    unsure = rows[(cents == 0) & is_in_stock]
+    if not len(unsure):
+        return ""
+    shown = ", ".join(map(repr, cards.skus.take(unsure[:_SHOWN]).to_pylist()))
+    return (
+        f"`pricing.overrides` seems to mean {shown}{_more(len(unsure))}, but in another case, without leading "
+        "zeros or above the header. Such a card is not listed until a row below the header has its exact SKU."
+    )
+
+
+def _overrides(cards: Cards, overrides: Overrides) -> Iterator[str]:
+    if inexact := inexact_overrides(cards, overrides):
+        yield inexact
     yield from _skus(cards, overrides.listed, "pricing.overrides")
 
 

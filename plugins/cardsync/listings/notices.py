@@ -1,6 +1,8 @@
 """What a plan for every listing has found out: limits for later plans, and findings and notes for people."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores import Stores
@@ -8,10 +10,13 @@ from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listings import price_cuts
 from cardsync.listings.audit import Listed
+from cardsync.listings.cards import Cards
 from cardsync.listings.drafts import Draft, Options
 from cardsync.listings.facts import STOPS
+from cardsync.listings.mistakes import inexact_overrides
 from cardsync.listings.offer import likely_mistakes
 from cardsync.listings.outcome import update_rejections
+from cardsync.listings.target import Target
 from cardsync.listings.trial import trial_size
 from cardsync.stock.freshness import stale_export
 from cardsync.stock.questions import already_open_orders
@@ -21,17 +26,22 @@ from cardsync.vendors.client import Client
 
 _NAMED = 100
 _NAMED_IN_A_FINDING = 10
+# A shop that sets its rate by hand each month is never asked.
+_RATE_IS_OLD_AFTER = timedelta(days=35)
 
 
 def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
     """Store what the draft has found out, unless the run is dry, and return it with its notes."""
     listed = draft.listed
     assert listed
+    now = job.clock.now()
     about_stock: list[Finding] = []
+    about_price_files: list[Finding] = []
     notes = [*draft.notes, *listed.notes()]
     target = draft.target
     if target:
         about_stock = [*target.available.findings(), *stale_export(job.account, target.snapshot)]
+        about_price_files = list(_of_price_files(target, now))
         notes += likely_mistakes(target.available.rows, target.rules)
     about_prices = [price_cuts.finding_of(cut) for cut in draft.steep_cuts]
     notes += [f"{each.sku or each.subject}: {each.detail}" for each in [*about_stock, *about_prices][:_NAMED]]
@@ -42,7 +52,6 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
     if options.dry_run:
         return draft
 
-    now = job.clock.now()
     with job.write():
         _note_what_is_listed(job, listed)
         if target:
@@ -54,6 +63,7 @@ def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
             return draft
         job.stores.limits.replace([Cause.STEEP_CUT], draft.steep_cuts)
         job.stores.findings.replace([Kind.PRICE_DROP], about_prices, now)
+        job.stores.findings.replace([Kind.PRICE_FILE], about_price_files, now)
         _lift_unwanted_rejections(job, draft)
         used = _lift_used_approvals(job, draft)
     return replace(draft, facts=draft.facts.less(used))
@@ -70,6 +80,21 @@ def already_open_notes(job: Job[Client]) -> list[str]:
                 "under Findings on the cardsync page, after the first real sync."
             )
     return notes
+
+
+def _of_price_files(target: Target, now: datetime) -> Iterator[Finding]:
+    """The files that can be read, and so fail no run, but that cost the shop money until a person looks."""
+    rules = target.rules
+    if rules.rate_dated_at and now - rules.rate_dated_at > _RATE_IS_OLD_AFTER:
+        detail = (
+            f"Its file is dated {rules.rate_dated_at:%Y-%m-%d}, and prices still go by its rate of "
+            f"{rules.exchange_rate}. Check that whatever writes it still runs. If the rate is right, dismiss this."
+        )
+        yield Finding(Kind.PRICE_FILE, "pricing.exchange_rate", detail)
+
+    overrides = rules.price_list.overrides
+    if overrides and (detail := inexact_overrides(Cards(target.available.rows), overrides)):
+        yield Finding(Kind.PRICE_FILE, "pricing.overrides", detail)
 
 
 def _lift_used_approvals(job: Job[Client], draft: Draft) -> list[Limit]:

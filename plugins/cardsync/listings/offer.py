@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ class OfferRules:
     price_list: PriceList
     selector: Selector
     exchange_rate: Decimal
+    rate_dated_at: datetime | None = None
 
 
 def load_rules(
@@ -47,7 +49,8 @@ def load_rules(
         rule_sources.overrides(prices.overrides, marketplace_currency, connections) if prices.overrides else None
     )
     selector = Selector.of(selects, *rule_sources.never_lists(selects, connections))
-    return OfferRules(PriceList.of(prices, rate, overrides), selector, rate)
+    rate_dated_at = rule_sources.rate_dated_at(prices, connections)
+    return OfferRules(PriceList.of(prices, rate, overrides), selector, rate, rate_dated_at)
 
 
 def rules_of(

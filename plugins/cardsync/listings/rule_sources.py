@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -128,6 +128,15 @@ def exchange_rate(
                     return _rate(_only_rate(table, from_query=bool(source.sql)), marketplace)
             case number:
                 return number or Decimal(1)
+
+
+def rate_dated_at(pricing: Pricing, connections: Connections | None) -> datetime | None:
+    """The time of the exchange rate's file. A number, a Variable and a query have none."""
+    if not isinstance(pricing.exchange_rate, Source):
+        return None
+    with _for_setting("pricing.exchange_rate"):
+        files = find_files(pricing.exchange_rate, connections, UTC)
+    return files[-1].taken_at if files else None
 
 
 def _rate_in_variable(name: str, marketplace: str, connections: Connections | None) -> Decimal:

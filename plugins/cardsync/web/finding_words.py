@@ -92,6 +92,11 @@ WORDS: dict[str, Words] = {
         "# steep price [drop waits|drops wait] for approval",
         "The old price stays until you approve the new one, or correct it in the inventory.",
     ),
+    Kind.PRICE_FILE: Words(
+        "Price file",
+        "# price [file needs|files need] a look",
+        "An exchange rate has grown old, or an override's SKU is not quite its card's.",
+    ),
     Kind.WRITE_REJECTED: Words(
         "Listing refused",
         "# [listing was|listings were] refused by a marketplace",

@@ -29,6 +29,7 @@ class Kind(StrEnum):
     UNKNOWN_STATUS = "unknown_status"
     SKU_CHANGED = "sku_changed"
     PRICE_DROP = "price_drop"
+    PRICE_FILE = "price_file"
     WRITE_REJECTED = "write_rejected"
     MALFORMED_LISTING = "malformed_listing"
     LEFT_ALONE = "left_alone"
