@@ -75,6 +75,27 @@ def test_a_tag_marks_a_preorder(read):
     assert skus(read(header + 'a,MTG Sealed,"new, preorder",1,1\nb,MTG Sealed,new,1,1\n')) == {"b"}
 
 
+@pytest.mark.parametrize(
+    "header",
+    ["sku,name,price,quantity", "Item number,Title,Current price,Available quantity"],
+    ids=["a shop's own sheet", "ebay"],
+)
+def test_a_name_marks_a_preorder_wherever_the_shop_writes_it(read, header):
+    names = ["Dry Valley Box PRE-ORDER", "Presale: Tin", "Prerelease Pack", "Box (not preorder)", "Order of the Owl"]
+    inventory = read("\n".join([header, *(f"{sku},{name},1,1" for sku, name in enumerate(names, 1)), ""]))
+    assert skus(inventory) == {"3", "4", "5"}
+    assert skus(inventory, include="preorder") == {"1", "2", "3", "4", "5"}
+
+
+def test_a_tag_marks_a_preorder_in_a_shops_own_sheet(read):
+    assert skus(read("sku,name,tags,price,quantity\nA,Box,preorder,1,1\nB,Box,new,1,1\n")) == {"B"}
+
+
+def test_a_promo_that_tcgplayers_catalog_names_for_a_preorder_is_stock(read):
+    header = "TCGplayer Id,Product Line,Product Name,Condition,Total Quantity,Add to Quantity,TCG Marketplace Price\n"
+    assert skus(read(header + "7,Pokemon,Quiet Owl (Pre-Order Promo),Near Mint,1,0,1.00\n")) == {"7"}
+
+
 def test_a_shops_own_sheet_needs_neither_a_game_nor_a_condition(read):
     assert skus(read("sku,name,price,quantity\nA,Opt,1,1\n")) == {"A"}
 

@@ -208,8 +208,7 @@ class Selection(Section):
     conditions: Conditions = Field((), description="List only these conditions. By default, all.")
     include: ProductKinds = Field(
         (),
-        description="Also list these kinds of a web shop's products: `preorder`, `graded`, `accessory`, "
-        "`unidentified`.",
+        description="Also list these kinds of products: `preorder`, `graded`, `accessory`, `unidentified`.",
     )
     min_price: Amount | None = Field(None, description="List nothing whose final price is lower.")
     max_price: Amount | None = Field(None, description="List nothing whose final price is higher.")

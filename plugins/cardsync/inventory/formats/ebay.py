@@ -6,6 +6,7 @@ import numpy as np
 
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells, Format
+from cardsync.inventory.formats.product_kinds import mark_preorders
 from cardsync.inventory.formats.storefront import add_cards, read_options
 from cardsync.inventory.groups import first_rows
 from cardsync.tabular.table import key
@@ -41,6 +42,7 @@ def _adapt(cells: Cells) -> None:
     add_cards(cells, {"name": cells["name"]}, [read_options(pairs) for pairs in options], variations.codes)
     cells["condition"] = either(cells["condition"], listed)
     cells["name"] = joined([cells["name"], combine(_slab, cells["grader"], cells["grade"])], "")
+    mark_preorders(cells)
 
 
 def _complete_variations(cells: Cells) -> None:

@@ -1,6 +1,7 @@
 """cardsync's own columns, under the names that spreadsheets and collection apps give them."""
 
 from cardsync.inventory.formats.format import Format
+from cardsync.inventory.formats.product_kinds import mark_preorders
 
 CARD_HEADERS = {
     "game": ("game", "product line", "jeu"),
@@ -73,4 +74,5 @@ NATIVE = Format(
         "product_type": ("product type",),
         "tags": ("tags",),
     },
+    adapt=mark_preorders,
 )

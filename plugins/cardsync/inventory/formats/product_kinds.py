@@ -1,4 +1,4 @@
-"""Which of a web shop's products are not an ungraded card or a sealed product that can ship today."""
+"""Which of a shop's products are not an ungraded card or a sealed product that can ship today."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 
 from cardsync.inventory import vocabulary
 from cardsync.inventory.formats.format import Cells
-from cardsync.tabular.text import Distinct, Flags, Text, blank, matches, repeated, spread
+from cardsync.tabular.text import Distinct, Flags, Text, blank, has_any, matches, repeated, spread
 
 # These count only as a whole type, category or tag. In a title, `Slab` may be part of a card's name.
 _SLABS = re.compile(r"(^|[,>] *)(slabs?|psa|bgs|cgc) *($|[,>])", re.IGNORECASE)
@@ -43,6 +43,25 @@ def product_kinds(cells: Cells, stated: Sequence[Distinct]) -> Text:
     if not any(rows.any() for rows in kinds.values()):
         return repeated("", len(in_doubt))
     return spread(["", *kinds], np.select(list(kinds.values()), list(range(1, len(kinds) + 1))))
+
+
+def mark_preorders(cells: Cells) -> None:
+    """Gives that kind to the rows whose name, type or tags say so, in a file where the shop writes those itself."""
+    is_preorder = np.zeros(len(cells.used), dtype=bool)
+    for role in "name", "product_type", "tags":
+        if role in cells:
+            is_preorder |= _says_preorder(cells[role])
+    if is_preorder.any():
+        cells["product_kind"] = spread(["", "preorder"], is_preorder.astype(np.int64))
+
+
+def _says_preorder(labels: Text) -> Flags:
+    # A file may have a million names, so each test looks only at those that the quicker one before it has left.
+    rows = has_any(labels, "", ["pr"])
+    rows[rows] = matches(labels.filter(rows), vocabulary.PREORDER.pattern)
+    if rows.any():
+        rows[rows] = Distinct(labels.filter(rows)).flags(lambda label: vocabulary.product_kind(label) == "preorder")
+    return rows
 
 
 def _is_for_singles(product_type: str) -> bool:

@@ -75,7 +75,7 @@ class StandIn(NamedTuple):
 
 def keys_of(stock: pd.DataFrame) -> list[Keyed]:
     columns = stock.reindex(columns=list(_Row._fields)).astype("str").fillna("")
-    # Only a web shop's rows have a kind, and any file may have a slab.
+    # Only a web shop's rows are marked as graded, and any file may have a slab.
     is_a_slab = matches(from_frame(columns["name"]), vocabulary.GRADED.pattern)
     columns.loc[is_a_slab, "product_kind"] = "graded"
     rows = map(_Row, *(column.tolist() for _, column in columns.items()))
