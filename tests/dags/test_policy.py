@@ -55,7 +55,7 @@ def test_every_account_gets_its_dags_with_no_heavy_import_database_or_network(cl
     cli.accounts["shop"]["schedules"] = {"send_commands": "*/15 * * * *", "sync_listings": {"assets": "export"}}
     cli.accounts["shop"]["airflow"] = {"pool": "marketplaces", "tags": "cards"}
     cli.accounts["packs"]["schedules"] = {"sync_catalog": None}
-    cli.config["airflow"] = {"owner": "data", "queue": "small", "tags": ["commerce"]}
+    cli.config["airflow"] = {"owner": "data", "pool": "all", "queue": "small", "tags": ["commerce"]}
     cli.config["maintenance"] = {"schedule": "5 * * * *"}
     result = cli.python("-c", DESCRIBE, str(ROOT / "dags"))
     assert result.returncode == 0, result.stderr
@@ -96,7 +96,7 @@ def test_every_account_gets_its_dags_with_no_heavy_import_database_or_network(cl
     assert dags["shop_sync_listings"]["placed"] == [["data", "marketplaces", "small"]]
     assert dags["shop_sync_listings"]["tags"] == ["cards", "cardsync", "commerce", "shop"]
     assert dags["cardsync_maintenance"]["placed"] == [["data", "default_pool", "small"]]
-    assert dags["typo_send_commands"]["placed"] == [["data", "default_pool", "own"]]
+    assert dags["typo_send_commands"]["placed"] == [["data", "all", "own"]]
 
 
 @pytest.mark.services
@@ -152,3 +152,20 @@ def test_check_says_that_all_is_well_only_if_an_alert_would_reach_someone(cli):
     notifier["arguments"] = {"to": "a@example.com"}
     assert cli.airflow("dags", "unpause", "cardsync_maintenance")[0]
     assert "All is well" in check()
+
+
+@pytest.mark.services
+def test_check_names_a_pool_and_an_asset_that_airflow_would_wait_for_in_vain(cli):
+    write_export(cli.export, {"A": 2})
+    assets = ["cardsync_shop_listings", "cardsync://shop/orders", "till_exprot"]
+    cli.accounts["shop"]["schedules"] = {"send_commands": {"assets": assets}}
+    cli.accounts["shop"]["airflow"] = {"pool": "marketplaces"}
+    cli.accounts["shop"]["inventory"] |= {"watch": True, "airflow": {"pool": "default_pool"}}
+    assert cli.airflow("dags", "reserialize")[0]
+
+    result = cli.python("-c", "from cardsync.cli.main import app; app()", "check")
+    assert result.returncode == 1
+    assert "FAIL  shop schedule: Airflow has no pool named 'marketplaces'" in result.stdout
+    assert "Airflow knows no Asset 'till_exprot'" in result.stdout
+    assert result.stdout.count("has no pool") == 1
+    assert result.stdout.count("knows no Asset") == 1

@@ -78,6 +78,8 @@ def _account(config: Config, name: str, scratch: Ledger) -> Iterator[Verdict]:
         yield _verdict(f"{name} commands", partial(_commands, account))
     if account.webhook:
         yield _verdict(f"{name} webhook", partial(_webhook, name))
+    if missing := _missing_in_airflow(account, config.inventory_of(name)):
+        yield Verdict(f"{name} schedule", False, "\n".join(missing))
     alerts = _verdict(f"{name} alerts", partial(_alerts, account.alerts))
     yield replace(alerts, means_silence=not account.alerts.has_recipients)
     api = account.api.model_copy(update={"attempts": 1})
@@ -199,6 +201,32 @@ def _maintenance_is_paused() -> bool:
     except Exception:
         # Airflow's database isn't set up yet, or this is a worker, which can't read it.
         return False
+
+
+def _missing_in_airflow(account: Account, inventory: InventoryConfig) -> list[str]:
+    """A sentence for each pool and Asset that the settings name and Airflow lacks. It would wait for them for ever."""
+    from cardsync.provider.page import AirflowScheduler
+
+    pools = {account.airflow.pool, inventory.airflow.pool if inventory.watch else None}
+    assets = {asset for workflow in account.descriptor.workflows for asset in account.schedule_of(workflow).assets}
+    scheduler = AirflowScheduler()
+    try:
+        missing_pools = [pool for pool in pools if pool and not scheduler.has_pool(pool)]
+        # Airflow learns of an Asset from the DAG that updates it.
+        has_read_the_dags = scheduler.has_dag(_MAINTENANCE)
+        missing_assets = [asset for asset in assets if has_read_the_dags and not scheduler.has_asset(asset)]
+    except Exception:
+        # Airflow's database isn't set up yet, or this is a worker, which can't read it.
+        return []
+    sentences = [
+        f"Airflow has no pool named {pool!r}, so its tasks never start. Add it under Admin > Pools."
+        for pool in sorted(missing_pools)
+    ]
+    sentences += [
+        f"Airflow knows no Asset {asset!r}, so it starts no run. Correct it, or add the DAG that updates it."
+        for asset in sorted(missing_assets)
+    ]
+    return sentences
 
 
 def _probe(client: Client, probe: Probe) -> str:

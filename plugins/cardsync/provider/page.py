@@ -13,7 +13,8 @@ from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
 from airflow.exceptions import DagNotFound, DagRunAlreadyExists
-from airflow.models import DagModel, DagRun
+from airflow.models import DagModel, DagRun, Pool
+from airflow.models.asset import AssetModel
 from airflow.utils.session import create_session
 from airflow.utils.types import DagRunTriggeredByType
 from fastapi import HTTPException, Request
@@ -78,6 +79,16 @@ class AirflowScheduler:
 
     def is_paused(self, dag_id: str) -> bool:
         return any(paused for (paused,) in _rows(sa.select(DagModel.is_paused).filter_by(dag_id=dag_id)))
+
+    def has_dag(self, dag_id: str) -> bool:
+        return bool(_rows(sa.select(DagModel.dag_id).filter_by(dag_id=dag_id)))
+
+    def has_pool(self, name: str) -> bool:
+        return bool(_rows(sa.select(Pool.id).filter_by(pool=name)))
+
+    def has_asset(self, name_or_uri: str) -> bool:
+        column = AssetModel.uri if "://" in name_or_uri else AssetModel.name
+        return bool(_rows(sa.select(AssetModel.id).where(column == name_or_uri)))
 
     def unpause(self, dag_id: str) -> None:
         with create_session() as session:

@@ -8,7 +8,7 @@ from cardsync.settings.section import Section
 
 
 class AirflowSettings(Section):
-    pool: str | None = Field(None, min_length=1, description="The pool that the tasks run in. It must exist.")
+    pool: str | None = Field(None, min_length=1, description="The pool that the tasks run in.")
     queue: str | None = Field(None, min_length=1, description="The executor's queue that the tasks are sent to.")
     owner: str = Field("cardsync", min_length=1, description="The owner that Airflow shows.")
     # Airflow refuses a longer tag, along with every other account's DAG.

@@ -45,7 +45,9 @@ def without_settings() -> DAG:
 
 
 def _dag(schedule: str, airflow: AirflowSettings) -> DAG:
-    with new_dag("cardsync_maintenance", __doc__, schedule, params=PARAMS, airflow=airflow) as dag:
+    # When a pool is missing or full, no sync starts, and this DAG has to say so.
+    outside_the_pool = airflow.model_copy(update={"pool": None})
+    with new_dag("cardsync_maintenance", __doc__, schedule, params=PARAMS, airflow=outside_the_pool) as dag:
         CloseOperator(task_id="close")
         RebindOperator(task_id="rebind")
         WatchOperator(task_id="watch")
