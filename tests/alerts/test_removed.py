@@ -3,7 +3,7 @@
 import pytest
 
 pytestmark = [pytest.mark.services, pytest.mark.both_databases]
-SUBJECT = "cardsync: other was taken out of the configuration with cards on sale"
+SUBJECT = "cardsync: other was taken out of the configuration with cards on sale or held"
 
 
 @pytest.fixture
@@ -46,10 +46,29 @@ def test_one_that_was_closed_first_needs_no_alert(world, other):
     assert world.alerts() == []
 
 
+def test_one_that_was_closed_but_still_has_a_held_sale_is_told_of_until_that_is_confirmed(world, shop, other):
+    other.vendor.sell({"A": 1})
+    other.reconcile()
+    other.set_closed(True)
+    other.sync()
+    del world.sellers["other"]
+    # Someone has entered the sale in the till by hand.
+    shop.night({"A": 1, "B": 1})
+    assert shop.listed == {"B": 1}
+    [alert] = world.alerts()
+    assert "confirm or release its held sales" in alert.body
+
+    world.sellers["other"] = other
+    other.confirm()
+    del world.sellers["other"]
+    assert world.alerts() == []
+    assert not shop.findings
+
+
 def test_one_that_loses_its_inventory_is_told_of_until_it_has_it_again(world, shop, other):
     inventory = other.settings.pop("inventory")
     [alert] = world.alerts()
-    assert alert.subject == "cardsync: other has lost its inventory with cards on sale"
+    assert alert.subject == "cardsync: other has lost its inventory with cards on sale or held"
     assert "Put the `inventory` back" in alert.body
 
     other.settings["inventory"] = inventory

@@ -44,7 +44,7 @@ def test_the_page_says_at_once_that_an_account_was_removed_without_closing(visit
     synced(shop, {"A": 1})
     other.sync()
     del world.sellers["other"]
-    title = "1 account was taken out of the configuration, or left with no inventory, with cards on sale"
+    title = "1 account was taken out of the configuration, or left with no inventory, with cards on sale or held"
     assert visit.of(shop).get("/").text.count(title) == 1
     world.alerts()
     assert visit.get("/").text.count(title) == 1

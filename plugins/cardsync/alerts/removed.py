@@ -1,4 +1,4 @@
-"""Accounts that were taken out of the configuration, or lost their inventory, while their cards were still on sale."""
+"""Accounts that were taken out of the configuration, or lost their inventory, with cards still on sale or held."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -16,11 +16,16 @@ def removed_accounts(ledger: Ledger, config: Config, host: str) -> list[Finding]
     looked_after = [
         name for name, account in config.accounts.items() if account.inventory or not account.descriptor.is_marketplace
     ]
-    return [
-        Finding(Kind.REMOVED_ACCOUNT, record.account, _detail(record.account, config))
-        for record in Stores(ledger, host).accounts.other_than([*looked_after, *config.errors])
-        if _host_of(record, config) == host and _has_listings(Stores(ledger, record.account))
-    ]
+    found = []
+    for record in Stores(ledger, host).accounts.other_than([*looked_after, *config.errors]):
+        if _host_of(record, config) != host:
+            continue
+        stores = Stores(ledger, record.account)
+        if _has_listings(stores):
+            found.append(Finding(Kind.REMOVED_ACCOUNT, record.account, _of_listings(record.account, config)))
+        elif _keeps_cards_off_sale(record, stores, config):
+            found.append(Finding(Kind.REMOVED_ACCOUNT, record.account, _of_held_sales(record.account)))
+    return found
 
 
 def review_removed_accounts(ledger: Ledger, config: Config, hosts: Collection[str], now: datetime) -> None:
@@ -31,7 +36,7 @@ def review_removed_accounts(ledger: Ledger, config: Config, hosts: Collection[st
             findings.replace([Kind.REMOVED_ACCOUNT], found, now)
 
 
-def _detail(name: str, config: Config) -> str:
+def _of_listings(name: str, config: Config) -> str:
     if name in config.accounts:
         trouble = (
             f"{name} no longer has an `inventory`, but its cards are still on sale. Nothing takes them off when they "
@@ -45,6 +50,14 @@ def _detail(name: str, config: Config) -> str:
             "was renamed, trigger cardsync_maintenance with Adopt."
         )
     return f"{trouble} If its listings are gone or are looked after in another way, dismiss this."
+
+
+def _of_held_sales(name: str) -> str:
+    return (
+        f"{name} is no longer in the configuration, but some of its sales are not known to be in the till. Those "
+        "cards stay held off the other marketplaces, even once the till has booked them. Put the account back, "
+        "confirm or release its held sales, and then take it out."
+    )
 
 
 def _host_of(removed: AccountRecord, config: Config) -> str | None:
@@ -65,3 +78,11 @@ def _has_listings(stores: Stores) -> bool:
     last_plan = stores.listings.plan(baseline.plan_id)
     # A closing that was cut short has not taken them all off.
     return last_plan.listings > 0 or last_plan.state == PlanState.PUSHING
+
+
+def _keeps_cards_off_sale(removed: AccountRecord, stores: Stores, config: Config) -> bool:
+    """Whether a shelf that other accounts sell from still waits for this one's sales to be booked."""
+    if removed.account in config.accounts:
+        return False
+    is_shelf_in_use = any(inventory.name == removed.inventory for inventory in config.inventories)
+    return is_shelf_in_use and bool(stores.stock.waiting_units([removed.account]))

@@ -239,7 +239,7 @@ class Standing:
                 key = f"removed {each.subject}"
                 is_configured = each.subject in self._config.accounts
                 what = "has lost its inventory" if is_configured else "was taken out of the configuration"
-                subject = f"{each.subject} {what} with cards on sale"
+                subject = f"{each.subject} {what} with cards on sale or held"
                 text = each.detail
                 advice = ""
             else:
@@ -269,7 +269,10 @@ class Standing:
             cause="no good run",
             subject=f"no good run of {self.name}_{workflow} for over {late.limit}",
             text=f"{self.name}_{workflow} has had none since {late.since:%Y-%m-%d %H:%M} UTC.",
-            advice="Check that the DAG isn't paused, read how its last run ended, and trigger it. One run catches up.",
+            advice=(
+                "Check that the DAG isn't paused, read how its last run ended, and trigger it. One run catches up. If "
+                "its tasks never start, see that their pool has a free slot and their queue a worker."
+            ),
             view=view_of(self.name, "runs", workflow=workflow),
             seen_at=self.now,
             is_always_news=True,

@@ -120,7 +120,8 @@ WORDS: dict[str, Words] = {
     ),
     Kind.REMOVED_ACCOUNT: Words(
         "Account removed",
-        "# [account was|accounts were] taken out of the configuration, or left with no inventory, with cards on sale",
+        "# [account was|accounts were] taken out of the configuration, or left with no inventory, "
+        "with cards on sale or held",
         "Put it back and close it first, or dismiss this.",
     ),
     Kind.MASS_CHANGE: Words(
