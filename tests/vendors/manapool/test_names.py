@@ -123,6 +123,7 @@ def test_a_listing_by_id_comes_off_only_if_the_names_share_no_word(pool, archang
     pool.vendor.add_product("ABC", "9", 809, name="Primeval Titan")
     rows = row("a", "Quiet Owl", "", 1, 808), row("b", "Astral Titan - Primeval Titan (Showcase)", "", 1, 809)
     night(pool, *rows)
+    assert on_sale(pool) == {"Primeval Titan": 1}
     with pool.job() as job:
         assert job.marketplace.catalog.misnamed(["a", "b"]) == {"a"}
     reasons = night(pool, *rows)
