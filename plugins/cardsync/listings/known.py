@@ -7,7 +7,7 @@ A frame of known listings has the LISTING columns, as the marketplace last ackno
 - `sold`: the units that have been ordered on any account since.
 - `sold_here`: the units that have been ordered on this one, which the marketplace has taken off by itself.
   It is negative while a read has shown more units gone than the known orders explain.
-- `must_resend`: the marketplace may have put back a cancelled card that isn't on the shelf. No limit holds that write up.
+- `must_resend`: the marketplace may have put back a cancelled card that isn't on the shelf, so no limit delays this.
 """
 
 from collections.abc import Collection, Mapping
