@@ -76,13 +76,15 @@ class Ledger:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A connection. Inside a `write`, it is that transaction's."""
-        if shared := getattr(self._thread, "transaction", None) or getattr(self._thread, "reading", None):
+        shared = getattr(self._thread, "transaction", None) or getattr(self._thread, "reading", None)
+        if shared:
             yield shared
             return
         try:
             with self.engine.connect() as db:
                 yield db
         except sa.exc.DatabaseError as error:
+            # Any other subclass, such as a broken constraint, is a fault in the statement and not an outage.
             if type(error) not in (sa.exc.OperationalError, sa.exc.DatabaseError):
                 raise
             raise self._unavailable(error.orig) from None

@@ -24,8 +24,8 @@ HEARTBEAT_SECONDS = 8
 # A lease that runs for longer than this was taken under a clock that was ahead, and would block every later run.
 _LONGEST_LIFE = timedelta(minutes=30)
 
-_mine = (leases.c.account == sa.bindparam("a"), leases.c.holder == sa.bindparam("h"))
-_RENEW = leases.update().where(*_mine)
+_IS_MINE = (leases.c.account == sa.bindparam("a")) & (leases.c.holder == sa.bindparam("h"))
+_RENEW = leases.update().where(_IS_MINE)
 
 
 class LeaseTaken(RetryLater):
@@ -38,7 +38,10 @@ class LeaseLost(TemporaryError):
 
 class Lease:
     def __init__(self, ledger: Ledger, account: str, name: str, clock: Clock, patience: timedelta = PATIENCE) -> None:
-        self._ledger, self._account, self._name, self._clock = ledger, account, name, clock
+        self._ledger = ledger
+        self._account = account
+        self._name = name
+        self._clock = clock
         self._patience = patience
         self._holder = uuid.uuid4().hex
         self._ended = Event()
@@ -56,14 +59,15 @@ class Lease:
     def __exit__(self, *_: object) -> None:
         self._ended.set()
         with suppress(LedgerUnavailable), self._ledger.write(self._account) as db:
-            db.execute(leases.delete().where(*_mine), {"a": self._account, "h": self._holder})
+            db.execute(leases.delete().where(_IS_MINE), {"a": self._account, "h": self._holder})
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that commits only if the lease is still ours."""
         with self._ledger.write(self._account) as db:
             now = self._clock.now()
-            if not db.execute(_RENEW, {"a": self._account, "h": self._holder, "expires_at": now + LIFE}).rowcount:
+            renewal = db.execute(_RENEW, {"a": self._account, "h": self._holder, "expires_at": now + LIFE})
+            if not renewal.rowcount:
                 raise LeaseLost(
                     f"Another run took over {self._account}'s {self._name}, so this one stopped sending. The other "
                     "run finishes the work, and there is nothing to do."
@@ -81,14 +85,14 @@ class Lease:
         key = {"account": self._account, "name": self._name}
         with self._ledger.write(self._account) as db:
             now = self._clock.now()
-            held = leases.c.expires_at > now, leases.c.expires_at < now + _LONGEST_LIFE
-            if db.scalar(sa.select(leases.c.holder).filter_by(**key).where(*held)):
+            is_held = (leases.c.expires_at > now) & (leases.c.expires_at < now + _LONGEST_LIFE)
+            if db.scalar(sa.select(leases.c.holder).filter_by(**key).where(is_held)):
                 return False
             upsert(db, leases, {**key, "holder": self._holder, "expires_at": now + LIFE})
         return True
 
     def _keep_alive(self) -> None:
-        # The holder meets the same error at its next write, where it can stop cleanly.
+        # A lost lease or ledger isn't raised in this thread. The run meets it at its next write, and stops there.
         while not self._ended.wait(HEARTBEAT_SECONDS):
             with suppress(TemporaryError):
                 self.confirm()

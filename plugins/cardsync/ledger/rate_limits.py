@@ -26,7 +26,8 @@ _STATE = sa.select(rate_limits.c.state).filter_by(account=sa.bindparam("account"
 
 def _seconds_until(moment: float, now: float) -> float:
     """The wait until that moment. Less than a millisecond counts as none, since a clock can't sleep for it."""
-    return moment - now if moment - now > 0.001 else 0
+    seconds = moment - now
+    return seconds if seconds > 0.001 else 0
 
 
 @dataclass
@@ -44,6 +45,7 @@ class RateLimit:
     """Until then, what comes free is kept for a claim of several requests."""
 
     def take(self, now: float, per_minute: int, requests: int, share: float) -> float:
+        """Count these requests as sent and return 0, or else return the seconds to wait before asking again."""
         # After the clock has stepped back, requests that seem to lie ahead count as just sent.
         self.sent = [min(moment, now) for moment in self.sent if moment > now - WINDOW_SECONDS]
         allowed = ceil((self.limit or per_minute) * share)
@@ -51,7 +53,9 @@ class RateLimit:
         may_stay = max(allowed - requests, 0)
         free_at = self.paused_until
         if len(self.sent) > may_stay:
-            free_at = max(free_at, self.sent[-may_stay - 1] + WINDOW_SECONDS)
+            last_that_must_expire = self.sent[-may_stay - 1]
+            free_at = max(free_at, last_that_must_expire + WINDOW_SECONDS)
+        # The vendor's own count is used up, perhaps by another program on the account.
         if self.remaining <= 0:
             free_at = max(free_at, self.resets_at)
         # Two hundred shipped orders are read one at a time. They would take each request as it comes free, and a
@@ -69,11 +73,20 @@ class RateLimit:
         return 0
 
     def correct(self, sent_at: float, limit: int, remaining: int, resets_at: float) -> None:
+        """Take in the vendor's own count, from its reply to the request that went out at `sent_at`."""
+        # That count lacks the requests that have gone out since.
         remaining -= sum(moment > sent_at for moment in self.sent)
-        same_window = abs(resets_at - self.resets_at) < 2
-        if same_window or resets_at > self.resets_at:
-            self.remaining = min(self.remaining, remaining) if same_window else remaining
-            self.limit, self.resets_at = limit, resets_at
+        is_same_window = abs(resets_at - self.resets_at) < 2
+        if is_same_window:
+            # Replies can come out of order, so the lowest count is the latest.
+            self.remaining = min(self.remaining, remaining)
+        elif resets_at > self.resets_at:
+            self.remaining = remaining
+        else:
+            # A late reply tells of a window that is over.
+            return
+        self.limit = limit
+        self.resets_at = resets_at
 
 
 @dataclass
@@ -91,7 +104,8 @@ class SharedRateLimiter:
             return state.take(self._now(), per_minute, requests, share)
 
     def pause(self, name: str, seconds: float) -> None:
-        until, self._clear_until[name] = self._now() + seconds, 0
+        until = self._now() + seconds
+        self._clear_until[name] = 0
         with self._changing(name) as state:
             state.paused_until = max(state.paused_until, until)
 
@@ -113,8 +127,11 @@ class SharedRateLimiter:
         return self.clock.now().timestamp()
 
     def _load(self, db: sa.Connection, name: str) -> RateLimit:
-        state = RateLimit(**db.scalar(_STATE, {"account": self.account, "name": name}) or {})
-        return RateLimit() if state.saved_at > self._now() + _WRONG_CLOCK_SECONDS else state
+        saved = db.scalar(_STATE, {"account": self.account, "name": name}) or {}
+        state = RateLimit(**saved)
+        if state.saved_at > self._now() + _WRONG_CLOCK_SECONDS:
+            return RateLimit()
+        return state
 
     @contextmanager
     def _changing(self, name: str) -> Iterator[RateLimit]:

@@ -34,7 +34,8 @@ def columns_of(db: sa.Connection, query: sa.Select[Any]) -> list[list[Any]]:
     The database packs each column as JSON, which is several times quicker than fetching its rows one by one.
     """
     packed = sa.func.json_group_array if db.dialect.name == "sqlite" else sa.func.json_agg
-    row = db.execute(sa.select(*(sa.cast(packed(column), sa.Text) for column in query.subquery().c))).one()
+    as_json = [sa.cast(packed(column), sa.Text) for column in query.subquery().c]
+    row = db.execute(sa.select(*as_json)).one()
     return [msgspec.json.decode(column or "[]") for column in row]
 
 
@@ -53,7 +54,7 @@ def append(db: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]], na
     """Insert rows at the driver's own speed. They have the `named` columns, or else the table's first ones."""
     if not rows:
         return
-    columns = [table.c[name] for name in named] or list(table.columns)[: len(rows[0])]
+    columns = [table.c[name] for name in named] if named else list(table.columns)[: len(rows[0])]
     names = ", ".join(f'"{column.name}"' for column in columns)
     if db.dialect.name == "sqlite":
         _append_to_sqlite(db, f"INSERT INTO {table.name} ({names}) VALUES ", columns, rows)
@@ -88,8 +89,12 @@ def _spell_one_of(condition: _OneOf, compiler: SQLCompiler, **options: Any) -> s
 def _append_to_sqlite(
     db: sa.Connection, insert: str, columns: Sequence[sa.Column[Any]], rows: Sequence[Sequence[Any]]
 ) -> None:
-    """The driver takes longer to run a statement, and to bind a None, than SQLite takes to store a row."""
-    marks, bound = [], []
+    """Insert many rows with each statement, and write NULL in it for a column that is None in every row.
+
+    The driver takes longer to run a statement, and to bind a None, than SQLite takes to store a row.
+    """
+    marks = []
+    bound = []
     for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
         if cells[0] is None and cells.count(None) == len(cells):
             marks.append("NULL")
@@ -98,13 +103,18 @@ def _append_to_sqlite(
             bound.append(_as_text(cells) if isinstance(column.type, Time) else cells)
     values = tuple(chain.from_iterable(zip(*bound, strict=True)))
     size = _ROWS_PER_INSERT * len(bound)
-    for length, batches in groupby((values[start : start + size] for start in range(0, len(values), size)), len):
-        db.exec_driver_sql(insert + ", ".join([f"({', '.join(marks)})"] * (length // len(bound))), list(batches))
+    batches = (values[start : start + size] for start in range(0, len(values), size))
+    one_row = f"({', '.join(marks)})"
+    # The full batches share one statement. The last batch may be shorter, and then needs its own.
+    for length, of_that_length in groupby(batches, len):
+        row_count = length // len(bound)
+        db.exec_driver_sql(insert + ", ".join([one_row] * row_count), list(of_that_length))
 
 
 def _as_text(times: Sequence[datetime | None]) -> list[str | None]:
     """The times as SQLAlchemy writes them in SQLite. msgspec formats one four times as fast as `isoformat` does."""
     written = msgspec.to_builtins([time and time.astimezone(UTC) for time in times])
+    # "2026-12-01T09:30:00.250000Z" becomes "2026-12-01 09:30:00.250000". msgspec gives a whole second no fraction.
     return [iso and f"{iso[:10]} {iso[11:19]}.{iso[20:-1] or '000000'}" for iso in written]
 
 

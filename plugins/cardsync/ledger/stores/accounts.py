@@ -47,7 +47,7 @@ class AccountRecord(Identity):
     tables_mark: str | None
     """It is new whenever one of the account's runs has written the tables of cards."""
     ended_trial: int | None
-    """The `listings.trial` that a person has ended on the page. It limits nothing since, though it is still set."""
+    """The `listings.trial` that a person has ended on the page. The settings still have it, but it has no effect."""
     trial_ended_at: datetime | None
 
     @property
@@ -87,20 +87,27 @@ class AccountStore(Store):
 
     def duplicate(self, identity: Identity) -> str | None:
         """The name of another account that is the same store."""
-        whose = "vendor_account" if identity.vendor_account else "key_digest"
-        same_store = {"host": identity.host, "retired_at": None, whose: getattr(identity, whose)}
+        same_store = {"host": identity.host, "retired_at": None}
+        if identity.vendor_account:
+            same_store["vendor_account"] = identity.vendor_account
+        else:
+            same_store["key_digest"] = identity.key_digest
         query = sa.select(accounts.c.account).filter_by(**same_store).where(accounts.c.account != self.account)
         return next(iter(self._values(query)), None)
 
     def join_inventory(self, name: str, configured: Collection[str]) -> None:
-        """Record the account's inventory. Accounts that have left the configuration stay with it under a new name."""
-        if (before := self.get().inventory) != name:
-            left_behind = (
-                (accounts.c.inventory == before) & accounts.c.account.not_in(configured) if before else sa.false()
-            )
-            self._change(
-                accounts.update().where((accounts.c.account == self.account) | left_behind).values(inventory=name)
-            )
+        """Record which inventory the account sells from.
+
+        When the inventory's name changes, its accounts that are no longer configured get the new name too.
+        """
+        before = self.get().inventory
+        if before == name:
+            return
+        moves = accounts.c.account == self.account
+        if before:
+            is_left_behind = (accounts.c.inventory == before) & accounts.c.account.not_in(configured)
+            moves |= is_left_behind
+        self._change(accounts.update().where(moves).values(inventory=name))
 
     def of_inventory(self, name: str) -> list[str]:
         """Every account that last sold from this inventory, and hasn't been reset since."""

@@ -35,16 +35,21 @@ class TablePart:
             return db.scalar(self._select("sku").limit(1)) is None
 
     def digests(self, skus: Collection[str] | None = None) -> NDArray[np.int64]:
-        """Those of these rows, or else of all. As one text, they come several times quicker than as a row each."""
+        """The digests of these SKUs' rows, or of all rows. One text of them comes several times quicker than rows."""
         as_one_text = sa.func.aggregate_strings(sa.cast(self.table.c.digest, sa.Text), " ")
+        query = self._select("sku").with_only_columns(as_one_text)
+        if skus is not None:
+            query = query.where(one_of(self.table.c.sku, skus))
         with self.ledger.read() as db:
-            found = db.scalar(self._among(skus).with_only_columns(as_one_text))
+            found = db.scalar(query)
         return np.fromstring(found or "", np.int64, sep=" ")
 
     def skus_with(self, digests: Sequence[int]) -> list[str]:
+        skus: list[str] = []
         with self.ledger.read() as db:
-            queries = (self._select("sku").where(self.table.c.digest.in_(some)) for some in chunked(digests))
-            return [sku for query in queries for sku in db.scalars(query)]
+            for some in chunked(digests):
+                skus.extend(db.scalars(self._select("sku").where(self.table.c.digest.in_(some))))
+        return skus
 
     def rows(self, skus: Collection[str], columns: Sequence[str]) -> Sequence[Any]:
         with self.ledger.read() as db:
@@ -78,10 +83,6 @@ class TablePart:
         with self.ledger.read() as db:
             refresh_statistics(db, self.table)
             db.commit()
-
-    def _among(self, skus: Collection[str] | None) -> sa.Select[Any]:
-        query = self._select("sku")
-        return query if skus is None else query.where(one_of(self.table.c.sku, skus))
 
     def _select(self, *columns: str) -> sa.Select[Any]:
         return sa.select(*self.table.c[tuple(columns)]).where(self.owner_column == self.owner)
@@ -119,7 +120,10 @@ class CardTableStore(Store):
         return len(skus)
 
     def _distinct(self, column: sa.Column[str]) -> Iterator[str]:
-        """It steps through the index, where DISTINCT would read every row."""
+        """Each value of the column. This steps through the index, where DISTINCT would read every row."""
         last = ""
-        while last := self._values(sa.select(sa.func.min(column)).where(column > last))[0]:
+        while True:
+            [last] = self._values(sa.select(sa.func.min(column)).where(column > last))
+            if not last:
+                return
             yield last

@@ -24,12 +24,20 @@ class Item(Protocol):
 class CatalogStore(Store):
     def replace(self, items: Iterable[Item], now: datetime) -> int:
         """Make these the whole catalog, and return how many there are. An item that is listed twice counts once."""
-        rows = {(item.kind, item.item_id): (item.name, item.price_cents, dict(item.details)) for item in items}
-        columns = ("account", "read_at", "kind", "item_id", "name", "price_cents", "details")
+        rows = {}
+        for item in items:
+            rows[item.kind, item.item_id] = {
+                "account": self.account,
+                "read_at": now,
+                "kind": item.kind,
+                "item_id": item.item_id,
+                "name": item.name,
+                "price_cents": item.price_cents,
+                "details": dict(item.details),
+            }
         with self._write() as db:
             db.execute(self._delete(catalog))
             if rows:
-                values = ((self.account, now, *key, *rest) for key, rest in rows.items())
-                db.execute(catalog.insert(), [dict(zip(columns, row, strict=True)) for row in values])
+                db.execute(catalog.insert(), list(rows.values()))
             db.execute(self._update(accounts).values(catalog_read_at=now))
         return len(rows)

@@ -103,8 +103,10 @@ class Command:
     @property
     def in_doubt(self) -> bool:
         """Whether an attempt with its key may have taken effect. That stays so when a person says that none did."""
-        reissued = self.state == State.PENDING and self.confirmed_not_run
-        return self.first_sent_at is not None and (reissued or self.state in (State.IN_FLIGHT, State.UNKNOWN))
+        if self.first_sent_at is None:
+            return False
+        is_reissued = self.state == State.PENDING and self.confirmed_not_run
+        return is_reissued or self.state in (State.IN_FLIGHT, State.UNKNOWN)
 
     @property
     def untried(self) -> bool:
@@ -164,7 +166,9 @@ class CommandStore(Store):
         return next(iter(self.with_ids([command_id])), None)
 
     def with_ids(self, command_ids: Sequence[str]) -> list[Command]:
-        found = self._where(one_of(commands.c.command_id, command_ids)) if command_ids else []
+        if not command_ids:
+            return []
+        found = self._where(one_of(commands.c.command_id, command_ids))
         return sorted(found, key=lambda command: command.number)
 
     def with_state(self, *states: State) -> list[Command]:
@@ -184,20 +188,26 @@ class CommandStore(Store):
 
     def summaries(self, order_ids: Sequence[str], actions: Sequence[str]) -> list[CommandSummary]:
         """The commands for these orders, and all commands with these actions."""
-        conditions = [one_of(commands.c.order_id, order_ids)]
-        conditions += [commands.c.action.in_(actions)] if actions else []
         query = self._select(commands, *CommandSummary._fields)
-        return [CommandSummary._make(row) for condition in conditions for row in self._rows(query.where(condition))]
+        rows = list(self._rows(query.where(one_of(commands.c.order_id, order_ids))))
+        if actions:
+            rows += self._rows(query.where(commands.c.action.in_(actions)))
+        return [CommandSummary._make(row) for row in rows]
 
     def cents_by_order(self, effect: str, *states: State, until: datetime | None = None) -> dict[str, int]:
         """The sum of the amounts of each order's commands with this effect."""
         total = sa.cast(sa.func.sum(commands.c.amount_cents), sa.BigInteger)
         query = self._select(commands, "order_id").add_columns(total).group_by(commands.c.order_id)
         query = query.where(commands.c.effect == effect, commands.c.state.in_(states))
-        return dict(self._rows(query.where(commands.c.updated_at <= until) if until else query))
+        if until:
+            query = query.where(commands.c.updated_at <= until)
+        return dict(self._rows(query))
 
     def settled_keys_of_any_account(self) -> set[str]:
-        """Of the commands that name cards. An account that was renamed or reset may share its store's journal."""
+        """The keys of the settled commands that say whether cards return to stock.
+
+        It looks at all accounts, since one that was renamed or reset may share its store's journal.
+        """
         query = sa.select(commands.c.key).where(commands.c.restock.is_not(None), commands.c.state.in_(SETTLED))
         return set(self._values(query))
 
@@ -210,7 +220,10 @@ class CommandStore(Store):
 
     def placed_order_ids(self) -> set[str]:
         receipts = self._values(self._select(commands, "receipt").where(commands.c.receipt.is_not(None)))
-        return {order_id for receipt in receipts for order_id in receipt["order_ids"]}
+        order_ids: set[str] = set()
+        for receipt in receipts:
+            order_ids.update(receipt["order_ids"])
+        return order_ids
 
     def add(self, new: Sequence[Command]) -> None:
         if new:

@@ -105,8 +105,12 @@ class FindingStore(Store):
         """
         fresh = {"account": self.account, "opened_at": now, "closed_at": None, "dismissed_at": None}
         with self._write() as db:
-            known = set(self.current(*{finding.kind for finding in found}))
-            rows = {each.key: fresh | vars(each) | {"kind": str(each.kind)} for each in found if each not in known}
+            kinds = {finding.kind for finding in found}
+            known = set(self.current(*kinds))
+            rows = {}
+            for finding in found:
+                if finding not in known:
+                    rows[finding.key] = fresh | vars(finding) | {"kind": str(finding.kind)}
             if rows:
                 revision = self._next_revision()
                 upsert(db, findings, *(row | {"revision": revision} for row in rows.values()))
@@ -115,7 +119,7 @@ class FindingStore(Store):
     def close(self, gone: Collection[Finding], now: datetime) -> None:
         if gone:
             matching = [findings.c[name] == sa.bindparam(f"its_{name}") for name in _KEY]
-            keys = [{f"its_{name}": part for name, part in zip(_KEY, each.key, strict=True)} for each in gone]
+            keys = [{"its_kind": str(each.kind), "its_subject": each.subject, "its_sku": each.sku} for each in gone]
             with self._write() as db:
                 closing = self._update(findings).where(OPEN, *matching)
                 db.execute(closing.values(closed_at=now, revision=self._next_revision()), keys)

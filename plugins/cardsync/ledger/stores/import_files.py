@@ -54,7 +54,10 @@ class ImportFile(msgspec.Struct, frozen=True):
     settled_at: datetime | None = None
 
     def is_later_than(self, other: "ImportFile") -> bool:
-        """Of two records of one file. A discarded file may still be confirmed, and a confirmed one never changes."""
+        """Whether this record of a file is at a later stage than another record of the same file.
+
+        A discarded file may still be confirmed, and a confirmed one never changes.
+        """
         order = [ImportState.WAITING, ImportState.DISCARDED, ImportState.CONFIRMED]
         return order.index(self.state) > order.index(other.state)
 
@@ -91,7 +94,7 @@ class ImportFileStore(Store):
         )
 
     def settled_names(self) -> set[str]:
-        """The files that have claimed this account's till files, where those no longer wait."""
+        """The names of the import files that claimed those of this account's till files which have been imported."""
         claiming = self._select(till_files, "claimed_by").where(till_files.c.imported_at.is_not(None))
         return set(filter(None, self._values(claiming)))
 

@@ -97,7 +97,10 @@ class LimitStore(Store):
                 upsert(db, limits, *rows)
 
     def lift(self, old: Iterable[Limit]) -> None:
-        keys = [{f"its_{name}": str(getattr(limit, name)) for name in _KEY} for limit in old]
+        keys = [
+            {"its_cause": str(limit.cause), "its_listing": str(limit.listing), "its_subject": str(limit.subject)}
+            for limit in old
+        ]
         if keys:
             matching = [limits.c[name] == sa.bindparam(f"its_{name}") for name in _KEY]
             with self._write() as db:

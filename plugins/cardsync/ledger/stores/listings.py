@@ -97,8 +97,10 @@ class Plan:
     @property
     def unmatched_path(self) -> str:
         """A day's plans share this file, which has the unmatched rows of the last."""
-        folder, day = str(self.path).partition("/")[0], self.plan_id.partition("T")[0]
-        return f"{folder}/plans/{day}.unmatched{'.dry-run' if self.state == PlanState.DRY_RUN else ''}.csv"
+        folder = str(self.path).partition("/")[0]
+        day = self.plan_id.partition("T")[0]
+        ending = "dry-run.csv" if self.state == PlanState.DRY_RUN else "csv"
+        return f"{folder}/plans/{day}.unmatched.{ending}"
 
 
 def empty_plan_path(account: str) -> str:
@@ -197,7 +199,12 @@ class ListingStore(Store):
             begun = replace(plan, state=PlanState.PUSHING, started_at=now, indexed=is_indexed)
             self._move(begun, [PlanState.READY], "started_at", "indexed")
             if is_indexed:
-                prices = zip(*(writes[name].tolist() for name in PriceWrite._fields[:3]), strict=True)
+                prices = zip(
+                    writes["sku"].tolist(),
+                    writes["old_price_cents"].tolist(),
+                    writes["price_cents"].tolist(),
+                    strict=True,
+                )
                 append(db, plan_index, [(self.account, sku, plan.plan_id, old, new) for sku, old, new in prices])
         return begun
 
@@ -237,11 +244,13 @@ class ListingStore(Store):
 
     def indexed_writes(self, skus: Collection[str], since: datetime) -> list[PriceWrite]:
         """The writes for these SKUs in the indexed plans that were still being sent at that time, or began later."""
-        query = self._select(plan_index, *PriceWrite._fields[:3]).add_columns(*plans.c[PriceWrite._fields[3:]])
+        query = self._select(plan_index, "sku", "old_price_cents", "price_cents")
+        query = query.add_columns(plans.c.baseline_version, plans.c.started_at, plans.c.finished_at)
         query = query.join(plans, plans.c.plan_id == plan_index.c.plan_id)
         query = query.where(plans.c.finished_at.is_(None) | (plans.c.finished_at >= since))
-        rows = self._rows(query.where(one_of(plan_index.c.sku, skus)) if len(skus) < _MANY_SKUS else query)
-        return [PriceWrite._make(row) for row in rows if row.sku in skus]
+        if len(skus) < _MANY_SKUS:
+            query = query.where(one_of(plan_index.c.sku, skus))
+        return [PriceWrite._make(row) for row in self._rows(query) if row.sku in skus]
 
     def unindexed_since(self, moment: datetime) -> list[Plan]:
         """The plans whose writes are only in their files, and that were still being sent then, or began later."""
@@ -258,7 +267,7 @@ class ListingStore(Store):
         return self._sent(plans.c.added.between(1, most))
 
     def oldest_plan_at(self) -> datetime | None:
-        """What was listed before this time is no longer known."""
+        """When the oldest plan that was begun, and is still kept, was made. Earlier prices are no longer known."""
         oldest = self._select(plans, "made_at").where(_STARTED).order_by(plans.c.made_at).limit(1)
         return next(iter(self._values(oldest)), None)
 

@@ -96,8 +96,10 @@ class NewOrderStore(Store):
     def hold(self, plain_sales: Collection[str], revision: int) -> None:
         """Hold these orders' cards, and make each sale due for the till."""
         with self._write() as db:
-            for insert in (_HOLD, _ADJUST) if plain_sales else ():
-                db.execute(insert, {"its_account": self.account, "ids": plain_sales, "its_revision": revision})
+            if plain_sales:
+                parameters = {"its_account": self.account, "ids": plain_sales, "its_revision": revision}
+                db.execute(_HOLD, parameters)
+                db.execute(_ADJUST, parameters)
 
     def _ids(self, query: sa.Select[str], **parameters: object) -> set[str]:
         with self.ledger.read() as db:

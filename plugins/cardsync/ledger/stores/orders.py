@@ -77,13 +77,16 @@ class OrderStore(Store):
 
     def with_ids(self, order_ids: Sequence[str]) -> list[Order]:
         with self.ledger.read() as db:
-            rows = db.execute(_BY_ID, {"its_account": self.account, "ids": order_ids}).all() if order_ids else []
+            if not order_ids:
+                return []
+            rows = db.execute(_BY_ID, {"its_account": self.account, "ids": order_ids}).all()
         return list(map(_without_lines, rows))
 
     def with_lines(self, order_ids: Sequence[str]) -> list[Order]:
         """These orders, each with its lines."""
         found = self.with_ids(order_ids)
-        if lines := {order.order_id: order.lines for order in found}:
+        lines = {order.order_id: order.lines for order in found}
+        if lines:
             query = self._select(order_lines, "order_id", "sku", "quantity", "price_cents")
             query = query.where(one_of(order_lines.c.order_id, lines)).order_by(*order_lines.primary_key)
             for order_id, sku, quantity, cents in self._rows(query):
@@ -110,7 +113,10 @@ class OrderStore(Store):
         ).subquery()
         lines = self._select(order_lines, "order_id", "sku", "price_cents").add_columns(sales.c.currency)
         sold = SoldLines(*self._columns(lines.where(order_lines.c.order_id == sales.c.order_id)))
-        return sold, self._values(sa.select(sa.func.min(sales.c.created_at)))[0] if sold.skus else None
+        if not sold.skus:
+            return sold, None
+        [first_placed_at] = self._values(sa.select(sa.func.min(sales.c.created_at)))
+        return sold, first_placed_at
 
     def all(self) -> list[Order]:
         return self._where()
@@ -151,9 +157,11 @@ class OrderStore(Store):
     def save(self, copies: Sequence[Order], replacing: Sequence[str]) -> None:
         """Store these under the next revision. `replacing` names those of them that are stored already."""
         with self._write() as db:
-            account, revision = self.account, self.revision() + 1
-            for deletion in _DELETIONS if replacing else ():
-                db.execute(deletion, {"its_account": account, "ids": replacing})
+            account = self.account
+            revision = self.revision() + 1
+            if replacing:
+                for deletion in _DELETIONS:
+                    db.execute(deletion, {"its_account": account, "ids": replacing})
             rows = [
                 (
                     account,
@@ -167,23 +175,24 @@ class OrderStore(Store):
                 for copy in copies
             ]
             append(db, orders, rows)
-            lines = [
-                (account, order.order_id, number, sku, quantity, cents, *LineState.by_status(order, quantity))
-                for order in copies
-                for number, (sku, quantity, cents) in enumerate(order.lines, 1)
-            ]
+            lines = []
+            for order in copies:
+                for number, (sku, quantity, cents) in enumerate(order.lines, 1):
+                    state = LineState.by_status(order, quantity)
+                    lines.append((account, order.order_id, number, sku, quantity, cents, *state))
             append(db, order_lines, lines, _LINE_COLUMNS)
-            # Each time that the revisions double. Otherwise a first read would scan all its orders for each page.
-            if revision.bit_count() == 1:
+            # Postgres measures the table again at revisions 1, 2, 4, 8 and so on. Otherwise it would go on planning
+            # for a small one, and a first read would scan all of its orders for each page.
+            is_a_power_of_two = revision.bit_count() == 1
+            if is_a_power_of_two:
                 refresh_statistics(db, orders)
 
     def save_states(self, states: Mapping[str, Sequence[LineState]]) -> None:
         """Store the state of each line of these orders."""
-        rows = [
-            {"its_order": order_id, "its_line": number, **state._asdict()}
-            for order_id, its in states.items()
-            for number, state in enumerate(its, 1)
-        ]
+        rows = []
+        for order_id, of_its_lines in states.items():
+            for number, state in enumerate(of_its_lines, 1):
+                rows.append({"its_order": order_id, "its_line": number, **state._asdict()})
         if rows:
             its_line: dict[str, Any] = {"order_id": sa.bindparam("its_order"), "line": sa.bindparam("its_line")}
             with self._write() as db:
@@ -250,8 +259,10 @@ class CardStore(Store):
 
     def sold_before(self, skus: Sequence[str]) -> dict[str, Card]:
         """The cards that other order lines have for these SKUs."""
+        if not skus:
+            return {}
         query = self._select(order_lines, "sku", *Card._fields).where(order_lines.c.name.is_not(None)).distinct()
-        rows = self._rows(query.where(one_of(order_lines.c.sku, skus))) if skus else []
+        rows = self._rows(query.where(one_of(order_lines.c.sku, skus)))
         return {sku: Card(*card) for sku, *card in rows}
 
     def save(self, lines: Iterable[tuple[object, ...]]) -> None:

@@ -110,11 +110,13 @@ class ProductStore(Store):
         """The SKUs that share a listing with another: one of these listings, or else any."""
         sharers = sa.func.count().over(partition_by=products.c.listed_as).label("sharers")
         rows = self._select(matches, *Member.__dataclass_fields__).add_columns(sharers).select_from(_MATCHED)
-        counted = (rows if names is None else rows.where(one_of(products.c.listed_as, names))).subquery()
+        if names is not None:
+            rows = rows.where(one_of(products.c.listed_as, names))
+        counted = rows.subquery()
         return self._all(Member, sa.select(*counted.c["sku", "key", "offered", "name"]).where(counted.c.sharers > 1))
 
     def sharing_with(self, skus: Collection[str]) -> list[list[str]]:
-        """The SKUs of each listing that has several, and one of these among them."""
+        """For each listing that one of these SKUs shares with another, all of its SKUs."""
         rows = self._select(matches, "sku").add_columns(products.c.listed_as).select_from(_MATCHED)
         names = rows.with_only_columns(products.c.listed_as).where(one_of(matches.c.sku, skus)).correlate(None)
         by_listing = defaultdict(list)

@@ -24,12 +24,13 @@ class PruningStore(Store):
     def delete_before(self, cutoff: datetime) -> Counter[str]:
         """Count the rows that went, by table. What the baseline or an open command needs stays."""
         settled = self._column(commands, "command_id").where(commands.c.state.in_(["succeeded", "dismissed"]))
+        has_no_plan = snapshots.c.snapshot_id.not_in(self._column(plans, "snapshot_id"))
+        # The order matters: a table comes after the one whose deleted rows leave its own unneeded.
         old = {
             plans: (plans.c.made_at < cutoff) & self._not_of_the_current_run(),
             unapplied: _without(unapplied.c.plan_id, plans.c.plan_id),
             plan_index: _without(plan_index.c.plan_id, plans.c.plan_id),
-            snapshots: (snapshots.c.read_at < cutoff)
-            & snapshots.c.snapshot_id.not_in(self._column(plans, "snapshot_id")),
+            snapshots: (snapshots.c.read_at < cutoff) & has_no_plan,
             snapshot_files: _without(snapshot_files.c.path, snapshots.c.path),
             exports: exports.c.last_seen_at < cutoff,
             attempts: (attempts.c.sent_at < cutoff) & attempts.c.command_id.in_(settled),

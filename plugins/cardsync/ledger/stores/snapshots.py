@@ -178,7 +178,10 @@ class SnapshotStore(Store):
         """The time of the first accepted snapshot that is newer than this."""
         query = sa.select(snapshots.c.taken_at).where(snapshots.c.accepted, snapshots.c.taken_at > after)
         first = query.order_by(snapshots.c.taken_at).limit(1)
-        return min((at for account in accounts for at in self._values(first.filter_by(account=account))), default=None)
+        times = []
+        for account in accounts:
+            times += self._values(first.filter_by(account=account))
+        return min(times, default=None)
 
     def accepted_since(self, accounts: Collection[str], since: datetime) -> list[Snapshot]:
         """The accepted snapshots, oldest first, beginning with the one that was the newest at that time."""
@@ -186,7 +189,8 @@ class SnapshotStore(Store):
         later = self._all(
             Snapshot, query.where(snapshots.c.taken_at > since).order_by(*snapshots.c["taken_at", "read_at"])
         )
-        return [*filter(None, [self.latest(accounts, before=since, thinned=True)]), *later]
+        newest_then = self.latest(accounts, before=since, thinned=True)
+        return [newest_then, *later] if newest_then else later
 
     def kept_since(self, accounts: Collection[str], since: datetime) -> list[Snapshot]:
         """The accepted snapshots that still have their files, oldest first, from the last one before that time."""
@@ -194,14 +198,16 @@ class SnapshotStore(Store):
         query = query.where(snapshots.c.thinned_at.is_(None))
         before = self.latest(accounts, before=since)
         # Snapshots that share their oldest source also share their time.
-        query = query.where(snapshots.c.taken_at >= (before.taken_at if before else since))
+        start = before.taken_at if before else since
+        query = query.where(snapshots.c.taken_at >= start)
         return self._all(Snapshot, query.order_by(*snapshots.c["taken_at", "read_at"]))
 
     def first_seen(self, accounts: Collection[str], digest: str, made: Span) -> Span:
         """Note that an export with these bytes came, and return the earliest times that they have had."""
         with self._write() as db:
-            same = exports.c.account.in_(accounts), exports.c.digest == digest
-            spans = [made, *db.execute(sa.select(exports.c.made_after, exports.c.first_seen_at).where(*same))]
+            has_these_bytes = exports.c.account.in_(accounts) & (exports.c.digest == digest)
+            earlier = db.execute(sa.select(exports.c.made_after, exports.c.first_seen_at).where(has_these_bytes))
+            spans = [made, *earlier]
             first = Span(min(span[0] for span in spans), min(span[1] for span in spans))
             seen = {"made_after": first.earliest, "first_seen_at": first.latest, "last_seen_at": made.latest}
             upsert(db, exports, {"account": self.account, "digest": digest, **seen})
@@ -215,14 +221,18 @@ _LAST_SENT = sa.tuple_(baselines.c.snapshot_at, baselines.c.snapshot_read_at)
 _MAY_BE_SENT = (snapshot_files.c.usable_until >= sa.bindparam("now")) & (
     baselines.c.account.is_(None) | (_READ_ORDER > _LAST_SENT)
 )
+_WAS_SENT_LAST = _READ_ORDER == _LAST_SENT
+_IS_NEEDED = (
+    sa.select(snapshots.c.path)
+    .outerjoin(baselines, baselines.c.account == snapshots.c.account)
+    .where(snapshots.c.path == snapshot_files.c.path, _MAY_BE_SENT | _WAS_SENT_LAST)
+    .exists()
+)
 _UNNEEDED = snapshot_files.select().where(
     snapshot_files.c.inventory == sa.bindparam("inventory"),
     snapshot_files.c.state == FileState.RECORDED.value,
     snapshot_files.c.keep_until < sa.bindparam("now"),
-    ~sa.select(snapshots.c.path)
-    .outerjoin(baselines, baselines.c.account == snapshots.c.account)
-    .where(snapshots.c.path == snapshot_files.c.path, _MAY_BE_SENT | (_READ_ORDER == _LAST_SENT))
-    .exists(),
+    ~_IS_NEEDED,
 )
 
 
@@ -289,8 +299,8 @@ class BulkReadStore(Store):
         return self._first(BulkRead, self._select(bulk_reads).filter_by(run_id=run_id))
 
     def earliest_start(self, accounts: Collection[str], since: datetime) -> datetime | None:
-        under_way = bulk_reads.c.account.in_(accounts), bulk_reads.c.started_at >= since
-        return min(self._values(sa.select(bulk_reads.c.started_at).where(*under_way)), default=None)
+        is_under_way = bulk_reads.c.account.in_(accounts) & (bulk_reads.c.started_at >= since)
+        return min(self._values(sa.select(bulk_reads.c.started_at).where(is_under_way)), default=None)
 
     def save(self, read: BulkRead) -> None:
         with self._write() as db:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
 from typing import Any, Literal
 
 import msgspec
@@ -103,7 +103,11 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     def waiting_units(self) -> int | None:
         """Its units, if it is only a sale that the till hasn't booked. Every export counts all of those."""
         sale, *later = self.adjustments
-        return None if later or sale.booked_at or sale.change >= 0 or self.released_at else -sale.change
+        if later or self.released_at:
+            return None
+        if sale.booked_at or sale.change >= 0:
+            return None
+        return -sale.change
 
 
 @dataclass(frozen=True)
@@ -133,14 +137,22 @@ class UnitsSold:
     """On this account, with nothing taken off for cancellations."""
 
 
-# SQLite must begin a search from the few open or changed holds, and not from all that an account has ever sold. It
-# can't turn an outer join around, although every hold has an adjustment, and no index serves a computed column.
+def _belongs_to_the_hold(its: sa.FromClause) -> sa.ColumnElement[bool]:
+    """For a subquery on an alias of the adjustments."""
+    return (its.c.account == holds.c.account) & (its.c.order_id == holds.c.order_id) & (its.c.sku == holds.c.sku)
+
+
+# SQLite must begin a search from the few open or changed holds, and not from all that an account has ever sold.
+# Every hold has an adjustment, but the join is an outer one, since SQLite can't begin that from the adjustments.
 _WITH_ADJUSTMENTS = holds.outerjoin(
     adjustments, sa.and_(*(holds.c[name] == adjustments.c[name] for name in ("account", "order_id", "sku")))
 )
+# For the same reason, this keeps SQLite from the index by account: no index serves a computed column.
 _UNINDEXED_ACCOUNT = holds.c.account + ""
+# All of a hold's fields but the last, `adjustments`.
 _HOLD_COLUMNS = holds.c[Hold.__struct_fields__[:-1]]
-_UNRELEASED, _WAITING = holds.c.released_at.is_(None), holds.c.waiting_units.is_not(None)
+_UNRELEASED = holds.c.released_at.is_(None)
+_WAITING = holds.c.waiting_units.is_not(None)
 _HOLDS = (
     sa.select(*_HOLD_COLUMNS, *adjustments.c[Adjustment.__struct_fields__])
     .select_from(_WITH_ADJUSTMENTS)
@@ -172,19 +184,24 @@ class StockStore(Store):
         """
         theirs = holds.c.account.in_(accounts)
         released_since = self._holds(theirs, holds.c.released_at >= moment) if moment else []
-        return [*self._holds(theirs, _UNRELEASED, sa.true() if waiting else ~_WAITING), *released_since]
+        is_wanted = _UNRELEASED if waiting else _UNRELEASED & ~_WAITING
+        return [*self._holds(theirs, is_wanted), *released_since]
 
     def waiting_units(self, accounts: Collection[str], skus: Collection[str] | None = None) -> dict[str, int]:
         """By SKU, the units of the holds that are only a sale that the till hasn't booked."""
         query = sa.select(holds.c.sku, holds.c.waiting_units).where(
             holds.c.account.in_(accounts), _UNRELEASED, _WAITING
         )
-        return _by_sku(*self._columns(query if skus is None else query.where(one_of(holds.c.sku, skus))))
+        if skus is not None:
+            query = query.where(one_of(holds.c.sku, skus))
+        held_skus, units = self._columns(query)
+        return _by_sku(held_skus, units)
 
     def waiting_holds(self, accounts: Collection[str], skus: Collection[str]) -> list[Hold]:
         """The holds that `waiting_units` adds up for these SKUs."""
-        theirs = holds.c.account.in_(accounts), _UNRELEASED, _WAITING
-        return self._holds(*theirs, one_of(holds.c.sku, skus)) if skus else []
+        if not skus:
+            return []
+        return self._holds(holds.c.account.in_(accounts), _UNRELEASED, _WAITING, one_of(holds.c.sku, skus))
 
     def on_the_shelf(self, skus: Collection[str] | None = None) -> list[Hold]:
         """The holds with units that are still to ship, or in doubt."""
@@ -206,18 +223,19 @@ class StockStore(Store):
     def unbooked_before(self, moment: datetime, *, but_files: Sequence[str], but_due: bool) -> list[Hold]:
         """The unreleased holds that have an unbooked adjustment from before then, outside these files."""
         its = adjustments.alias()
-        same_sale = (its.c[name] == holds.c[name] for name in ("account", "order_id", "sku"))
         elsewhere = its.c.path.is_(None) | ~one_of(its.c.path, but_files)
-        elsewhere &= ~its.c.due if but_due else sa.true()
-        late = sa.exists().where(*same_sale, its.c.booked_at.is_(None), its.c.happened_at < moment, elsewhere)
+        if but_due:
+            elsewhere &= ~its.c.due
+        late = sa.exists().where(
+            _belongs_to_the_hold(its), its.c.booked_at.is_(None), its.c.happened_at < moment, elsewhere
+        )
         return self._holds(holds.c.account == self.account, _UNRELEASED, late)
 
     def sold_between(self, start: datetime, end: datetime) -> list[Hold]:
         """The holds whose sale was at `start` or later, and before `end`."""
         sale = adjustments.alias()
-        same_hold = (sale.c[name] == holds.c[name] for name in ("account", "order_id", "sku"))
         in_time = sa.exists().where(
-            *same_hold, sale.c.number == 1, sale.c.happened_at >= start, sale.c.happened_at < end
+            _belongs_to_the_hold(sale), sale.c.number == 1, sale.c.happened_at >= start, sale.c.happened_at < end
         )
         mine = holds.c.account == self.account
         # No hold is released before its sale, so the search can leave out the years before.
@@ -245,25 +263,30 @@ class StockStore(Store):
         return self._values(sa.select(adjustments.c.command_id).where(adjustments.c.command_id.is_not(None)))
 
     def withdraw_from_files(self, untracked: Collection[str]) -> None:
-        """Leave no adjustment due, and none unbooked in these files."""
+        """Make no adjustment due any longer, and take the unbooked ones back out of these till files."""
         mine = self._update(adjustments)
         with self.transaction():
             self._change(mine.where(adjustments.c.due).values(due=False))
-            unbooked = one_of(adjustments.c.path, untracked), adjustments.c.booked_at.is_(None)
-            self._change(mine.where(*unbooked).values(path=None, issued_at=None))
+            is_unbooked_there = one_of(adjustments.c.path, untracked) & adjustments.c.booked_at.is_(None)
+            self._change(mine.where(is_unbooked_there).values(path=None, issued_at=None))
 
     def sales(
         self, accounts: Collection[str], after: int, up_to: int | None = None, *, placed_before: datetime | None = None
     ) -> UnitsSold:
         """What was sold between two revisions."""
         counts = adjustments.c.stock_revision > after
-        counts &= adjustments.c.stock_revision <= up_to if up_to is not None else sa.true()
-        counts &= adjustments.c.happened_at < placed_before if placed_before else sa.true()
+        if up_to is not None:
+            counts &= adjustments.c.stock_revision <= up_to
+        if placed_before:
+            counts &= adjustments.c.happened_at < placed_before
         is_own_sale = (holds.c.account == self.account) & (adjustments.c.change < 0) & (adjustments.c.reason != REMAKE)
-        units = (sa.case((condition, -adjustments.c.change), else_=0) for condition in (counts, counts & is_own_sale))
-        query = sa.select(holds.c.sku, *units).select_from(_WITH_ADJUSTMENTS)
+        net_units = sa.case((counts, -adjustments.c.change), else_=0)
+        own_units = sa.case((counts & is_own_sale, -adjustments.c.change), else_=0)
+        query = sa.select(holds.c.sku, net_units, own_units).select_from(_WITH_ADJUSTMENTS)
         skus, net, own = self._columns(query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT.in_(accounts)))
-        return UnitsSold(_by_sku(skus, net), _by_sku(compress(skus, own), filter(None, own)))
+        # `own` leaves out the rows whose units are 0, so that it names only the SKUs that this account sold.
+        own_skus = compress(skus, own)
+        return UnitsSold(net=_by_sku(skus, net), own=_by_sku(own_skus, filter(None, own)))
 
     def skus_with_missing_units(self, after: int) -> list[str]:
         """Of this account's holds that changed after this revision, those with units that are gone or in doubt."""
@@ -275,17 +298,17 @@ class StockStore(Store):
     def save(self, changed: Sequence[Hold], *, new: bool = False) -> None:
         """Store holds whole, with their adjustments. `new` says that none of them is stored yet."""
         with self.transaction() as db:
-            keys = [] if new else [{"its_order": hold.order_id, "its_sku": hold.sku} for hold in changed]
-            for table in (holds, adjustments) if keys else ():
-                its = table.c.order_id == sa.bindparam("its_order"), table.c.sku == sa.bindparam("its_sku")
-                db.execute(self._delete(table).where(*its), keys)
+            if changed and not new:
+                keys = [{"its_order": hold.order_id, "its_sku": hold.sku} for hold in changed]
+                for table in (holds, adjustments):
+                    is_its = (table.c.order_id == sa.bindparam("its_order")) & (table.c.sku == sa.bindparam("its_sku"))
+                    db.execute(self._delete(table).where(is_its), keys)
             columns = (*_HOLD_COLUMNS.keys(), "waiting_units")
             append(db, holds, [(*astuple(hold)[:-1], hold.waiting_units) for hold in changed], columns)
-            rows = [
-                (self.account, hold.order_id, hold.sku, number, *astuple(adjustment))
-                for hold in changed
-                for number, adjustment in enumerate(hold.adjustments, 1)
-            ]
+            rows = []
+            for hold in changed:
+                for number, adjustment in enumerate(hold.adjustments, 1):
+                    rows.append((self.account, hold.order_id, hold.sku, number, *astuple(adjustment)))
             append(db, adjustments, rows)
 
     def save_evidence(self, seen: Sequence[Hold], *columns: str) -> None:
@@ -330,7 +353,8 @@ class StockStore(Store):
         query = self._select(adjustments, "order_id", "sku").where(adjustments.c.booked_at.is_(None), *conditions)
         sales = set(map(tuple, self._rows(query)))
         found = self.of_orders(sorted({order_id for order_id, _ in sales}))
-        return [hold for its in found.values() for hold in its if (hold.order_id, hold.sku) in sales]
+        of_those_orders = chain.from_iterable(found.values())
+        return [hold for hold in of_those_orders if (hold.order_id, hold.sku) in sales]
 
     def _holds(self, *conditions: sa.ColumnElement[bool]) -> list[Hold]:
         return list(_grouped(self._rows(_HOLDS.where(*conditions))))
@@ -361,6 +385,7 @@ def _by_sku(skus: Iterable[str], units: Iterable[int]) -> dict[str, int]:
 
 
 def _grouped(rows: Iterable[Sequence[Any]]) -> Iterable[Hold]:
+    """The holds in these rows of `_HOLDS`. A row has a hold's columns, and then those of one of its adjustments."""
     width = len(_HOLD_COLUMNS)
     for columns, its_rows in groupby(rows, key=lambda row: row[:width]):
         fields: Any = (*columns, tuple(Adjustment(*row[width:]) for row in its_rows))

@@ -29,9 +29,9 @@ class WebhookStore(Store):
 
     def unhandled(self) -> dict[str, list[str]]:
         """The ids of the events whose order hasn't been read since, by order id."""
-        waiting = webhook_events.c.handled_at.is_(None), webhook_events.c.order_id.is_not(None)
+        is_waiting = webhook_events.c.handled_at.is_(None) & webhook_events.c.order_id.is_not(None)
         by_order: dict[str, list[str]] = {}
-        for order_id, event_id in self._rows(self._select(webhook_events, "order_id", "event_id").where(*waiting)):
+        for order_id, event_id in self._rows(self._select(webhook_events, "order_id", "event_id").where(is_waiting)):
             by_order.setdefault(order_id, []).append(event_id)
         return by_order
 
