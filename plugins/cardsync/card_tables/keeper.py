@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import chain
 
 import pyarrow as pa
 
@@ -67,8 +68,11 @@ class Keeper:
             self._update(job, Writer(job, lease))
 
     def _update(self, job: Job[Client], writer: Writer) -> None:
-        store, accounts = job.stores.card_tables, job.inventory.accounts
-        seen, self._seen = self._seen, None
+        store = job.stores.card_tables
+        accounts = job.inventory.accounts
+        seen = self._seen
+        # Should this update fail halfway, the next one compares every row.
+        self._seen = None
         # A sync has written the tables since, or the ledger was restored.
         if seen and seen.marks != store.marks(accounts):
             seen = None
@@ -84,12 +88,16 @@ class Keeper:
 
         listings = {}
         for name, settings in accounts.items():
-            is_a_bystander = self.only_in_full not in (None, name) and not store.listings(name).is_empty()
-            if not isinstance(settings, Account) or (is_a_bystander and not restocked):
+            is_anothers_task = self.only_in_full not in (None, name)
+            is_a_bystander = is_anothers_task and not store.listings(name).is_empty()
+            if not isinstance(settings, Account):
+                continue
+            if is_a_bystander and not restocked:
                 continue
             with _unless_it_fails(name), job_of(job, name) as seller:
                 sources = Sources(seller, shelf, news)
-                self._update_listings(sources, writer, restocked if is_a_bystander else _concerned(sources, seen, skus))
+                to_update = restocked if is_a_bystander else _concerned(sources, seen, skus)
+                self._update_listings(sources, writer, to_update)
                 listings[name] = sources.amounts
         held = set(shelf.available.held.items())
         self._seen = _Seen(shelf.snapshot, held, _limits_in(news), news.overdue, listings, store.marks(accounts))
@@ -158,7 +166,9 @@ def _with_other_stock(job: Job[Client], seen: _Seen, shelf: Shelf) -> set[str] |
         skus = between_snapshots(job, seen.snapshot, shelf.snapshot).skus
     except FileLost:
         return None
-    return skus | {sku for sku, _ in set(shelf.available.held.items()).symmetric_difference(seen.held)}
+    held_now = set(shelf.available.held.items())
+    held_otherwise = {sku for sku, _ in held_now.symmetric_difference(seen.held)}
+    return skus | held_otherwise
 
 
 def _concerned(sources: Sources, seen: _Seen | None, with_other_stock: set[str] | None) -> set[str] | None:
@@ -174,4 +184,4 @@ def _concerned(sources: Sources, seen: _Seen | None, with_other_stock: set[str] 
 
 
 def _limits_in(news: News) -> set[Limit]:
-    return {limit for its in news.limits.values() for limit in its}
+    return set(chain.from_iterable(news.limits.values()))

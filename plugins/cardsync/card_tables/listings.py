@@ -66,7 +66,7 @@ class Sources:
 
     @cached_property
     def amounts(self) -> pa.Table:
-        """Those of the acknowledged listings, less the units that the marketplace has sold and taken off by itself."""
+        """Each acknowledged listing's price and quantity, less the units that the marketplace has sold since."""
         known = self.acknowledged
         others = {name: known[name].to_numpy() for name in ("price_cents", "managed", "dirty")}
         return pa.table({"sku": from_frame(known["sku"]), "quantity": left_there(known), **others})
@@ -128,7 +128,8 @@ def with_their_listings(job: Job[Client], skus: Collection[str]) -> set[str]:
 
 def account_rows(sources: Sources, reader: RuleReader, skus: Collection[str] | None) -> AccountRows:
     """The rows of these SKUs, or else all. The SKUs must come from `with_their_listings`."""
-    job, shelf = sources.job, sources.shelf
+    job = sources.job
+    shelf = sources.shelf
     stock = shelf.rows_of(skus)
     if sources.baseline is None:
         return AccountRows(_never_synced(job, stock))
@@ -151,7 +152,8 @@ def account_rows(sources: Sources, reader: RuleReader, skus: Collection[str] | N
     if match and job.marketplace.catalog:
         wanted = _as_matched(wanted, cards, match)
         quantity[needs_explaining] = _shares(cards, quantity, wanted.units, needs_explaining)
-    is_on_sale, is_offered = quantity > 0, wanted.units > 0
+    is_on_sale = quantity > 0
+    is_offered = wanted.units > 0
 
     # First what a person must put right, then what keeps the listing from being as offered, and then the offer.
     reasons = Reasons(cards.skus, cards.listed_as)
@@ -182,7 +184,9 @@ def account_rows(sources: Sources, reader: RuleReader, skus: Collection[str] | N
 
 def _offers(sources: Sources, reader: RuleReader, stock: pd.DataFrame) -> tuple[Facts, _Offers]:
     """The facts as a plan would have them, and what the account's rules offer of this stock."""
-    job, snapshot, held = sources.job, sources.shelf.snapshot, sources.shelf.available.held
+    job = sources.job
+    snapshot = sources.shelf.snapshot
+    held = sources.shelf.available.held
     assert sources.baseline
     facts = gather_facts(job, sources.baseline, snapshot, sources.news, reader)
     try:
@@ -206,7 +210,8 @@ def _cards(sources: Sources, facts: Facts, skus: Text, offers: _Offers, known: p
 
     names = skus
     if sources.job.marketplace.catalog:
-        is_as_offered &= _is_as_the_sync_matched_it(sources, facts, skus, at(known["dirty"].to_numpy(), places) > 0)
+        is_dirty = at(known["dirty"].to_numpy(), places) > 0
+        is_as_offered &= _is_as_the_sync_matched_it(sources, facts, skus, is_dirty)
         its_listing = sources.job.marketplace.listed_under(skus.to_pylist())
         is_as_offered &= ~is_in(skus, {*its_listing, *its_listing.values()})
         shared = text(list(its_listing.values())).take(pc.index_in(skus, text(list(its_listing))))
@@ -228,7 +233,11 @@ def _cards(sources: Sources, facts: Facts, skus: Text, offers: _Offers, known: p
 
 
 def _is_as_the_sync_matched_it(sources: Sources, facts: Facts, skus: Text, is_dirty: Flags) -> Flags:
-    """Whether a sync has matched each row, and was free to take its listing off had the product been the wrong one."""
+    """Whether each row's listing can be trusted to be the right product, without matching the row again.
+
+    It can if a sync has planned from these very rows, and no limit or unconfirmed write can have kept that sync from
+    taking a wrong listing off.
+    """
     assert sources.baseline
     assert sources.baseline.record
     planned_from = sources.baseline.record.snapshot_id
@@ -251,7 +260,9 @@ def _as_matched(offers: _Offers, cards: _Cards, match: Match) -> _Offers:
 
 def _shares(cards: _Cards, listed: Numbers, offered_units: Numbers, some: Flags) -> Numbers:
     """Divide each listing's quantity among its SKUs, by what each offers. Any more goes to the first that offers."""
-    names, listed, offered_units = cards.listed_as.filter(some), listed[some], offered_units[some]
+    names = cards.listed_as.filter(some)
+    listed = listed[some]
+    offered_units = offered_units[some]
     if len(names.unique()) == len(names):
         return listed
     order = np.argsort(offered_units == 0, kind="stable")
@@ -281,7 +292,8 @@ def _why_unmatched(match: Match) -> dict[str, Reason]:
 
 
 def _why_not_as_matched(sources: Sources, facts: Facts, names: Collection[str], match: Match) -> dict[str, Reason]:
-    job, shelf = sources.job, sources.shelf
+    job = sources.job
+    shelf = sources.shelf
     assert sources.baseline
     assert facts.rules
     target = Target(job, shelf.snapshot, facts.rules, shelf.available)
@@ -323,5 +335,5 @@ def _rows(
 
 
 def _padded(values: NDArray[Any], length: int) -> NDArray[Any]:
-    """The values of the first cards, and then 0 or false."""
+    """The values, filled up to this length with 0 or false."""
     return np.append(values, np.zeros(length - len(values), values.dtype))

@@ -52,7 +52,8 @@ class Reasons:
     def add(self, why: Why, *, is_all: bool = False) -> None:
         """`is_all` says that no other reason matters for these cards."""
         places = np.flatnonzero(why.rows & ~self._is_complete)
-        first, further = places[~self._has_one[places]], places[self._has_one[places]]
+        first = places[~self._has_one[places]]
+        further = places[self._has_one[places]]
         self._causes[first] = str(why.cause)
         self._texts[first] = why.text
         self._texts[further] += f" {why.text}"
@@ -67,14 +68,18 @@ class Reasons:
 
     def add_sharing(self, is_offered: Flags) -> None:
         """Name the other SKUs of each listing that offers several."""
-        names, skus = self._listings.filter(is_offered), self._skus.filter(is_offered)
+        names = self._listings.filter(is_offered)
+        skus = self._skus.filter(is_offered)
         members = defaultdict(list)
         for name, sku in zip(names.to_pylist(), skus.to_pylist(), strict=True):
             members[name].append(sku)
         reasons = {}
         for sharers in members.values():
-            for sku in sharers if len(sharers) > 1 else ():
-                others = ", ".join([other for other in sharers[: _NAMED + 1] if other != sku][:_NAMED])
+            if len(sharers) == 1:
+                continue
+            for sku in sharers:
+                first_others = [other for other in sharers[: _NAMED + 1] if other != sku]
+                others = ", ".join(first_others[:_NAMED])
                 text = f"It is the same product as {others}, so they share one listing, at the highest of their prices."
                 reasons[sku] = Reason("shared", text)
         self.add_by_sku(reasons)
@@ -92,7 +97,7 @@ class Reasons:
 
 
 def why_not_as_wanted(planning: Planning, target: Target, known: pd.DataFrame, match: Match) -> dict[str, Reason]:
-    """For each listing that differs from what the account offers, the limit that holds it there, or that it waits."""
+    """Why each listing differs from what the account offers: a limit holds it, or its write failed or is to come."""
     differing = with_other_amounts(_amounts(known).filter(is_live(known)), _amounts(match.listings))
     if not differing:
         return {}
@@ -123,7 +128,7 @@ def _amounts(listings: pd.DataFrame) -> pa.Table:
 
 
 def _by_cause(limits: list[Limit]) -> Iterator[list[Limit]]:
-    """Those about one listing come first, since they will still stand when one on all listings has gone."""
+    """The limits, grouped by cause. Those on one listing come first, since they outlast one on all listings."""
     groups = defaultdict(list)
     for limit in limits:
         groups[limit.is_for_all, limit.cause].append(limit)
@@ -133,7 +138,8 @@ def _by_cause(limits: list[Limit]) -> Iterator[list[Limit]]:
 
 def _failures(planning: Planning) -> dict[str, Reason]:
     """What the marketplace said of the writes that it didn't apply."""
-    stores, record = planning.job.stores, planning.baseline.record
+    stores = planning.job.stores
+    record = planning.baseline.record
     assert record
     failures = {}
     for item in stores.listings.unapplied(record.plan_id):

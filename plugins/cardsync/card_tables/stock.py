@@ -67,8 +67,9 @@ def add_cards(job: Job[Client], writer: Writer, listings: pa.Table) -> None:
 
 
 def _wanted(shelf: Shelf, skus: Collection[str] | None) -> pa.Table:
-    """`is_readable` is true or null."""
-    stock, snapshot = shelf.available.rows, shelf.snapshot
+    """The rows that the table should have for these SKUs, or for all. `is_readable` is true or null, never false."""
+    stock = shelf.available.rows
+    snapshot = shelf.snapshot
     cents = stock["price_cents"].to_numpy(np.int64)
     has_the_sources_price = (cents > 0) & (snapshot.unusable is None)
     columns = {name: from_frame(stock[name]) for name in ("sku", *CARD)}
@@ -93,10 +94,11 @@ def _stored(part: TablePart, skus: Text) -> _Columns:
     """What the table has for each of these SKUs, or else nulls."""
     found = part.rows(skus.to_pylist(), ["sku", *(_COLUMN_NAMES.get(name, name) for name in _STORED)])
     places = pc.index_in(skus, text([row[0] for row in found]))
-    return {
-        name: pa.array([row[place] for row in found], kind).take(places)
-        for place, (name, kind) in enumerate(_STORED.items(), start=1)
-    }
+    columns = {}
+    for place, (name, kind) in enumerate(_STORED.items(), start=1):
+        cells = [row[place] for row in found]
+        columns[name] = pa.array(cells, kind).take(places)
+    return columns
 
 
 def _history_before(job: Job[Client], snapshot: Snapshot, skus: Text) -> _Columns:

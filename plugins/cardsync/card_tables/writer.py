@@ -59,23 +59,27 @@ def digests_of(rows: pa.Table) -> Numbers:
     """A number for each row that changes when any of its cells does, and is the same in every process."""
     digests = np.zeros(len(rows), np.uint64)
     for name, column in zip(rows.column_names, rows.columns, strict=True):
-        if column.null_count < len(column):
-            hashes = whole_hashes(column) if name == "sku" else _hashes_of(column)
-        else:
+        if column.null_count == len(column):
             hashes = np.zeros_like(digests)
+        elif name == "sku":
+            hashes = whole_hashes(column)
+        else:
+            hashes = _hashes_of(column)
         digests = digests * _ODD_MULTIPLIER + hashes
     return digests.view(np.int64)
 
 
 def _hashes_of(column: pa.ChunkedArray) -> NDArray[np.uint64]:
-    """All but the SKUs repeat, so each value is hashed once. A null has the hash 0."""
+    """The hash of each cell, or 0 for a null. The column's values repeat, so each is hashed only once."""
     encoded = column.combine_chunks().dictionary_encode()
     if column.type == TEXT:
         values = whole_hashes(pa.chunked_array([encoded.dictionary]))
     else:
         values = encoded.dictionary.to_numpy(zero_copy_only=False).astype(np.int64)
     hashes = pd.util.hash_array(values, categorize=False) + np.uint64(1)
-    return np.asarray(np.append(hashes, np.uint64(0))[encoded.indices.fill_null(len(hashes)).to_numpy()])
+    # A null is pointed at a 0 after the last hash.
+    places = encoded.indices.fill_null(len(hashes)).to_numpy()
+    return np.asarray(np.append(hashes, np.uint64(0))[places])
 
 
 def _is_absent(digests: Numbers, others: Numbers) -> Flags:

@@ -15,5 +15,7 @@ def describe_order_lines(job: Job[Client]) -> None:
     store = CardStore(job.ledger, job.name)
     lines = store.bare_lines()
     places, cards = cards_at(job.stores, job.files, job.inventory.accounts, lines.skus)
-    keys = ([column[place] for place in places] for column in (lines.order_ids, lines.numbers, lines.skus))
-    store.save(zip(*cards, *keys, repeat(job.name), strict=False))
+    order_ids = [lines.order_ids[place] for place in places]
+    numbers = [lines.numbers[place] for place in places]
+    skus = [lines.skus[place] for place in places]
+    store.save(zip(*cards, order_ids, numbers, skus, repeat(job.name), strict=False))

@@ -1,6 +1,7 @@
 """Findings where the orders and our commands disagree."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.commands import State
@@ -15,15 +16,24 @@ KINDS = (Kind.FOREIGN_REFUND, Kind.COMMAND_NOT_SHOWN)
 
 
 def find(job: Job[Client]) -> Iterator[Finding]:
-    recent, commands = job.clock.now() - job.account.orders.review, job.stores.commands
+    recent = job.clock.now() - job.account.orders.review
+    yield from _foreign_refunds(job, recent)
+    yield from _commands_not_shown(job, recent)
 
-    maybe_ours = commands.cents_by_order(Effect.REFUNDED, State.SUCCEEDED, State.IN_FLIGHT, State.UNKNOWN)
+
+def _foreign_refunds(job: Job[Client], recent: datetime) -> Iterator[Finding]:
+    """The orders that have had more refunded than cardsync can have sent."""
+    maybe_ours = job.stores.commands.cents_by_order(Effect.REFUNDED, State.SUCCEEDED, State.IN_FLIGHT, State.UNKNOWN)
     vendor = job.account.descriptor
     # At a marketplace that has no call to refund, every refund is made by hand.
-    by_hand = vendor.is_marketplace and all(each.EFFECT is not Effect.REFUNDED for each in vendor.actions.values())
-    for order in () if by_hand else job.stores.orders.refunded_since(recent):
+    if vendor.is_marketplace and all(each.EFFECT is not Effect.REFUNDED for each in vendor.actions.values()):
+        return
+    for order in job.stores.orders.refunded_since(recent):
         # Cancelling an order may refund it, with no refund command.
-        if order.status != "cancelled" and order.refunded_cents > (ours := maybe_ours.get(order.order_id, 0)):
+        if order.status == "cancelled":
+            continue
+        ours = maybe_ours.get(order.order_id, 0)
+        if order.refunded_cents > ours:
             refunded = format_cents(order.refunded_cents)
             detail = (
                 f"{refunded} has been refunded, of which cardsync sent {format_cents(ours)}. Look up who refunded the "
@@ -31,20 +41,27 @@ def find(job: Job[Client]) -> Iterator[Finding]:
             )
             yield Finding(Kind.FOREIGN_REFUND, order.order_id, detail)
 
+
+def _commands_not_shown(job: Job[Client], recent: datetime) -> Iterator[Finding]:
+    """The commands that succeeded, but whose orders don't show their effect."""
     # An order can only be expected to show what was done before it was last read.
-    if read_to := watermark(job):
-        surely_ours = commands.cents_by_order(Effect.REFUNDED, State.SUCCEEDED, until=read_to)
-        done = commands.effects_between(recent, read_to)
-        orders = {each.order_id: each for each in job.stores.orders.with_ids(list({each.order_id for each in done}))}
-        for command in done:
-            order_id = command.order_id
-            if instead := _shows_instead(orders.get(order_id), command.effect, surely_ours.get(order_id, 0)):
-                detail = (
-                    f"The {command.action} succeeded, but the order {order_id} {instead}. Look the order up at the "
-                    "vendor, and ask its support if it stays so. Don't send the command again under a new id until "
-                    "they confirm that it had no effect."
-                )
-                yield Finding(Kind.COMMAND_NOT_SHOWN, command.command_id, detail)
+    read_to = watermark(job)
+    if not read_to:
+        return
+    surely_ours = job.stores.commands.cents_by_order(Effect.REFUNDED, State.SUCCEEDED, until=read_to)
+    done = job.stores.commands.effects_between(recent, read_to)
+    order_ids = list({command.order_id for command in done})
+    orders = {order.order_id: order for order in job.stores.orders.with_ids(order_ids)}
+    for command in done:
+        order_id = command.order_id
+        instead = _shows_instead(orders.get(order_id), command.effect, surely_ours.get(order_id, 0))
+        if instead:
+            detail = (
+                f"The {command.action} succeeded, but the order {order_id} {instead}. Look the order up at the "
+                "vendor, and ask its support if it stays so. Don't send the command again under a new id until "
+                "they confirm that it had no effect."
+            )
+            yield Finding(Kind.COMMAND_NOT_SHOWN, command.command_id, detail)
 
 
 def _shows_instead(order: Order | None, effect: str, refunds_sent: int) -> str | None:

@@ -27,7 +27,7 @@ class PriceHistory:
     """Small plans are looked up by SKU in the ledger. Only the files of large ones are read."""
 
     def __init__(self, job: Job[Client], baseline: Baseline, skus: Collection[str], since: datetime) -> None:
-        store, now = job.stores.listings, job.clock.now()
+        now = job.clock.now()
         self._known_from = _plans_are_known_from(job, baseline)
         self._current: dict[str, int] = {}
         self._repricings: dict[str, list[_Repricing]] = defaultdict(list)
@@ -35,16 +35,11 @@ class PriceHistory:
         # With a file lost nothing can be said about prices, which is better than saying something wrong.
         with suppress(FileLost):
             known = baseline.listings(skus)
-            writes = store.indexed_writes(skus, since - _LEEWAY)
-            for plan in store.unindexed_since(since - _LEEWAY):
-                rows = job.files.read_frame(str(plan.path), PriceWrite._fields[:3], skus)
-                sent = plan.baseline_version, plan.started_at or plan.made_at, plan.finished_at
-                writes += [
-                    PriceWrite._make((*row, *sent))
-                    for row in zip(*(its.tolist() for _, its in rows.items()), strict=True)
-                ]
-            for sku, old, new, _, started_at, finished_at in sorted(writes, key=lambda each: each.baseline_version):
-                self._repricings[sku].append(_Repricing(started_at - _LEEWAY, (finished_at or now) + _LEEWAY, old, new))
+            for write in _writes_since(job, skus, since - _LEEWAY):
+                started_at = write.started_at - _LEEWAY
+                finished_at = (write.finished_at or now) + _LEEWAY
+                repricing = _Repricing(started_at, finished_at, write.old_price_cents, write.price_cents)
+                self._repricings[write.sku].append(repricing)
             ours = known.loc[known["managed"], ["sku", "price_cents"]]
             self._current = dict(zip(ours["sku"].tolist(), ours["price_cents"].tolist(), strict=True))
             self.is_complete = True
@@ -62,12 +57,16 @@ class PriceHistory:
             return []
         prices = []
         for repricing in self._repricings.get(sku, ()):
-            if repricing.finished_at >= moment:
-                prices.append(repricing.old)
-                if repricing.started_at > moment:
-                    break
-                prices.append(repricing.new)
+            if repricing.finished_at < moment:
+                continue
+            prices.append(repricing.old)
+            if repricing.started_at > moment:
+                # This is the first push after that moment, so the price that it replaced is the last candidate.
+                break
+            # The push was under way, so the buyer may have seen either price.
+            prices.append(repricing.new)
         else:
+            # No push has begun since, so today's price applied.
             prices.append(self._current[sku])
         return [price for price in prices if price]
 
@@ -77,8 +76,20 @@ class PriceHistory:
         return [each.new for each in repricings if each.finished_at >= start and each.started_at <= end]
 
 
+def _writes_since(job: Job[Client], skus: Collection[str], since: datetime) -> list[PriceWrite]:
+    """The writes for these SKUs in the plans that were still being sent then, or began later. Oldest first."""
+    writes = job.stores.listings.indexed_writes(skus, since)
+    for plan in job.stores.listings.unindexed_since(since):
+        rows = job.files.read_frame(str(plan.path), ("sku", "old_price_cents", "price_cents"), skus)
+        columns = [column.tolist() for _, column in rows.items()]
+        started_at = plan.started_at or plan.made_at
+        for sku, old, new in zip(*columns, strict=True):
+            writes.append(PriceWrite(sku, old, new, plan.baseline_version, started_at, plan.finished_at))
+    return sorted(writes, key=lambda write: write.baseline_version)
+
+
 def _plans_are_known_from(job: Job[Client], baseline: Baseline) -> datetime:
-    """Earlier plans were pruned, or were lost when the ledger was restored, or there were none."""
+    """The time from which the ledger has every plan. Any earlier ones were pruned, or lost in a restore."""
     now = job.clock.now()
     if baseline.ledger_is_behind:
         return now

@@ -72,16 +72,18 @@ def _compare(record: Record, theirs: dict[str, Order]) -> Iterator[Finding]:
         )
         yield Finding(Kind.MISSING_AT_VENDOR, order_id, detail)
         return
-    if (status := record.fields.get("status")) and _plain(status) != _plain(order.status):
+    status = record.fields.get("status")
+    if status and _plain(status) != _plain(order.status):
         detail = (
             f"The store says {status}, and the vendor {order.status}. If the store is right, ship, cancel or refund "
             "the order at the vendor. If not, correct the store's record."
         )
         yield Finding(Kind.STATUS_DIFFERS, order_id, detail)
-    if total := record.fields.get("total") or record.fields.get("amount"):
+    total = record.fields.get("total") or record.fields.get("amount")
+    if total:
         amount = read_amount(total)
         currency = record.fields.get("currency", amount.currency or order.currency).upper()
-        if (amount.cents, currency) != (order.total_cents, order.currency.upper()):
+        if amount.cents != order.total_cents or currency != order.currency.upper():
             detail = (
                 f"The store says {format_cents(amount.cents)} {currency}, "
                 f"and the vendor {format_cents(order.total_cents)} {order.currency}. "

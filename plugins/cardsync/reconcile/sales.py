@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import timedelta
+from itertools import chain
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores.findings import Finding, Kind
@@ -24,7 +25,8 @@ def review_sales(job: Job[Client]) -> None:
     """
     if not job.account.descriptor.is_marketplace:
         return
-    stores, baseline = job.stores, Baseline(job)
+    stores = job.stores
+    baseline = Baseline(job)
     stores.findings.replace([Kind.UNSHIPPED], _unshipped(job), job.clock.now())
     if baseline.record is None:
         return
@@ -34,12 +36,14 @@ def review_sales(job: Job[Client]) -> None:
     since = max(baseline.record.first_snapshot_at, job.clock.now() - job.account.orders.review)
     with_a_finding = {each.subject for each in stores.findings.current(*_ABOUT_LINES)}
     lines, first_placed_at = stores.orders.standing_sales(reviewed, with_a_finding, since)
-    found, is_complete = list[Finding](), True
+    found: list[Finding] = []
+    is_complete = True
     if first_placed_at:
         shared = job.marketplace.listed_under(set(lines.skus))
         listings = [shared.get(sku, sku) for sku in lines.skus] if shared else lines.skus
         prices = PriceHistory(job, baseline, set(listings), first_placed_at)
-        found = _about_lines(job, _with_a_doubtful_line(job, lines, prices.steady(listings)), shared, prices)
+        doubtful = _with_a_doubtful_line(job, lines, prices.steady(listings))
+        found = _about_lines(job, doubtful, shared, prices)
         is_complete = prices.is_complete
     with job.write():
         stores.findings.replace(_ABOUT_LINES, found, job.clock.now())
@@ -48,7 +52,7 @@ def review_sales(job: Job[Client]) -> None:
 
 
 def _with_a_doubtful_line(job: Job[Client], lines: SoldLines, steady: Sequence[int | None]) -> list[Order]:
-    """Nearly every card sells at the one price that its listing has had, and its order needs no closer look."""
+    """The standing orders with a line that wasn't sold at its listing's only price. No other needs a closer look."""
     currency = job.account.currency
     compared = zip(lines.order_ids, lines.cents, steady, lines.currencies, strict=True)
     doubtful = {order_id for order_id, paid, price, code in compared if paid != price or code.upper() != currency}
@@ -59,9 +63,13 @@ def _with_a_doubtful_line(job: Job[Client], lines: SoldLines, steady: Sequence[i
 def _about_lines(
     job: Job[Client], orders: Sequence[Order], shared: Mapping[str, str], prices: PriceHistory
 ) -> list[Finding]:
-    names = {sku: shared.get(sku, sku) for order in orders for sku, _, _ in order.lines}
+    names = {}
+    for order in orders:
+        for sku, _, _ in order.lines:
+            names[sku] = shared.get(sku, sku)
     unmatched = list(_unmatched_sales(job, orders))
-    unlisted = {sku for sku, name in names.items() if not prices.knows(name)} - {each.sku for each in unmatched}
+    unlisted = {sku for sku, name in names.items() if not prices.knows(name)}
+    unlisted = unlisted - {finding.sku for finding in unmatched}
     return [*unmatched, *_unknown_skus(job, orders, unlisted), *_other_prices(job, orders, names, prices)]
 
 
@@ -74,9 +82,11 @@ def _unshipped(job: Job[Client]) -> Iterator[Finding]:
 
 def _unmatched_sales(job: Job[Client], orders: Sequence[Order]) -> Iterator[Finding]:
     catalog = job.marketplace.catalog
+    if not catalog:
+        return
     for order in orders:
         for sku, _, _ in order.lines:
-            if catalog and (product := catalog.describe(sku)):
+            if product := catalog.describe(sku):
                 detail = (
                     f"No row of the inventory is matched to {product}, so this sale wasn't taken off your stock, and "
                     "the card may still be on sale elsewhere. Before the order ships, give the card's row that "
@@ -87,16 +97,27 @@ def _unmatched_sales(job: Job[Client], orders: Sequence[Order]) -> Iterator[Find
 
 
 def _unknown_skus(job: Job[Client], orders: Sequence[Order], unlisted: Collection[str]) -> Iterator[Finding]:
-    strange = [(order, sku) for order in orders for sku, _, _ in order.lines if sku in unlisted] if unlisted else []
-    if not strange or (newest := job.stores.snapshots.latest(job.inventory.accounts)) is None:
+    if not unlisted:
+        return
+    strange: list[tuple[Order, str]] = []
+    for order in orders:
+        strange += [(order, sku) for sku, _, _ in order.lines if sku in unlisted]
+    if not strange:
+        return
+    newest = job.stores.snapshots.latest(job.inventory.accounts)
+    if newest is None:
         return
     stock = StockHistory(job, unlisted)
-    # A hold has the inventory's spelling of a SKU that the vendor changed.
-    holds = job.stores.stock.of_orders(list({order.order_id for order, _ in strange})).values()
-    by_line = {(hold.order_id, folded(hold.sku)): hold for its in holds for hold in its}
+    order_ids = list({order.order_id for order, _ in strange})
+    holds = chain.from_iterable(job.stores.stock.of_orders(order_ids).values())
+    by_line = {(hold.order_id, folded(hold.sku)): hold for hold in holds}
     for order, sku in strange:
         hold = by_line.get((order.order_id, folded(sku)))
-        if hold and (hold.sku != sku or hold.stock_before is not None):
+        # The vendor changed the SKU's spelling, and the hold has the inventory's own.
+        if hold and hold.sku != sku:
+            continue
+        # The hold has noted the SKU's quantity before the sale.
+        if hold and hold.stock_before is not None:
             continue
         if stock.lacks(newest, sku) and not stock.had_row(sku, order.created_at):
             detail = "This SKU is not in the inventory. Check that the card was there to sell, and add it to the till."
