@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cardsync.inventory.columns import CARD, LISTING
+from cardsync.inventory.columns import CARD
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.products import Product
 from cardsync.listing import MalformedListing, Unapplied, WriteStatus
@@ -35,7 +35,9 @@ _AN_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9]+")
 
 class ManaPoolListings:
     def __init__(self, client: ManaPool, stores: Stores) -> None:
-        self._client, self._contract, self._store = client, client.contract, stores.products
+        self._client = client
+        self._contract = client.contract
+        self._store = stores.products
         self.catalog = Products(client, stores.products)
 
     @property
@@ -44,7 +46,8 @@ class ManaPoolListings:
 
     def match(self, offered: pd.DataFrame, only: Collection[str] | None = None) -> Match:
         match = self.would_match(offered)
-        self.catalog.note_offered(set(offered["sku"].tolist()).difference(match.unmatched["sku"].tolist()), only)
+        matched = set(offered["sku"].tolist()).difference(match.unmatched["sku"].tolist())
+        self.catalog.note_offered(matched, only)
         # Nobody has to correct a row that was never meant for Mana Pool.
         return replace(match, unmatched=match.unmatched[match.unmatched["reason"] != _NOT_SOLD_HERE])
 
@@ -52,15 +55,22 @@ class ManaPoolListings:
         """One listing for each product, with the sum of its rows' quantities and the highest of their prices."""
         keys = keys_of(offered)
         products = {each.key: each for each in self._store.with_keys([keyed.key for keyed in keys])}
-        named = zip(keys, names_of(offered), strict=True)
-        reasons = [
-            why_not_listed(products.get(key), name) if key else problem or _NOT_SOLD_HERE
-            for (key, problem), name in named
-        ]
-        places = [place for place, (keyed, why) in enumerate(zip(keys, reasons, strict=True)) if keyed.key and not why]
+        # Why each row can't be listed, or a blank. Then the place and the listing of each row that can.
+        reasons = []
+        places = []
+        described = []
+        for place, (keyed, name) in enumerate(zip(keys, names_of(offered), strict=True)):
+            if not keyed.key:
+                reasons.append(keyed.problem or _NOT_SOLD_HERE)
+                continue
+            reason = why_not_listed(products.get(keyed.key), name)
+            reasons.append(reason)
+            if not reason:
+                product = products[keyed.key]
+                places.append(place)
+                # Mana Pool is sent no words about a card, so a listing keeps its first, and is never resent for them.
+                described.append((product.listed_as, *product.card))
         rows = offered.iloc[places]
-        # Mana Pool is sent no words about a card, so a listing keeps the first ones, and is never resent for them.
-        described = [(product.listed_as, *product.card) for product in (products[keys[at].key] for at in places)]
         cards = pd.DataFrame(described, rows.index, ["sku", *CARD], dtype="str")
         rows = pd.concat([cards, rows.drop(columns=cards.columns)], axis=1)
         rows["quantity"] = rows.groupby("sku")["quantity"].transform("sum")
@@ -93,7 +103,8 @@ class ManaPoolListings:
         wanted = pa.array(list(skus), pa.large_string())
         for page in pages:
             listings, malformed = self._read(page)
-            if unreadable := [each for each in malformed if each.sku in skus]:
+            unreadable = [each for each in malformed if each.sku in skus]
+            if unreadable:
                 raise UnexpectedResponse(page.response, f"{unreadable[0].sku} can't be read ({unreadable[0].problem})")
             yield listings.filter(pc.is_in(listings["sku"], wanted))
 
@@ -132,12 +143,11 @@ class ManaPoolListings:
 
     def _products(self, names: Collection[str]) -> dict[str, Product]:
         """The product of each listing, under its TCGplayer SKU if that is known. A stand-in names its own."""
+        # A listing may have several keys. Its TCGplayer SKU is sorted last, and so is the one that is returned.
         products = sorted(self._store.listed_as(list(names)), key=lambda each: is_tcgplayer_sku(each.key))
-        products += [
-            Product(its.product, name, name, [], product_id=its.product)
-            for name in names
-            if (its := read_stand_in(name))
-        ]
+        for name in names:
+            if its := read_stand_in(name):
+                products.append(Product(its.product, listed_as=name, first_sku=name, card=[], product_id=its.product))
         return {each.listed_as: each for each in products if not why_unmatched(each)}
 
     def _read_batch(self, transport: Transport, keys: Sequence[str]) -> Page[msgspec.Raw]:
@@ -147,23 +157,36 @@ class ManaPoolListings:
 
     def _read(self, page: Page[msgspec.Raw]) -> tuple[pa.Table, list[MalformedListing]]:
         """A page's listings under our names. One that is none of our products goes by a stand-in."""
-        decode, items, unreadable = self._contract.decoder(wire.Listing).decode, [], []
+        decode = self._contract.decoder(wire.Listing).decode
+        items = []
+        unreadable = []
         for raw in page.rows:
             try:
                 items.append(decode(raw))
             except (ValueError, RecursionError) as error:
                 unreadable.append((self._product_in(raw), str(error)))
-        if unreadable and not items and not any(product for product, _ in unreadable):
+        of_the_unreadable = [product for product, _ in unreadable if product]
+        if unreadable and not items and not of_the_unreadable:
             raise UnexpectedResponse(page.response, f"none of its listings can be read ({unreadable[0][1]})")
-        ours = self.catalog.note([*(item.product for item in items), *(each for each, _ in unreadable if each)])
+        ours = self.catalog.note([item.product for item in items] + of_the_unreadable)
 
         def described(product: wire.Product) -> tuple[str | None, ...]:
             its = ours.get(product.id)
-            return (its.listed_as, *its.card) if its else (stand_in(product.tcgplayer_sku, product), *_NO_CARD)
+            if its:
+                return (its.listed_as, *its.card)
+            return (stand_in(product.tcgplayer_sku, product), *_NO_CARD)
 
         rows = [(*described(e.product), int(e.price_cents), int(e.quantity), e.effective_as_of) for e in items]
-        table = pa.table(list(map(list, zip(*rows, strict=True))), schema=LIVE) if rows else LIVE.empty_table()
-        return table, [MalformedListing(described(each)[0] if each else None, why) for each, why in unreadable]
+        if rows:
+            columns = [list(cells) for cells in zip(*rows, strict=True)]
+            table = pa.table(columns, schema=LIVE)
+        else:
+            table = LIVE.empty_table()
+        malformed = []
+        for product, why in unreadable:
+            name = described(product)[0] if product else None
+            malformed.append(MalformedListing(name, why))
+        return table, malformed
 
     def _product_in(self, raw: msgspec.Raw) -> wire.Product | None:
         with suppress(ValueError, RecursionError):
@@ -175,7 +198,7 @@ class ManaPoolListings:
 
         Those without a TCGplayer SKU go first, since their reply may show that another row is the same product.
         """
-        amounts = {row["sku"]: row for row in listings.select(["sku", *LISTING[-2:]]).to_pylist()}
+        amounts = {row["sku"]: row for row in listings.select(["sku", "price_cents", "quantity"]).to_pylist()}
         products = self._products(amounts)
         unapplied = [
             Unapplied(name, WriteStatus.POSTPONED, "It has turned out to share another SKU's listing.")
@@ -183,17 +206,17 @@ class ManaPoolListings:
             if name not in products
         ]
         for route, by_sku in (("write_by_product", False), ("write_by_sku", True)):
-            sent = {
-                each.key if by_sku else str(each.product_id): each
-                for each in products.values()
-                if is_tcgplayer_sku(each.key) == by_sku
-            }
+            sent = {}
+            items = {}
+            for product in products.values():
+                if is_tcgplayer_sku(product.key) != by_sku:
+                    continue
+                key = product.key if by_sku else str(product.product_id)
+                amount = amounts[product.listed_as]
+                sent[key] = product
+                items[key] = _item(product, amount["price_cents"], amount["quantity"])
             if not sent:
                 continue
-            items = {
-                key: _item(each, amounts[each.listed_as]["price_cents"], amounts[each.listed_as]["quantity"])
-                for key, each in sent.items()
-            }
             try:
                 response = transport.send(self._contract.request(route, body=list(items.values())), observer)
             except PermanentApiError as error:
@@ -208,26 +231,30 @@ class ManaPoolListings:
 
     def _unknown(self, error: PermanentApiError, sent: Mapping[str, Product]) -> UnknownProducts:
         body = self._contract.read(error.attempt.response, wire.Error) if error.attempt.response else None
-        named = [sent[key] for key in sent.keys() & _AN_ID.findall(msgspec.json.encode(body and body.details).decode())]
+        details = msgspec.json.encode(body and body.details).decode()
+        named = [sent[key] for key in sent.keys() & _AN_ID.findall(details)]
+        # A product that was sent alone is the unknown one, whether or not the error names it.
         self.catalog.note_unknown(sent.values() if len(sent) == 1 else named)
         return UnknownProducts(error, {each.listed_as for each in named})
 
     def _unconfirmed(self, response: Response, items: Mapping[str, wire.Write]) -> Iterator[tuple[str, str, str]]:
         """The key, status and reason of each item that didn't come back with the price and quantity that were sent."""
-        reply, shown = self._contract.read(response, wire.Inventory), list[wire.Listing]()
+        reply = self._contract.read(response, wire.Inventory)
+        shown: list[wire.Listing] = []
         for raw in reply.inventory:
             with suppress(ValueError, RecursionError):
                 shown.append(self._contract.decoder(wire.Listing).decode(raw))
         self.catalog.note(each.product for each in shown)
-        came_back = {
-            key: (each.price_cents, each.quantity)
-            for each in shown
-            for key in (each.product.id, str(int(each.product.tcgplayer_sku or 0)))
-        }
-        skipped = {
-            str(each.get("tcgplayer_sku") or each.get("product_id")): response.masked(str(each.get("reason")))[:300]
-            for each in reply.skipped or ()
-        }
+        # An item was sent under one of its product's two ids, so the reply is looked up by either.
+        came_back = {}
+        for listing in shown:
+            tcgplayer_sku = str(int(listing.product.tcgplayer_sku or 0))
+            came_back[listing.product.id] = (listing.price_cents, listing.quantity)
+            came_back[tcgplayer_sku] = (listing.price_cents, listing.quantity)
+        skipped = {}
+        for entry in reply.skipped or ():
+            key = str(entry.get("tcgplayer_sku") or entry.get("product_id"))
+            skipped[key] = response.masked(str(entry.get("reason")))[:300]
         for key, item in items.items():
             if key in skipped:
                 yield key, WriteStatus.REJECTED, f"Mana Pool skipped it: {skipped[key]}."

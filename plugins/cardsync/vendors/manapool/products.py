@@ -8,7 +8,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from itertools import chain
 
@@ -27,7 +27,8 @@ from cardsync.vendors.manapool.variants import Fitting, fitting_products
 log = logging.getLogger(__name__)
 
 # A write is tried again each night. The catalog is a large download, so it is read every third night.
-_WRITE_AGAIN_AFTER, _LOOK_UP_AGAIN_AFTER = timedelta(hours=22), timedelta(hours=70)
+_WRITE_AGAIN_AFTER = timedelta(hours=22)
+_LOOK_UP_AGAIN_AFTER = timedelta(hours=70)
 _CATALOG_UNREAD = "Mana Pool's catalog could not be read for this card yet. The next sync tries again."
 _NOT_LEARNT = "It is new, and the next sync looks for its product at Mana Pool."
 _UNKNOWN = "Mana Pool has no product with this TCGplayer SKU."
@@ -46,14 +47,16 @@ class Products:
         with self.store.transaction():
             self._keep_members(members, accepted)
             named = self.store.known_keys(list(keys.values()))
-            first_skus = {
-                keys[sku]: sku for sku in sorted((sku for sku in keys if keys[sku] not in named), reverse=True)
-            }
+            new_skus = [sku for sku, key in keys.items() if key not in named]
+            # Of several SKUs with one key, the lowest comes last here, and so names the listing.
+            first_skus = {keys[sku]: sku for sku in sorted(new_skus, reverse=True)}
             if not first_skus:
                 return
             cards = stock.set_index("sku").loc[list(first_skus.values()), CARD].astype(object)
-            taken, new = self.store.names(), []
-            for (key, sku), card in zip(first_skus.items(), cards.where(cards.notna(), None).to_numpy(), strict=True):
+            cells = cards.where(cards.notna(), None).to_numpy()
+            taken = self.store.names()
+            new = []
+            for (key, sku), card in zip(first_skus.items(), cells, strict=True):
                 new.append(Product(key, claim_a_name(sku, taken), sku, card.tolist()))
             self.store.save(new)
 
@@ -69,14 +72,25 @@ class Products:
         return found
 
     def listings_of(self, stand_ins: Collection[str]) -> Mapping[str, str]:
-        read = {sku: stand_in for sku in stand_ins if (stand_in := read_stand_in(sku))}
-        wanted = [name for stand_in in read.values() for name in stand_in]
+        read = {}
+        wanted = []
+        for sku in stand_ins:
+            if stand_in := read_stand_in(sku):
+                read[sku] = stand_in
+        for stand_in in read.values():
+            wanted += [stand_in.card, stand_in.product]
         names = {each.key: each.listed_as for each in self.store.with_keys(wanted) if not why_unmatched(each)}
         names |= {str(each.product_id): each.listed_as for each in self.store.with_ids(wanted)}
-        return {sku: name for sku, its in read.items() if (name := names.get(its.product) or names.get(its.card))}
+        listings = {}
+        for sku, stand_in in read.items():
+            name = names.get(stand_in.product) or names.get(stand_in.card)
+            if name:
+                listings[sku] = name
+        return listings
 
     def describe(self, sku: str) -> str | None:
-        if (stand_in := read_stand_in(sku)) is None:
+        stand_in = read_stand_in(sku)
+        if stand_in is None:
             return None
         kind = "TCGplayer SKU" if is_tcgplayer_sku(stand_in.product) else "product"
         return f"{stand_in.card or 'a sealed product'} ({kind} {stand_in.product})"
@@ -128,22 +142,25 @@ class Products:
         """
         by_their_id = {each.id: each for each in shown}
         skus = {each.id: str(int(each.tcgplayer_sku)) if each.tcgplayer_sku else "" for each in by_their_id.values()}
-        ours, changed = {}, []
+        ours = {}
+        changed = []
         with self.store.transaction():
-            by_key, by_id = {each.key: each for each in self.store.with_keys(list(skus.values()))}, defaultdict(list)
+            by_key = {each.key: each for each in self.store.with_keys(list(skus.values()))}
+            by_id = defaultdict(list)
             for each in self.store.with_ids(list(skus)):
                 by_id[each.product_id].append(each)
             for product_id, sku in skus.items():
-                same = [*filter(None, [by_key.get(sku)]), *by_id[product_id]]
+                # Our records of this product. The one under its TCGplayer SKU goes first, and names the listing.
+                same = by_id[product_id]
+                if sku in by_key:
+                    same = [by_key[sku], *same]
                 if not same:
                     continue
                 described = by_their_id[product_id].single or by_their_id[product_id].sealed
                 name = described.name if described and described.name else same[0].name
                 first = replace(same[0], product_id=product_id, name=name, problem=None, refused_at=None)
                 ours[product_id] = first
-                looked_up = dict.fromkeys(filter(None, [sku])) | {each.key: each.looked_up_at for each in same}
-                alike = [replace(first, key=key, looked_up_at=at) for key, at in looked_up.items()]
-                changed += [each for each in alike if each not in same]
+                changed += [each for each in _under_every_key(first, sku, same) if each not in same]
             self.store.save(changed)
         return ours
 
@@ -154,8 +171,12 @@ class Products:
 
     def note_offered(self, skus: Collection[str], listings: Collection[str] | None) -> None:
         """Record which of the rows that share a product are for sale here, since an order takes from those."""
-        shared = self.store.sharing_members(listings)
-        self.store.save_members([replace(m, offered=m.sku in skus) for m in shared if m.offered != (m.sku in skus)])
+        changed = []
+        for member in self.store.sharing_members(listings):
+            is_offered = member.sku in skus
+            if member.offered != is_offered:
+                changed.append(replace(member, offered=is_offered))
+        self.store.save_members(changed)
 
     def was_refused_lately(self, product: Product) -> bool:
         pause = _WRITE_AGAIN_AFTER if is_tcgplayer_sku(product.key) else _LOOK_UP_AGAIN_AFTER
@@ -173,7 +194,7 @@ class Products:
         self.store.save_members(changed)
 
     def _worth_asking_for(self, unmatched: Sequence[Product]) -> list[str]:
-        """Their keys, but for those that the catalog has lately answered and would answer in the same way."""
+        """The keys to look up. One that was refused lately is left out, unless a row is now the card that it led to."""
         # The key led to a card that no row was. Since then the row may have been corrected, or that card come in.
         other_cards = {each.key: each.name for each in unmatched if each.name}
         members = [each for each in self.store.members_with_keys(list(other_cards)) if each.name is not None]
@@ -198,8 +219,20 @@ class Products:
                 members[member.key].append(member)
             matcher = Matcher(now, listed, cache(self.store.names))
             cards = self.store.with_keys(list(fits))
-            changed = [new for card in cards for new in matcher.match(card, fits[card.key], members[card.key])]
+            changed: list[Product] = []
+            for card in cards:
+                changed += matcher.match(card, fits[card.key], members[card.key])
             self.store.save(changed)
+
+
+def _under_every_key(product: Product, tcgplayer_sku: str, records: Sequence[Product]) -> list[Product]:
+    """A copy of the product for its TCGplayer SKU and for each record's key. Each key keeps its own `looked_up_at`."""
+    looked_up_at: dict[str, datetime | None] = {}
+    if tcgplayer_sku:
+        looked_up_at[tcgplayer_sku] = None
+    for record in records:
+        looked_up_at[record.key] = record.looked_up_at
+    return [replace(product, key=key, looked_up_at=moment) for key, moment in looked_up_at.items()]
 
 
 def _rows_that_sold(products: Sequence[Product], members: Sequence[Member]) -> list[str]:
@@ -212,7 +245,9 @@ def _rows_that_sold(products: Sequence[Product], members: Sequence[Member]) -> l
     if was_never_listed and any(names.values()):
         return []
     # The listing was ours, and only a person can tell which card will ship. Until then it is safer to hold the row.
-    return [each.sku for each in members] or [each.first_sku for each in products[:1]]
+    if members:
+        return [each.sku for each in members]
+    return [products[0].first_sku] if products else []
 
 
 def why_not_listed(product: Product | None, name: str) -> str:
@@ -224,4 +259,6 @@ def why_not_listed(product: Product | None, name: str) -> str:
 
 def why_unmatched(product: Product) -> str:
     """Why no write can name this product, or nothing if one can."""
-    return "" if product.product_id or is_tcgplayer_sku(product.key) else product.problem or _CATALOG_UNREAD
+    if product.product_id or is_tcgplayer_sku(product.key):
+        return ""
+    return product.problem or _CATALOG_UNREAD
