@@ -13,6 +13,7 @@ _SHARE_OF_THE_POPULAR = 0.4
 # More cards than this at once are a mass change, which may need a bulk read or a long push.
 _MASS = 15
 _DELAY_A_RUSH = (Kind.RUSH, Kind.OUTAGE, Kind.LATE_ORDERS, Kind.DEAD_WORKER, Kind.WRONG_CLOCK)
+_DELAY_A_MASS_CHANGE = (Kind.OUTAGE, Kind.DEAD_WORKER, Kind.WRONG_CLOCK)
 
 
 class Trade:
@@ -55,20 +56,21 @@ class Trade:
         self._life.announce(f"{len(cards)} orders come at once on manapool")
         for card in cards:
             self.sell("manapool", {card: 1})
-        self._life.timeline.spawn(partial(self._end_rush, rush, seconds))
+        self._life.timeline.spawn(partial(self._end_backlog, rush, seconds, _DELAY_A_RUSH))
 
-    def _end_rush(self, rush, seconds):
-        """A rush lasts until cardsync has had that long to read it, with nothing else in the way."""
+    def _end_backlog(self, backlog, seconds, delays):
+        """A rush or a mass change lasts until cardsync has had that long for it, with nothing else in the way."""
         life = self._life
         while True:
-            troubles = life.troubles.since(rush.start, *_DELAY_A_RUSH)
-            others = [each for each in troubles if each.kind != Kind.RUSH or each.start < rush.start]
-            spans = [(each.start, each.end) for each in others if each.vendor in (None, "manapool")]
-            left = seconds - seconds_outside(spans, rush.start, life.timeline.seconds)
+            troubles = life.troubles.since(backlog.start, *delays)
+            others = [each for each in troubles if each.kind != backlog.kind or each.start < backlog.start]
+            in_the_way = [each for each in others if backlog.vendor is None or each.vendor in (None, backlog.vendor)]
+            spans = [(each.start, each.end) for each in in_the_way]
+            left = seconds - seconds_outside(spans, backlog.start, life.timeline.seconds)
             if left < 1:
                 break
             life.timeline.sleep(left)
-        rush.end = life.timeline.seconds
+        backlog.end = life.timeline.seconds
         life.vigil.stir()
 
     def _online_sale(self, account):
@@ -275,8 +277,11 @@ class Trade:
 
     def _note_if_mass(self, cards, words):
         if len(cards) > _MASS:
-            seconds = self._life.shop.bulk_seconds + 5 * MINUTE
-            self._life.have_trouble(Kind.MASS_CHANGE, None, seconds, f"{len(cards)} cards {words}")
+            life = self._life
+            seconds = life.shop.bulk_seconds + 5 * MINUTE
+            change = life.troubles.begin(Kind.MASS_CHANGE, detail=f"{len(cards)} cards {words}")
+            life.announce(f"mass change: {change.detail}")
+            life.timeline.spawn(partial(self._end_backlog, change, seconds, _DELAY_A_MASS_CHANGE))
 
     def _is_on_the_shelf(self, card):
         count = self._life.till.count(card)

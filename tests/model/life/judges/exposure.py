@@ -154,7 +154,7 @@ class Exposure(Judge):
         if excess.cause in (*SALES, WRITE):
             # A write for another sale puts back a copy that sold at Mana Pool a moment before.
             also_sold_there = account == "manapool" and any(
-                order.account == account and abs(order.placed_at - excess.since) < _QUICK
+                order.account == account and -_SLOW < order.placed_at - excess.since < _QUICK
                 for order in excess.card.orders
             )
             must_be_polled_for = (excess.cause == "manapool" or also_sold_there) and not self.life.shop.has_webhook
@@ -174,13 +174,13 @@ class Exposure(Judge):
         spans = []
         for trouble in self.troubles.since(excess.since - _RECOVERY, *_STOPS_THE_COUNT, *_STOPS_IT_AT_A_VENDOR):
             hides_the_sale = trouble.vendor in (None, source)
-            # A write can put back a copy that has sold there too, for as long as that order doesn't show.
-            has_a_late_order = any(
-                order.account == account and trouble.start <= order.changed_at < trouble.end
+            hides_the_listing = trouble.vendor == account and trouble.kind != Kind.LATE_ORDERS
+            # A write for one sale leaves a copy too many for as long as another order of the card doesn't show.
+            hides_another_order = any(
+                order.account == trouble.vendor and trouble.start - _SLOW <= order.changed_at < trouble.end
                 for order in excess.card.orders
             )
-            hides_the_listing = trouble.vendor == account and (trouble.kind != Kind.LATE_ORDERS or has_a_late_order)
             recovery = _RECOVERY if trouble.vendor or trouble.kind == Kind.WRONG_CLOCK else 0
-            if hides_the_sale or hides_the_listing:
+            if hides_the_sale or hides_the_listing or hides_another_order:
                 spans.append((trouble.start, trouble.end + recovery))
         return spans

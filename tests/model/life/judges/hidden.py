@@ -49,20 +49,7 @@ class Hidden(Judge):
             self._open.pop(key, None)
             return
         was_lowered = sighting.cause == WRITE and sighting.offer.quantity < sighting.before.quantity
-        # While a marketplace's orders can't be read, only 0 is a safe quantity to send there.
-        outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE)
-        if not sighting.offer.quantity and any(outage.vendor == sighting.account for outage in outages):
-            was_lowered = False
-        # At Snapcaster, a renamed card is one listing that goes and another that is new.
-        if self.life.markets[sighting.account].lacks_the_new_sku(sighting.card):
-            was_lowered = False
-        # There, each of a card's two rows has a listing. One can have fallen while the other's rise is held back.
-        has_two_listings = sighting.account == "snapcaster" and len(sighting.card.skus) > 1
-        if has_two_listings and sighting.card.fell_at > self.life.till.oldest_reading_at(sighting.card):
-            was_lowered = False
-        # A marketplace may put a cancelled card back by itself. cardsync can't tell, so to send it would be a raise.
-        if self._has_just_been_given_back(sighting):
-            was_lowered = False
+        was_lowered = was_lowered and not self._had_to_be_lowered(sighting)
         shortfall = self._open.setdefault(key, Shortfall(self.now, was_lowered))
         shortfall.was_lowered |= was_lowered
 
@@ -93,6 +80,31 @@ class Hidden(Judge):
             if not any(f"/accounts/{account}/findings?kind={finding.kind}" in body for body in bodies):
                 self._untold.add(finding)
                 self.fault("waits for a person who wasn't told", f"{finding}.", account)
+
+    def _had_to_be_lowered(self, sighting):
+        """Whether that write was right by all that cardsync knew. The listing then only waits to be raised."""
+        card = sighting.card
+        account = sighting.account
+        # While a marketplace's orders can't be read, only 0 is a safe quantity to send there.
+        outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE)
+        if not sighting.offer.quantity and any(outage.vendor == account for outage in outages):
+            return True
+        # Shopify shows that a product is gone before it shows the new one.
+        if not sighting.offer.quantity and card.remade_at > self.now - MINUTE:
+            return True
+        # At Snapcaster, a renamed card is one listing that goes and another that is new.
+        if self.life.markets[account].lacks_the_new_sku(card):
+            return True
+        # There, each of a card's two rows has a listing. One can have fallen while the other's rise is held back.
+        has_two_listings = account == "snapcaster" and len(card.skus) > 1
+        if has_two_listings and card.fell_at > self.life.till.oldest_reading_at(card):
+            return True
+        # A copy that came in with hundreds of others is seen later than an order.
+        was_just_ordered = any(order.changed_at > self.now - MINUTE for order in card.orders)
+        if was_just_ordered and self.troubles.current(Kind.MASS_CHANGE):
+            return True
+        # A marketplace may put a cancelled card back by itself. cardsync can't tell, so to send it would be a raise.
+        return self._has_just_been_given_back(sighting)
 
     def _has_just_been_given_back(self, sighting):
         card = sighting.card

@@ -52,7 +52,7 @@ class Price(Judge):
 
     def awaits_approval(self, account, card):
         is_steep = needs_approval(self._standing.get((account, card), 0), card.cents)
-        return is_steep and self._approved.get((account, card)) != card.cents
+        return is_steep and not self._is_approved(account, card, card.cents)
 
     @property
     def last_steep_cut_at(self):
@@ -81,6 +81,11 @@ class Price(Judge):
         if run.workflow == "sync_listings" and not self.life.shop.is_watched:
             self._judge(lambda account: account == run.account, run.started_at)
 
+    def _is_approved(self, account, card, cents):
+        """An approval of 2.92 also covers the 2.76 that the market has moved to since."""
+        approved = self._approved.get((account, card))
+        return approved is not None and approved * 0.8 <= cents <= approved * 1.25
+
     def _check_cut(self, sighting):
         account = sighting.account
         card = sighting.card
@@ -88,7 +93,11 @@ class Price(Judge):
         cents = sighting.offer.cents
         # At Snapcaster another SKU is another listing, which has no earlier price.
         may_be_new = account == "snapcaster" and len(card.skus) + len(card.former_skus) > 1
-        if old is None or may_be_new or self._approved.get((account, card)) == cents:
+        if self._is_approved(account, card, cents) and old != cents:
+            # It is used up, so that the same slip on another day needs another.
+            del self._approved[account, card]
+            return
+        if old is None or may_be_new:
             return
         detail = f"From {in_money(old)} to {in_money(cents)}."
         if needs_approval(old, cents):

@@ -88,14 +88,15 @@ class Silence(Judge):
         if self.life.till.is_live:
             self.life.till.note_bookings()
         for order in self._not_written_back():
-            if order.changed_at >= before or not self._is_new(order):
-                continue
             card = next(iter(order.units - order.sent_to_till))
-            texts = [each.subject + each.body for each in self.life.scheduler.alerts if each.at >= order.changed_at]
+            due_since = max(order.changed_at, card.remade_at)
+            if due_since >= before or not self._is_new(order):
+                continue
+            texts = [each.subject + each.body for each in self.life.scheduler.alerts if each.at >= due_since]
             # An alert names only the first twenty.
             was_named = any("written back to" in text and (card.skus[0] in text or " more." in text) for text in texts)
-            is_held_up = self.troubles.since(order.changed_at, *_DELAYS_WRITE_BACKS)
-            if not (was_named or (is_held_up and self._was_told_of_trouble(order.changed_at))):
+            is_held_up = self.troubles.since(due_since, *_DELAYS_WRITE_BACKS)
+            if not (was_named or (is_held_up and self._was_told_of_trouble(due_since))):
                 self.fault("a sale wasn't written back", f"Order {order.id}.", order.account, card)
 
     def _is_new(self, matter):
