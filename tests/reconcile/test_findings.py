@@ -84,6 +84,13 @@ def test_a_price_that_a_restored_ledger_has_forgotten_is_no_mismatch(shop, world
     assert after_reconciling(shop) == {("price_mismatch", late)}
 
 
+def test_a_price_mismatch_stays_open_while_the_listed_prices_are_lost(shop, world):
+    order = shop.vendor.sell({"B": 1}, price_cents=300)
+    assert after_reconciling(shop) == {("price_mismatch", order)}
+    world.files.delete(shop.table("baselines")[0].path)
+    assert after_reconciling(shop) == {("price_mismatch", order)}
+
+
 def test_a_card_that_is_added_to_an_order_may_have_a_later_price(shop, clock):
     order = shop.vendor.sell({"A": 1})
     shop.night({"A": 2, "B": (20, "3.00")})

@@ -116,7 +116,8 @@ class SharedRateLimiter:
 
     def _paused_for(self, name: str) -> float:
         now = self._now()
-        if now < self._clear_until.get(name, 0):
+        # More than that is left only if the clock has been set back.
+        if 0 < self._clear_until.get(name, 0) - now <= 2 * self.look_every_seconds:
             return 0
         with self.ledger.read() as db:
             seconds = _seconds_until(self._load(db, name).paused_until, now)

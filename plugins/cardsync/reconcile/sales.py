@@ -45,8 +45,10 @@ def review_sales(job: Job[Client]) -> None:
         doubtful = _with_a_doubtful_line(job, lines, prices.steady(listings))
         found = _about_lines(job, doubtful, shared, prices)
         is_complete = prices.is_complete
+    # With a file lost, no price was compared. A finding that closed now would never be looked at again.
+    kinds = [kind for kind in _ABOUT_LINES if is_complete or kind != Kind.PRICE_MISMATCH]
     with job.write():
-        stores.findings.replace(_ABOUT_LINES, found, job.clock.now())
+        stores.findings.replace(kinds, found, job.clock.now())
         if revision > reviewed and is_complete:
             stores.accounts.update(reviewed_revision=revision)
 
