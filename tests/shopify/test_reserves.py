@@ -138,6 +138,23 @@ def test_a_product_that_is_made_again_with_its_old_count_keeps_that(shop, shopif
     assert shop.listed == {"A": on_the_shelf}
 
 
+def test_two_orders_that_a_new_product_has_enough_for_are_not_called_oversold(shop, shopify, order):
+    shopify.move("A", -1)
+    shop.clock.advance(minutes=1)
+    shop.sync()
+    shop.clock.advance(minutes=1)
+    later = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    shop.clock.advance(minutes=1)
+    shop.sync()
+    remake(shop, shopify, 2)
+    for _ in range(2):
+        shop.clock.advance(minutes=1)
+        shop.sync()
+    assert shopify.available == {"A": 0}
+    assert shop.findings == {("product_remade", order), ("product_remade", later)}
+
+
 def test_a_copied_count_says_nothing_of_the_next_product(shop, shopify, order):
     for count in (2, 3):
         remake(shop, shopify, count)

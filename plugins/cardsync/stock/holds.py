@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from itertools import accumulate
 
-from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
+from cardsync.ledger.stores.stock import REMAKE, Adjustment, BookedBy, Hold
 from cardsync.settings.account import StockDrops
 
 FAR_FUTURE = datetime.max.replace(tzinfo=UTC)
@@ -51,6 +51,9 @@ def surely_counted(hold: Hold, export_at: datetime, stock_drops: StockDrops) -> 
 
     def is_missing(adjustment: Adjustment) -> bool:
         """Whether the export can't show it."""
+        # A count from before the product was made again is without the card, although the repeat came later.
+        if adjustment.reason == REMAKE:
+            return False
         # A read of Shopify may show a sale that was made, and issued, while it ran.
         if min(adjustment.happened_at, adjustment.issued_at or FAR_FUTURE) >= export_at:
             return True
