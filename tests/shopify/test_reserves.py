@@ -5,6 +5,7 @@ import pytest
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ADJUST
 from tests.shopify.write_backs import adjustments_sent, lose_contact
+from tests.support.world import refusal_of
 
 pytestmark = pytest.mark.services
 
@@ -153,6 +154,36 @@ def test_two_orders_that_a_new_product_has_enough_for_are_not_called_oversold(sh
         shop.sync()
     assert shopify.available == {"A": 0}
     assert shop.findings == {("product_remade", order), ("product_remade", later)}
+
+
+def test_a_return_that_failed_while_the_product_was_deleted_goes_to_the_new_one(shop, shopify):
+    order = shop.vendor.sell({"A": 2})
+    shop.reconcile()
+    shopify.variants.clear()
+    shopify.add_variant("B", 1)
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "yes"})
+    assert "Shopify has no count for it" in refusal_of(shop.sync)
+    shop.clock.advance(minutes=1)
+    shopify.add_variant("A", 3)
+    for _ in range(2):
+        shop.sync()
+    assert shopify.available["A"] == 2
+    assert shop.listed["A"] == 2
+
+
+def test_a_missing_card_fills_its_hole_while_the_rest_of_its_order_is_still_to_ship(shop, shopify):
+    order = shop.vendor.sell({"A": 3})
+    shop.reconcile()
+    shopify.count("A", 2)
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    for _ in range(2):
+        shop.sync()
+    assert shopify.available == {"A": 0}
+    shop.vendor.cancel(order)
+    for _ in range(2):
+        shop.sync()
+    assert shopify.available == {"A": 2}
+    assert shop.listed == {"A": 2}
 
 
 def test_a_copied_count_says_nothing_of_the_next_product(shop, shopify, order):

@@ -2,13 +2,14 @@
 
 import threading
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
 
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.webhooks import WebhookEvent
-from cardsync.watch.orders import order_loops
+from cardsync.watch.orders import NewOrderLoop, OldOrderLoop
 from cardsync_sandbox import Fault
 
 pytestmark = pytest.mark.services
@@ -21,7 +22,11 @@ class Polling:
         self.clock = sellers[0].clock
         self.loops = []
         for seller in sellers:
-            self.loops += order_loops(seller.account, lambda seller=seller: seller.job("watch"), self.clock)
+            open_job = partial(seller.job, "watch")
+            is_mana_pool = seller.account.vendor == "manapool"
+            self.loops.append(NewOrderLoop(open_job, self.clock, has_webhook=is_mana_pool))
+            if is_mana_pool:
+                self.loops.append(OldOrderLoop(open_job, self.clock))
         self.tenths = 0
 
     def run(self, seconds):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from cardsync.errors import TemporaryError
+from cardsync.orders.polling import Poller
 from cardsync.watch.follow_ups import WriteBackLoop
 from cardsync_sandbox import Fault
 from tests.web.visit import Visit
@@ -158,3 +160,23 @@ def test_under_the_last_good_settings_a_sale_comes_off_and_is_written_back(world
     assert other.listed["B"] == 5
     assert shop.listed["B"] == 1
     assert heard_over(watching, minutes=7) == ["cardsync: the configuration has a mistake"]
+
+
+def test_a_poll_that_hangs_for_ten_minutes_and_then_fails_is_one_alert(world, watch, shop, monkeypatch):
+    watching = watch(shop)
+    alerts = []
+
+    def hang_and_then_fail(poller, job, on_stored):
+        if job.name != "shop":
+            return
+        if not alerts:
+            world.clock.advance(minutes=11)
+            watching.watcher.beat()
+            alerts.extend(world.alerts())
+        raise TemporaryError("Snapcaster did not answer: no whole reply in time.")
+
+    monkeypatch.setattr(Poller, "poll", hang_and_then_fail)
+    watching.step()
+    assert len(alerts) == 1
+    watching.step()
+    assert world.alerts() == []

@@ -240,6 +240,7 @@ def _send_all(job: Job[Client], lease: Lease, shop: Shop, tried: set[str]) -> li
             return changed
         for each, command in waiting:
             tried.add(each.command_id)
+            command = _revived(job, shop, each, command)
             dispatch = _Dispatch(job, lease, command, shop, each)
             if command.state in OPEN:
                 with suppress(ChangedMeanwhile):
@@ -250,6 +251,15 @@ def _send_all(job: Job[Client], lease: Lease, shop: Shop, tried: set[str]) -> li
             has_news = after.state != command.state or after.detail != command.detail
             if dispatch.attempted or has_news:
                 changed.append(after)
+
+
+def _revived(job: Job[Client], shop: Shop, write_back: WriteBack, command: Command) -> Command:
+    """A write-back that failed unsent, as its product had been deleted, is due again once that has been made anew."""
+    failed_unsent = command.state == State.FAILED and command.first_sent_at is None
+    if not (failed_unsent and shop.variants.was_made_after(write_back.hold.sku, command.updated_at)):
+        return command
+    pending = command.entering(State.PENDING, "", job.clock.now())
+    return pending if job.stores.commands.save(command, pending) else command
 
 
 def _turn_off_everywhere(job: Job[Client]) -> None:

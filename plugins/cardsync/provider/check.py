@@ -29,6 +29,10 @@ from cardsync.vendors.client import Client, Probe
 from cardsync.vendors.differences import check_an_error, differences
 
 _MAINTENANCE = "cardsync_maintenance"
+_UNDER_A_MISTAKE = (
+    "Meanwhile its runs are red. If it has had good settings, they go by those: sold cards still come off, but nothing "
+    "is raised, added or paid."
+)
 _TILLS = {
     "on_import": "when someone imports cardsync's file of sales, and then confirms that",
     "on_order": "by itself, as soon as the order is placed",
@@ -53,7 +57,7 @@ def check(only: str | None = None) -> Iterator[Verdict]:
             try:
                 yield from _account(config, name, scratch)
             except CardsyncError as error:
-                yield Verdict(name, False, str(error))
+                yield Verdict(name, False, f"{error}\n{_UNDER_A_MISTAKE}" if name in config.errors else str(error))
 
 
 def _verdict(subject: str, look: Callable[[], str]) -> Verdict:

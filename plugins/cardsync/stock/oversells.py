@@ -231,8 +231,9 @@ class _Shelf:
         found = []
         for sku, hole in self._below_zero.items() if self._job.inventory.writes_back else ():
             holds = self.holds.get(sku, [])
-            # While a buyer waits for the card, the hole may be theirs, and a cancellation would fill it again.
-            if not holds or any(hold.to_ship for hold in holds) or self._may_lack_a_return(holds):
+            # While another buyer waits for the card, the hole may be theirs, and a cancellation would fill it again.
+            others = [hold for hold in holds if not hold.gone]
+            if any(hold.to_ship for hold in others) or (holds and self._may_lack_a_return(holds)):
                 continue
             for hold in holds:
                 still_deducted = min(hold.gone, hold.units - hold.shipped)

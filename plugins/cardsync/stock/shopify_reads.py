@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cardsync.accounts.job import Job
 from cardsync.clock import has_passed
@@ -159,6 +160,14 @@ class VariantIndex:
 
     def has(self, sku: str) -> bool:
         return bool(self._ids(self._newest, sku))
+
+    def was_made_after(self, sku: str, moment: datetime) -> bool:
+        """Whether the newest snapshot has a variant of the SKU that is newer than that."""
+        table = self._table(self._newest)
+        if table is None or "created_at" not in table.column_names:
+            return False
+        created = table["created_at"].filter(pc.equal(table["sku"], sku)).drop_null()
+        return any(each > moment for each in created.to_pylist())
 
     def is_newer_than(self, moment: datetime) -> bool:
         return self._newest is not None and self._newest.taken_at > moment

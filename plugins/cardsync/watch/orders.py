@@ -10,7 +10,6 @@ from cardsync.orders.ingest import list_unread_orders, read_listed_order
 from cardsync.orders.polling import Poller, poll_interval
 from cardsync.orders.summaries import Row
 from cardsync.reconcile.follow_ups import read_named_orders
-from cardsync.settings.account import Account
 from cardsync.stock.orders import note_orders_checked, noting_a_failure, unreadable_order
 from cardsync.stock.tracking import Tracker
 from cardsync.vendors.client import Client
@@ -20,15 +19,9 @@ _NOTE_THE_CHECK_EVERY = timedelta(seconds=40)
 _LIST_OLD_ORDERS_EVERY = timedelta(minutes=5)
 
 
-def order_loops(account: Account, open_job: OpenJob, clock: Clock) -> list[Loop]:
-    """An account's order loops. The first finds the new orders, so only its `problem` means that sales are unknown."""
-    loops: list[Loop] = [NewOrderLoop(open_job, clock, has_webhook=account.descriptor.sends_webhooks)]
-    if account.descriptor.client.LISTS_SUMMARIES:
-        loops.append(OldOrderLoop(open_job, clock))
-    return loops
-
-
 class NewOrderLoop(Loop):
+    """Finds the new orders, so its `problem` means that the account's sales are unknown."""
+
     def __init__(self, open_job: OpenJob, clock: Clock, *, has_webhook: bool) -> None:
         super().__init__(open_job, clock)
         self._has_webhook = has_webhook
@@ -43,6 +36,8 @@ class NewOrderLoop(Loop):
         self._named: set[str] = set()
         """The orders that webhooks have named, and that haven't been read since."""
         self._unreadable: str | None = None
+        self.stored_at: datetime | None = None
+        """When it last had an answer to store."""
 
     def look(self) -> object:
         now = self.clock.now()
@@ -94,6 +89,7 @@ class NewOrderLoop(Loop):
             self.tell_the_others()
 
     def _note_stored(self) -> None:
+        self.stored_at = self.clock.now()
         _update_own_holds(self.job)
         self.tell_the_others()
         self._unreadable = unreadable_order(self.job)

@@ -26,7 +26,7 @@ from cardsync.watch.exports import ExportLoop
 from cardsync.watch.follow_ups import ReviewLoop, TablesLoop, WriteBackLoop
 from cardsync.watch.listings import CatalogLoop, ListingLoop
 from cardsync.watch.loop import Loop, OpenJob
-from cardsync.watch.orders import order_loops
+from cardsync.watch.orders import NewOrderLoop, OldOrderLoop
 from cardsync.watch.pulse import Pulse
 from cardsync.watch.shopify import BulkReadLoop, PatchLoop
 
@@ -62,7 +62,7 @@ class Watcher:
         self._started_at = clock.now()
         self._is_stopping = False
         self._pulse = Pulse(inventory, ledger, clock)
-        self._new_orders: list[Loop] = []
+        self._new_orders: dict[str, NewOrderLoop] = {}
         self._listings: dict[str, ListingLoop] = {}
         self._accounts_of: dict[Loop, list[str]] = {}
         """Each loop, with the accounts that its trouble concerns."""
@@ -73,9 +73,11 @@ class Watcher:
         if self._live_stock:
             self._add([self._live_stock, BulkReadLoop(open_any, clock, self._live_stock)], list(accounts))
         for name, account in accounts.items():
-            loops = order_loops(account, partial(open_job, name), clock)
-            self._new_orders.append(loops[0])
-            self._add(loops, [name])
+            open_its_job = partial(open_job, name)
+            self._new_orders[name] = NewOrderLoop(open_its_job, clock, has_webhook=account.descriptor.sends_webhooks)
+            self._add([self._new_orders[name]], [name])
+            if account.descriptor.client.LISTS_SUMMARIES:
+                self._add([OldOrderLoop(open_its_job, clock)], [name])
         for name, account in accounts.items():
             self._add(self._sending_loops(name, account, partial(open_job, name)), [name])
         if inventory.writes_back:
@@ -107,7 +109,7 @@ class Watcher:
 
     def require_that_it_worked(self) -> None:
         """Raise if the sales of an account, or of the counter, went unseen from the first moment to the last."""
-        readers = [*self._new_orders, *filter(None, [self._live_stock])]
+        readers: list[Loop] = [*self._new_orders.values(), *filter(None, [self._live_stock])]
         problems = [loop.problem or "A vendor has not answered." for loop in readers if not loop.has_worked]
         if problems:
             causes = " ".join(dict.fromkeys(problems))
@@ -115,7 +117,7 @@ class Watcher:
 
     def step(self, loop: Loop) -> None:
         """Step a loop. At the start, listings wait briefly for the orders, without which no quantity may go up."""
-        has_orders = all(each.has_tried for each in self._new_orders)
+        has_orders = all(each.has_tried for each in self._new_orders.values())
         has_waited = has_passed(_WAIT_FOR_FIRST_ORDERS, self._started_at, self._clock.now())
         if has_orders or has_waited or not isinstance(loop, ListingLoop):
             loop.step()
@@ -179,13 +181,10 @@ class Watcher:
 
         problems = [loop.problem for loop in loops if loop.problem]
         behind = [loop.behind_since for loop in loops if loop.problem or isinstance(loop, ListingLoop | ExportLoop)]
-        # After a rush of orders, a card can stay on sale for as long as the vendor's pace takes to read them.
-        for loop in self._new_orders:
-            is_reading = loop in loops and loop.is_working and not loop.problem
-            began_at = loop.behind_since
-            if is_reading and began_at and now - began_at > _LONGEST_READ_OF_ORDERS:
-                problems.append(_SLOW_ORDERS)
-                behind.append(began_at)
+        reader = self._new_orders[name]
+        if slow := self._why_orders_are_slow(name, reader):
+            problems.append(slow)
+            behind.append(reader.behind_since)
         for other, settings in self._inventory.accounts.items():
             if not isinstance(settings, Account):
                 problems.append(
@@ -206,6 +205,20 @@ class Watcher:
         runs.save_beat(Beat(self._run_id, now, behind_since, lag_ms, problem or None))
         behind_by = now - behind_since if behind_since else timedelta(0)
         metrics.gauge("watch.behind_seconds", behind_by.total_seconds(), account=name)
+
+    def _why_orders_are_slow(self, name: str, reader: NewOrderLoop) -> str | None:
+        """After a rush of orders, a card can stay on sale for as long as the vendor's pace takes to read them."""
+        began_at = reader.behind_since
+        if began_at is None or not reader.is_working or reader.problem:
+            return None
+        if self._clock.now() - began_at <= _LONGEST_READ_OF_ORDERS:
+            return None
+        if reader.stored_at and reader.stored_at > began_at:
+            return _SLOW_ORDERS
+        # The request that hangs is about to fail. In these words, that counts as the same outage.
+        account = self._inventory.accounts[name]
+        assert isinstance(account, Account)
+        return f"{account.descriptor.title} did not answer for ten minutes, so sold cards may still be on sale."
 
     def _repeat(self, loop: Loop) -> None:
         with suppress(Stopped):
