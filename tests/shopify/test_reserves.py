@@ -141,7 +141,7 @@ def test_a_product_that_is_made_again_with_its_old_count_keeps_that(shop, shopif
 
 def test_two_orders_that_a_new_product_has_enough_for_are_not_called_oversold(shop, shopify, order):
     shopify.move("A", -1)
-    shop.clock.advance(minutes=1)
+    shop.clock.advance(hours=2)
     shop.sync()
     shop.clock.advance(minutes=1)
     later = shop.vendor.sell({"A": 1})
