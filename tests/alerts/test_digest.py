@@ -91,3 +91,12 @@ def test_a_reconciliation_that_is_left_paused_while_the_sync_runs_is_told(world,
     for workflow in ("sync_listings", "reconcile_orders"):
         record_run(world.ledger, "shop", workflow, "next", RunStatus.GOOD, "", world.clock.now())
     assert world.alerts() == []
+
+
+def test_a_command_that_a_retry_may_still_settle_is_in_no_digest(world, shop):
+    world.clock.advance(hours=8)
+    shop.night({"A": 5})
+    unknown_refund(shop, "rma-1")
+    assert world.alerts() == []
+    [(_, digest)] = over(world, hours=2, every=2)
+    assert "unknown commands" in digest.body

@@ -16,8 +16,14 @@ from cardsync.ledger.stores.findings import Kind
 _FIRST_HOUR = 8
 _EXAMPLES = 3
 _LONGEST_EXAMPLE = 500
-# Any schedule would have sent a command by then.
-_FORGOTTEN_AFTER = timedelta(hours=25)
+# How old a command in each state must be to need a person.
+_PATIENCE = {
+    # A worker was killed as it sent it. The task's retry, or the next watcher, finds out what became of it.
+    State.UNKNOWN: timedelta(hours=1),
+    State.FAILED: None,
+    # Any schedule would have sent it by then.
+    State.PENDING: timedelta(hours=25),
+}
 
 
 @dataclass(frozen=True)
@@ -87,11 +93,11 @@ def _idle_dags(standing: Standing) -> Iterator[Waiting]:
 def _commands(standing: Standing) -> Iterator[Waiting]:
     assert standing.account
     vendor = standing.account.descriptor.title
-    for state in (State.UNKNOWN, State.FAILED, State.PENDING):
+    for state, patience in _PATIENCE.items():
         # A sale that Shopify lacks is told at once. A reservation there can wait.
         commands = [each for each in standing.stores.commands.with_state(state) if each.action != WRITE_BACK]
-        if state == State.PENDING:
-            commands = [each for each in commands if standing.now - each.created_at > _FORGOTTEN_AFTER]
+        if patience:
+            commands = [each for each in commands if standing.now - each.created_at > patience]
         if commands:
             lines = [describe(each, vendor) for each in commands]
             yield Waiting(standing.name, f"{state} commands", lines, view_of(standing.name, "commands", state=state))

@@ -113,6 +113,10 @@ class Parcels:
             life.announce(f"{len(refused)} parcels are repacked")
             life.scheduler.send_commands(run.account, [])
 
+    @property
+    def has_red_runs(self):
+        return bool(self._red_runs)
+
     def clear_red_runs(self):
         """An alert says to run them again once the cause is mended."""
         scheduler = self._life.scheduler

@@ -135,6 +135,9 @@ class Noise(Judge):
                 return self._garbled_at > lately - 2 * DAY or self.troubles.since(lately, Kind.BROKEN_EXPORT)
             case "product_remade":
                 return any(order.met_a_remake for order in orders)
+            case "unknown commands":
+                causes = self.troubles.since(lately, Kind.OUTAGE, Kind.DEAD_WORKER)
+                return any(each.start < self.now - HOUR for each in causes) and self.life.parcels.has_red_runs
             case "sku_changed":
                 return any(card.former_skus for card in books.cards)
         if "sold more than" in title or title.startswith("maybe_oversold"):
