@@ -33,20 +33,22 @@ def test_with_a_broken_rule_file_a_sync_takes_off_what_has_gone_and_changes_no_p
     assert price_of(shop, "C") == 200
 
 
-def test_under_a_limit_a_missing_card_that_the_marketplace_puts_back_comes_off_again(shop, world):
+@pytest.mark.both_databases
+@pytest.mark.parametrize(("restock", "on_sale"), [("no", 2), ("yes", 3)])
+def test_under_a_limit_a_refunded_card_that_a_cancellation_puts_back_comes_off_again(shop, world, restock, on_sale):
     prices = world.folder / "prices.csv"
     prices.write_text("sku,price\nB,3.00\n")
     shop.settings["pricing"] = {"overrides": {"path": str(prices)}}
     shop.night({"A": 4, "B": 1})
     order = shop.vendor.sell({"A": 2})
-    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": restock})
     shop.sync()
     prices.write_text("sku,price\nB,tbd\n")
     shop.clock.advance(minutes=1)
     shop.vendor.cancel(order)
-    assert shop.listed["A"] == 4
+    assert shop.listed["A"] == on_sale + 2
     assert refusal_of(shop.sync)
-    assert shop.listed["A"] == 2
+    assert shop.listed["A"] == on_sale
 
 
 def test_a_rule_that_does_not_fit_the_export_keeps_the_buffer(shop):

@@ -180,12 +180,12 @@ class Baseline:
         sold = job.stores.stock.sales(selling_accounts(job), after, revision)
         if not sold.net:
             return NO_SALES
-        not_coming_back = listing_names(job, job.stores.stock.skus_with_missing_units(after))
+        refunded = listing_names(job, job.stores.stock.skus_with_refunded_units(after))
         sales = Sales(
             anywhere=units_by_listing(job, sold.net),
             here=units_by_listing(job, sold.own),
             skus=sold.net.keys(),
-            not_coming_back=set(not_coming_back.values()),
+            refunded=set(refunded.values()),
         )
         self._since_the_file.append(sales)
         return sales

@@ -32,8 +32,8 @@ class Sales:
     """Cancelled units count too, since the marketplace need not put them back on sale."""
     skus: Collection[str]
     """The rows that the orders name."""
-    not_coming_back: Collection[str]
-    """The listings whose changed orders here have a card that is missing, or may be."""
+    refunded: Collection[str]
+    """The listings with a refunded card on a changed order here. To cancel that order puts all its cards back."""
 
 
 NO_SALES = Sales({}, {}, (), ())
@@ -71,7 +71,7 @@ def with_sales(known: pd.DataFrame, sales: Sales) -> pd.DataFrame:
         dirty=known["dirty"].to_numpy() | is_touched,
         sold=sold.clip(min=0),
         sold_here=sold_here,
-        must_resend=known["must_resend"].to_numpy() | among(known["sku"], sales.not_coming_back),
+        must_resend=known["must_resend"].to_numpy() | among(known["sku"], sales.refunded),
     )
 
 

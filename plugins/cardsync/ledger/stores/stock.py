@@ -288,12 +288,14 @@ class StockStore(Store):
         own_skus = compress(skus, own)
         return UnitsSold(net=_by_sku(skus, net), own=_by_sku(own_skus, filter(None, own)))
 
-    def skus_with_missing_units(self, after: int) -> list[str]:
-        """Of this account's holds that changed after this revision, those with units that are gone or in doubt."""
+    def skus_with_refunded_units(self, after: int) -> list[str]:
+        """Of this account's holds that changed after this revision, those with units returned, gone or in doubt."""
         has_changed = holds.c.stock_revision > after
-        has_missing_units = holds.c.gone + holds.c.in_doubt > 0
         is_mine = _UNINDEXED_ACCOUNT.in_([self.account])
-        return self._values(sa.select(holds.c.sku).where(has_changed, has_missing_units, is_mine))
+        has_missing_units = holds.c.gone + holds.c.in_doubt > 0
+        its = adjustments.alias()
+        has_a_return = sa.exists().where(_belongs_to_the_hold(its), its.c.reason == "return")
+        return self._values(sa.select(holds.c.sku).where(has_changed, is_mine, has_missing_units | has_a_return))
 
     def save(self, changed: Sequence[Hold], *, new: bool = False) -> None:
         """Store holds whole, with their adjustments. `new` says that none of them is stored yet."""

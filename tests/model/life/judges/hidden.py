@@ -86,8 +86,8 @@ class Hidden(Judge):
         card = sighting.card
         account = sighting.account
         # While a marketplace's orders can't be read, only 0 is a safe quantity to send there.
-        outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE)
-        if not sighting.offer.quantity and any(outage.vendor == account for outage in outages):
+        outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE, Kind.WRONG_CLOCK)
+        if not sighting.offer.quantity and any(outage.vendor in (None, account) for outage in outages):
             return True
         # Shopify shows that a product is gone before it shows the new one.
         if not sighting.offer.quantity and card.remade_at > self.now - MINUTE:

@@ -130,7 +130,10 @@ class Price(Judge):
         # The price may have risen once more while the write was on its way.
         has_just_risen = self.now - self._wanted_since[sighting.card] < _WRITE_ON_ITS_WAY
         was_overtaken = has_just_risen and offer.cents == self._wanted_before[sighting.card]
-        if sighting.cause == WRITE and was_raised and not (was_overtaken or bargain.is_judged):
+        # An empty export doesn't have the new price.
+        flaws = {each.detail for each in self.troubles.current(Kind.BROKEN_EXPORT)}
+        was_never_shown = "empty" in flaws
+        if sighting.cause == WRITE and was_raised and not (was_overtaken or was_never_shown or bargain.is_judged):
             bargain.is_judged = True
             detail = f"{offer.quantity} at {in_money(offer.cents)}, where {in_money(sighting.wanted_cents)} is wanted."
             self.fault("raised at the old price", detail, *key)
