@@ -186,6 +186,22 @@ def test_a_missing_card_fills_its_hole_while_the_rest_of_its_order_is_still_to_s
     assert shop.listed == {"A": 2}
 
 
+def test_a_missing_card_fills_no_hole_that_another_orders_undecided_card_may_fill(shop, shopify):
+    first = shop.vendor.sell({"A": 1})
+    second = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    shop.vendor.refund(second, 200)
+    shop.send({"id": "r", "action": "refund", "order_id": first, "amount": "2", "sku": "A", "restock": "no"})
+    shop.reconcile()
+    shopify.move("A", -2)
+    for _ in range(2):
+        shop.sync()
+    shop.clerk.restock(second, {"A": 1})
+    for _ in range(2):
+        shop.sync()
+    assert shopify.available == {"A": 0}
+
+
 def test_a_copied_count_says_nothing_of_the_next_product(shop, shopify, order):
     for count in (2, 3):
         remake(shop, shopify, count)

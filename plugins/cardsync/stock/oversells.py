@@ -233,7 +233,8 @@ class _Shelf:
             holds = self.holds.get(sku, [])
             # While another buyer waits for the card, the hole may be theirs, and a cancellation would fill it again.
             others = [hold for hold in holds if not hold.gone]
-            if any(hold.to_ship for hold in others) or (holds and self._may_lack_a_return(holds)):
+            may_yet_come_back = any(hold.to_ship or hold.in_doubt for hold in others)
+            if may_yet_come_back or (holds and self._may_lack_a_return(holds)):
                 continue
             for hold in holds:
                 still_deducted = min(hold.gone, hold.units - hold.shipped)

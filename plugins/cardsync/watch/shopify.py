@@ -1,7 +1,6 @@
 """Keeps the newest snapshot of a Shopify shop equal to the shelf, once for all the accounts that sell from it."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from cardsync.accounts.job import Job
@@ -19,6 +18,7 @@ from cardsync.watch.loop import Loop, OpenJob
 _ASK_THE_LEDGER_EVERY = timedelta(seconds=5)
 _TIME_FOR_WALKS = timedelta(seconds=0.3)
 _CHANGES_PER_PATCH = 40
+_TRIES_AT_ONCE = 3
 # Every run of the watcher uses this name, so that the next one goes on with a read that is under way.
 _BULK_READ = "(watcher)"
 
@@ -123,9 +123,20 @@ class PatchLoop(Loop):
             return {}
 
     def _patch(self, finder: ChangeFinder, changes: Sequence[Change]) -> None:
+        """At night each account's sync stores its own read. A sale that those overtake must not wait for a sweep."""
+        for _ in range(_TRIES_AT_ONCE):
+            try:
+                self._patch_the_newest(finder, changes)
+                return
+            except Overtaken:
+                self._asked_at = None
+                self._ask_the_ledger()
+
+    def _patch_the_newest(self, finder: ChangeFinder, changes: Sequence[Change]) -> None:
         reader = self.shop.at_known_locations()
         base = self._newest
-        assert base
+        if base is None:
+            return
         is_of_this_shop = base.origin.startswith(reader.client.shop.myshopify_domain)
         if base == self._lost or not is_of_this_shop:
             # Only a bulk read can replace it. Whatever changes during that read is found again afterwards.
@@ -134,9 +145,6 @@ class PatchLoop(Loop):
         subjects = {change.subject for change in changes}
         try:
             self._newest = patch_snapshot(self.job, reader, base, subjects, finder.checked_to)
-        except Overtaken:
-            # The changes stay unread, and the next step patches the new snapshot.
-            self._asked_at = None
         except FileLost:
             self._replace_lost_snapshot(finder, reader, base)
         else:
@@ -147,12 +155,11 @@ class PatchLoop(Loop):
 
     def _replace_lost_snapshot(self, finder: ChangeFinder, reader: StockReader, lost: Snapshot) -> None:
         self._asked_at = None
-        with suppress(Overtaken):
-            # An older snapshot has cards that have sold since, so it is safe only while nothing is raised.
-            revived = revive_snapshot(self.job, reader, lost) if self.is_catching_up else None
-            if revived is None:
-                self._lost = lost
-                finder.skip_to_now()
+        # An older snapshot has cards that have sold since, so it is safe only while nothing is raised.
+        revived = revive_snapshot(self.job, reader, lost) if self.is_catching_up else None
+        if revived is None:
+            self._lost = lost
+            finder.skip_to_now()
 
 
 class BulkReadLoop(Loop):

@@ -152,9 +152,9 @@ class Exposure(Judge):
 
     def _allowance(self, account, excess):
         if excess.cause in (*SALES, WRITE):
-            # A write for another sale puts back a copy that sold at Mana Pool a moment before.
-            also_sold_there = account == "manapool" and any(
-                order.account == account and -_SLOW < order.placed_at - excess.since < _QUICK
+            # Any write offers a copy too many while the card's order at Mana Pool waits for the next poll.
+            also_sold_there = any(
+                order.account == "manapool" and -_SLOW < order.placed_at - excess.since < _QUICK
                 for order in excess.card.orders
             )
             must_be_polled_for = (excess.cause == "manapool" or also_sold_there) and not self.life.shop.has_webhook
