@@ -233,10 +233,10 @@ class _Shelf:
             holds = self.holds.get(sku, [])
             # While another buyer waits for the card, the hole may be theirs, and a cancellation would fill it again.
             others = [hold for hold in holds if not hold.gone]
-            may_yet_come_back = any(hold.to_ship or hold.in_doubt for hold in others)
-            if may_yet_come_back or (holds and self._may_lack_a_return(holds)):
+            if any(hold.to_ship for hold in others) or (holds and self._may_lack_a_return(holds)):
                 continue
-            for hold in holds:
+            # A card that a person is being asked about may come back and fill the hole, so it takes the blame first.
+            for hold in sorted(holds, key=lambda hold: not hold.in_doubt):
                 still_deducted = min(hold.gone, hold.units - hold.shipped)
                 noted = min(hold.short, hold.gone) - never_existed(hold)
                 units = min(hole, still_deducted)
