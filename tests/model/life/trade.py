@@ -214,6 +214,8 @@ class Trade:
     def status_change(self):
         drafts = [card for card in self._books.cards if not card.is_active]
         card = self._dice.choice(drafts) if len(drafts) > 1 else self._pick(lambda card: card.free > 0)
+        if card is None:
+            return
         card.is_active = not card.is_active
         self._life.till.set_status(card)
         self._life.happen([card], "status", "made active" if card.is_active else "made a draft")
