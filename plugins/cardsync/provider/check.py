@@ -30,8 +30,8 @@ from cardsync.vendors.differences import check_an_error, differences
 
 _MAINTENANCE = "cardsync_maintenance"
 _UNDER_A_MISTAKE = (
-    "Meanwhile its runs are red. If it has had good settings, they go by those: sold cards still come off, but nothing "
-    "is raised, added or paid."
+    "Until that is corrected, runs are red, and go by the last good settings if there were any. Sold cards still come "
+    "off, but nothing is raised, added or paid."
 )
 _TILLS = {
     "on_import": "when someone imports cardsync's file of sales, and then confirms that",
@@ -42,7 +42,10 @@ _TILLS = {
 
 
 def check(only: str | None = None) -> Iterator[Verdict]:
-    config = load_config()
+    try:
+        config = load_config()
+    except CardsyncError as error:
+        raise CardsyncError(f"{error}\n{_UNDER_A_MISTAKE}") from None
     yield Verdict("configuration", True, str(config.path))
     yield _verdict("ledger", _ledger)
     yield _verdict("storage", partial(_storage, config))
