@@ -51,6 +51,31 @@ def test_under_a_limit_a_refunded_card_that_a_cancellation_puts_back_comes_off_a
     assert shop.listed["A"] == on_sale
 
 
+def test_an_unreadable_row_gets_no_copy_back_that_the_counter_has_sold_meanwhile(shop):
+    shop.night({"A": 4, "B": 1})
+    order = shop.vendor.sell({"A": 1})
+    shop.sync()
+    shop.clock.advance(minutes=1)
+    shop.vendor.cancel(order)
+    assert shop.listed["A"] == 4
+    shop.night({"A": (3, "#REF!"), "B": 1})
+    assert shop.listed["A"] == 3
+
+
+def test_a_broken_export_is_stopped_although_broken_rules_keep_it_from_raising_anything(shop, world):
+    other = world.second_marketplace("other", beside=shop)
+    prices = world.folder / "prices.csv"
+    prices.write_text("sku,price\nC00001,3.00\n")
+    shop.settings["pricing"] = {"overrides": {"path": str(prices)}}
+    shop.night(cards(100, quantity=3))
+    other.sync()
+    other.vendor.sell({"C00000": 2})
+    prices.write_text("sku,price\nC00001,tbd\n")
+    with pytest.raises(CardsyncError, match="would at least double"):
+        shop.night(cards(100, quantity=1000))
+    assert shop.listed["C00000"] == 1
+
+
 def test_a_rule_that_does_not_fit_the_export_keeps_the_buffer(shop):
     shop.settings["selection"] = {"buffer": 1}
     shop.night({"A": 3, "B": 3})

@@ -25,15 +25,31 @@ def test_a_scheduled_product_has_no_stock_until_its_time(shopify, read_live, clo
 
 
 def test_a_variant_that_is_unpublished_by_itself_has_no_stock(shopify, read_live):
-    shopify.scopes.append("read_publications")
     shopify.add_variant("A")
     shopify.variants[shopify.add_variant("B")].published = False
     assert in_stock(read_live()) == ["A"]
     assert in_stock(read_live(columns={"published": None})) == ["A", "B"]
 
 
-def test_an_app_that_may_not_see_that_is_told_the_scope(client):
+def test_an_app_that_may_not_see_that_is_told_the_scope(client, shopify):
+    shopify.scopes.remove("read_publications")
     assert "`read_publications`" in client.describe()
+
+
+def test_the_missing_scope_is_a_finding_until_the_app_has_it(shop, shopify):
+    shopify.scopes.remove("read_publications")
+    shop.sync()
+    assert shop.findings == {("missing_scope", "Shopify")}
+    shopify.scopes.append("read_publications")
+    shop.sync()
+    assert shop.findings == set()
+
+
+def test_a_shop_that_lists_unpublished_variants_needs_no_such_scope(shop, shopify, source):
+    shopify.scopes.remove("read_publications")
+    source["columns"] = {"published": None}
+    shop.sync()
+    assert shop.findings == set()
 
 
 def test_a_drink_is_not_listed(world, shopify, source):

@@ -72,7 +72,6 @@ def test_every_request_and_reply_of_a_shops_life_fits_the_schema(schema, world, 
         return response
 
     monkeypatch.setattr(HttpClient, "send", recording)
-    shopify.scopes.append("read_publications")
     shopify.add_location("Mall")
     shopify.add_variant("A", 3, options={"Condition": "NM", "Foil": "Yes"}, product={"tags": ["new"]})
     shopify.add_variant("B", 1)

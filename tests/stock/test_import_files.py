@@ -281,6 +281,15 @@ def test_an_export_from_just_before_a_move_to_live_makes_no_card_of_an_oversell(
     assert tcgplayer.counts["3"] == 0
 
 
+def test_a_unit_that_the_file_left_out_is_oversold_although_no_sync_saw_that_export(morning, tcgplayer, shop):
+    order = shop.vendor.sell({"1": 5})
+    shop.sync()
+    tcgplayer.counts["1"] = 4
+    assert left_out(morning()) == {"1": -1}
+    listed_after_an_export(tcgplayer, shop)
+    assert shop.findings == {("oversold", order)}
+
+
 def test_an_oversold_unit_that_was_imported_is_never_put_back(morning, tcgplayer, shop):
     order = shop.vendor.sell({"3": 1})
     tcgplayer.counts["3"] = 0

@@ -98,7 +98,7 @@ def add_listings(world, now):
     dice = np.random.default_rng(1)
     stock = listings(dice)
     world.files.write_frame(
-        "stock.parquet", stock.assign(managed=True, dirty=False, sold=0, sold_here=0, must_resend=False)
+        "stock.parquet", stock.assign(managed=True, dirty=False, sold=0, sold_here=0, changed_here=False)
     )
     rejected = {"line": range(OF_EACH), "sku": stock["sku"][:OF_EACH], "value": "soon", "reason": "not a price"}
     rejected |= {"name": stock["name"][:OF_EACH], "quantity": 1, "may_be_listed": False}

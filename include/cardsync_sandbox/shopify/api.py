@@ -51,7 +51,7 @@ class Shopify(Stock):
     def __init__(self, origin: str, now: Now, name: str = "") -> None:
         super().__init__(origin, now, name)
         self.bucket, self.restore_rate, self.bulk_seconds = 2000, 100.0, 0.0
-        self.scopes = ["read_products", "read_locations", "write_inventory"]
+        self.scopes = ["read_products", "read_locations", "read_publications", "write_inventory"]
         self.version, self.currency = "2026-07", "CAD"
         self.tokens: dict[str, datetime] = {}
         self.repeats_tokens = False

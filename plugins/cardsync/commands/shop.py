@@ -42,8 +42,10 @@ class Shop:
         if change < 0:
             return adjust.place(stock, change)
         # A card that never existed only fills its hole. Staff may have set the count back to 0 by hand.
-        units = min(change, _units_that_came_back(hold) + adjust.units_below_zero(stock))
-        return self._put_back(hold, units, stock) if units else Placement(())
+        hole = adjust.units_below_zero(stock)
+        units = min(change, _units_that_came_back(hold) + hole)
+        moves = self._put_back(hold, units, stock).moves if units else ()
+        return Placement(moves, hole=hole)
 
     def place_to_reserve(self, hold: Hold, units: int) -> Placement:
         return self._put_back(hold, units, self._stock_of(hold))

@@ -170,7 +170,7 @@ def _convert_baseline_of_0002(baseline: "pd.DataFrame") -> "pd.DataFrame":
     if "unsold" not in baseline:
         return baseline
     sold = (baseline["quantity"] - baseline["unsold"]).clip(lower=0)
-    return baseline.drop(columns="unsold").assign(sold=sold, sold_here=0, must_resend=False)
+    return baseline.drop(columns="unsold").assign(sold=sold, sold_here=0, changed_here=False)
 
 
 def _add_columns_to_rejected_rows(rejected: "pd.DataFrame") -> "pd.DataFrame":

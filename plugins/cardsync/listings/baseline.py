@@ -21,7 +21,7 @@ from cardsync.ledger.stores.listings import BaselineRecord, Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listing import Unapplied
 from cardsync.listings.known import NO_SALES, Sales, is_live, with_answers, with_sales
-from cardsync.listings.names import listing_names, units_by_listing
+from cardsync.listings.names import units_by_listing
 from cardsync.listings.planner import more_listings
 from cardsync.stock.freshness import CLOCK_SKEW
 from cardsync.stock.skus import among
@@ -180,13 +180,7 @@ class Baseline:
         sold = job.stores.stock.sales(selling_accounts(job), after, revision)
         if not sold.net:
             return NO_SALES
-        refunded = listing_names(job, job.stores.stock.skus_with_refunded_units(after))
-        sales = Sales(
-            anywhere=units_by_listing(job, sold.net),
-            here=units_by_listing(job, sold.own),
-            skus=sold.net.keys(),
-            refunded=set(refunded.values()),
-        )
+        sales = Sales(units_by_listing(job, sold.net), units_by_listing(job, sold.own), skus=sold.net.keys())
         self._since_the_file.append(sales)
         return sales
 

@@ -96,7 +96,7 @@ def store(job: Job[Client], baseline: Baseline, draft: Draft, options: Options, 
     """Write the plan's files, and then its row."""
     snapshot = draft.facts.snapshot or _last_snapshot(job, baseline)
     plan = new_plan(job, baseline, snapshot, options, origin)
-    rows = most_urgent_first(draft.changes).drop(columns=["dirty", "must_resend", "sold"])
+    rows = most_urgent_first(draft.changes).drop(columns=["dirty", "changed_here", "sold"])
     path = f"{job.name}/plans/{plan.plan_id}.parquet"
     counts = rows["change"].value_counts()
     times_in_use = draft.listed.times_in_use if draft.listed else frozenset()

@@ -7,7 +7,7 @@ A frame of known listings has the LISTING columns, as the marketplace last ackno
 - `sold`: the units that have been ordered on any account since.
 - `sold_here`: the units that have been ordered on this one, which the marketplace has taken off by itself.
   It is negative while a read has shown more units gone than the known orders explain.
-- `must_resend`: the marketplace may have put back a cancelled card that isn't on the shelf, so no limit delays this.
+- `changed_here`: one of its own orders has changed since, so the marketplace may have moved the quantity either way.
 """
 
 from collections.abc import Collection, Mapping
@@ -24,24 +24,22 @@ from cardsync.tabular.text import Flags, Numbers
 
 @dataclass(frozen=True)
 class Sales:
-    """By listing, what was ordered between two revisions of the holds."""
+    """By listing, what was ordered between two revisions of the holds. Each whose orders changed is there."""
 
     anywhere: Mapping[str, int]
-    """Less what was cancelled. Every listing whose orders changed is in it."""
+    """Less what was cancelled."""
     here: Mapping[str, int]
     """Cancelled units count too, since the marketplace need not put them back on sale."""
     skus: Collection[str]
     """The rows that the orders name."""
-    refunded: Collection[str]
-    """The listings with a refunded card on a changed order here. To cancel that order puts all its cards back."""
 
 
-NO_SALES = Sales({}, {}, (), ())
+NO_SALES = Sales({}, {}, ())
 
 
 def as_known(listings: pd.DataFrame, *, managed: bool | Flags) -> pd.DataFrame:
     """Listings that the marketplace has just acknowledged or shown."""
-    return listings[LISTING].assign(managed=managed, dirty=False, sold=0, sold_here=0, must_resend=False)
+    return listings[LISTING].assign(managed=managed, dirty=False, sold=0, sold_here=0, changed_here=False)
 
 
 def is_live(known: pd.DataFrame) -> Flags:
@@ -71,7 +69,7 @@ def with_sales(known: pd.DataFrame, sales: Sales) -> pd.DataFrame:
         dirty=known["dirty"].to_numpy() | is_touched,
         sold=sold.clip(min=0),
         sold_here=sold_here,
-        must_resend=known["must_resend"].to_numpy() | among(known["sku"], sales.refunded),
+        changed_here=known["changed_here"].to_numpy() | among(known["sku"], sales.here),
     )
 
 

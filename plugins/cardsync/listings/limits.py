@@ -117,7 +117,8 @@ def clamp(changes: pd.DataFrame, limits: Sequence[Limit]) -> pd.DataFrame:
 
     # A listing that is in doubt is sent again even as it is, but not while a limit merely holds it there.
     is_held_back = (quantity != offered) | (price != offered_price) | under[Quantity.FOLLOWS_SALES]
-    may_offer_too_many = (changes["sold"].to_numpy() > 0) | changes["must_resend"].to_numpy()
+    # A cancellation puts its cards back on sale there, also one that is missing or that the counter has sold since.
+    may_offer_too_many = (changes["sold"].to_numpy() > 0) | changes["changed_here"].to_numpy()
     is_resent = changes["dirty"].to_numpy() & (may_offer_too_many | ~is_held_back)
     is_sent = (is_resent | _changes_something(clamped)) & ~must_stay
     return _named_anew(clamped[is_sent])

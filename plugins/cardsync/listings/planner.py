@@ -81,7 +81,7 @@ def _with_history(changes: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     return changes.assign(
         old_price_cents=np.maximum(changes["old_price_cents"].to_numpy(), of_each("price_cents")),
         dirty=of_each("dirty").astype(bool),
-        must_resend=of_each("must_resend").astype(bool),
+        changed_here=of_each("changed_here").astype(bool),
         sold=of_each("sold"),
         sold_here=of_each("sold_here").clip(min=0),
     )

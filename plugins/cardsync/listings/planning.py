@@ -82,7 +82,7 @@ class Planning:
         only_follows = self.options.watched and job.inventory.is_live and not stops
         verdict = Verdict()
         if target and not (self.options.allow_mass_change or only_follows):
-            verdict = weigh(target, listed.known, changes, [*limits, *self.facts.limits])
+            verdict = weigh(target, listed.known, match.listings, changes, [*limits, *self.facts.limits])
         draft = Draft(self.facts, target, changes, listed, match, verdict, missing_games, notes=self._notes)
         if verdict.violations:
             draft = replace(draft, facts=self.facts.plus([verdict.stop(is_live_source=job.inventory.is_live)]))

@@ -15,9 +15,11 @@ from cardsync.listings.guard import Risk, Violation
 from cardsync.listings.known import is_live
 from cardsync.listings.limits import limit_each
 from cardsync.listings.outcome import DAY
+from cardsync.listings.planner import plan_changes
 from cardsync.listings.price_cuts import is_near
 from cardsync.listings.target import Target
 from cardsync.stock.skus import among
+from cardsync.tabular.text import Flags
 from cardsync.vendors.client import Client
 
 
@@ -56,7 +58,10 @@ class Verdict:
         return limits
 
 
-def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]) -> Verdict:
+def weigh(
+    target: Target, known: pd.DataFrame, offered: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]
+) -> Verdict:
+    """Weigh the `changes` that these limits leave of what is `offered`."""
     job = target.job
     snapshot = target.snapshot
     violations = list(guard.weigh_emptiness(snapshot))
@@ -70,12 +75,12 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
     if job.inventory.is_live:
         return Verdict(about_prices)
 
-    # What a limit has taken off is none of the export's doing.
-    capped = [limit.listing for limit in limits if limit.most is not None and limit.cause != Cause.UNREADABLE_ROW]
-    capped += [limit.listing for limit in limits if limit.cause == Cause.OWN_ORDERS_UNREAD]
-    is_the_exports = ~among(changes["sku"], capped)
-    risks = guard.quantity_risks(changes, target.explained_by_orders(changes), target.lacks_a_row(changes))
-    risks = {risk: flags & is_the_exports for risk, flags in risks.items()}
+    # A broken rule file keeps every quantity from rising, but an export that says 1,000 of each is still broken.
+    # If it were believed, it would end holds, and its copies would take the place of those that sell.
+    asked_for = changes
+    if any(limit.is_for_all for limit in limits):
+        asked_for = plan_changes(known, offered, [limit for limit in limits if not limit.is_for_all])
+    risks = _quantity_risks(target, asked_for, limits)
 
     unreadable = [limit.listing for limit in limits if limit.cause == Cause.UNREADABLE_ROW]
     last = job.stores.snapshots.latest([job.name])
@@ -86,16 +91,27 @@ def weigh(target: Target, known: pd.DataFrame, changes: pd.DataFrame, limits: Se
         earlier_risks=_earlier_risks(job),
         repeats_an_old_export=last is not None and snapshot.first_seen_at < min(last.first_seen_at, snapshot.taken_at),
     )
-    about_the_export = list(guard.weigh_export(job.account.guard, changes, risks, evidence))
+    about_the_export = list(guard.weigh_export(job.account.guard, asked_for, risks, evidence))
     if live.empty and last:
         with suppress(FileLost):
             before = job.snapshot_rows(last.path)
             about_the_export += guard.weigh_reopening(job.account.guard, before, target.available.rows)
 
-    # A write that is sent again was counted the first time.
+    # A write that is sent again was counted the first time, and one that is held back is counted when it goes.
+    if asked_for is not changes:
+        risks = _quantity_risks(target, changes, limits)
     is_first_try = ~changes["dirty"].to_numpy()
     counts = {str(risk): int((flags & is_first_try).sum()) for risk, flags in risks.items()}
     return Verdict([*about_the_export, *about_prices], {risk: count for risk, count in counts.items() if count})
+
+
+def _quantity_risks(target: Target, changes: pd.DataFrame, limits: Sequence[Limit]) -> dict[Risk, Flags]:
+    # What a limit has taken off is none of the export's doing.
+    capped = [limit.listing for limit in limits if limit.most is not None and limit.cause != Cause.UNREADABLE_ROW]
+    capped += [limit.listing for limit in limits if limit.cause == Cause.OWN_ORDERS_UNREAD]
+    is_the_exports = ~among(changes["sku"], capped)
+    risks = guard.quantity_risks(changes, target.explained_by_orders(changes), target.lacks_a_row(changes))
+    return {risk: flags & is_the_exports for risk, flags in risks.items()}
 
 
 def _weigh_prices(

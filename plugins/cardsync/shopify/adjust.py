@@ -31,6 +31,8 @@ class Placement:
     moves: tuple[Move, ...]
     short: int = 0
     """How many of the units to take the shop doesn't have."""
+    hole: int = 0
+    """How far below zero the count is, before units are put back."""
 
 
 class NoPlace(CardsyncError):

@@ -219,8 +219,7 @@ class ShopifyClient:
     @cached_property
     def online_store(self) -> str | None:
         """The id of the online store's publication. None if the shop has none, or the app may not see it."""
-        granted = {scope.handle for scope in self._about.current_app_installation.access_scopes}
-        if granted.isdisjoint(("read_publications", "write_publications")):
+        if not self.has_scope("read_publications"):
             return None
 
         def page(after: str | None) -> Page[_Publication]:
@@ -232,11 +231,14 @@ class ShopifyClient:
                 return publication.id
         return None
 
-    def require_scopes(self, *, write: bool = False) -> None:
-        granted = {scope.handle for scope in self._about.current_app_installation.access_scopes}
+    def has_scope(self, scope: str) -> bool:
+        granted = {each.handle for each in self._about.current_app_installation.access_scopes}
         # The right to write includes the right to read.
-        granted |= {scope.replace("write_", "read_") for scope in granted}
-        if missing := [scope for scope in (*_READ_SCOPES, *["write_inventory"] * write) if scope not in granted]:
+        return scope in granted or scope.replace("read_", "write_") in granted
+
+    def require_scopes(self, *, write: bool = False) -> None:
+        needed = [*_READ_SCOPES, "write_inventory"] if write else _READ_SCOPES
+        if missing := [scope for scope in needed if not self.has_scope(scope)]:
             raise CardsyncError(
                 f"The app lacks {' and '.join(f'`{scope}`' for scope in missing)} at {self.shop.myshopify_domain}, so "
                 "nothing was read or changed there. Release a version of the app with those scopes, and approve it "

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
-from cardsync.ledger.stores.stock import BookedBy, Hold
+from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
 from cardsync.ledger.stores.till_files import TillFile
 from cardsync.stock.holds import release_time
 from cardsync.tabular.spreadsheet import altered_by_safe_csv
@@ -48,6 +48,24 @@ def to_book_by_hand(holds: Collection[Hold]) -> list[Finding]:
             )
             found.append(Finding(Kind.NOT_BOOKED, hold.order_id, detail, hold.sku))
     return found
+
+
+def with_left_out_rows_due(stores: Stores, accounts: Collection[str], holds: Collection[Hold]) -> list[Hold]:
+    """The holds, with each row that a confirmed import has left out marked as one that the till has never seen.
+
+    A TCGplayer file leaves out the units that the count lacks. No later fall in the count can be those.
+    """
+    unbooked_paths = {each.path for hold in holds for each in hold.adjustments if each.path and not each.booked_at}
+    left_out = stores.till_files.imported_among(unbooked_paths) if unbooked_paths else set()
+    # The next file has taken them up, and may have been imported.
+    if left_out and (waiting := stores.import_files.waiting(accounts)):
+        left_out -= set(waiting.paths)
+
+    def as_it_stands(adjustment: Adjustment) -> Adjustment:
+        is_left_out = adjustment.path in left_out and not adjustment.booked_at
+        return replace(adjustment, path=None, issued_at=None, due=True) if is_left_out else adjustment
+
+    return [replace(hold, adjustments=tuple(map(as_it_stands, hold.adjustments))) for hold in holds]
 
 
 def booked(hold: Hold, by: BookedBy, moment: datetime, *, path: str | None = None) -> Hold:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -18,10 +17,11 @@ from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import REMAKE, BookedBy, Hold
 from cardsync.settings.account import Account, StockDrops
+from cardsync.stock.bookings import with_left_out_rows_due
 from cardsync.stock.counts import Counts
 from cardsync.stock.history import StockHistory, changed_skus
 from cardsync.stock.holds import FAR_FUTURE, held_units, sold_at, surely_counted
-from cardsync.stock.lines import never_existed
+from cardsync.stock.holes import explain_hole
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
 
@@ -102,9 +102,13 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
         with stores.stock.transaction():
             _close_what_is_over(job, stores, shelf, still_found={each.finding.key for each in certain})
             _report(stores, certain, job.clock.now())
-            _note_what_never_existed(stores, shelf)
             doubtful = [each.finding for each in its if not each.is_certain]
             stores.findings.replace([Kind.MAYBE_OVERSOLD], doubtful, job.clock.now())
+
+    holes = shelf.holes() if job.inventory.writes_back else {}
+    for sku, hole in holes.items():
+        with job.stores.stock.transaction():
+            explain_hole(job, shelf.holds[sku], hole)
 
 
 def report_shortfall(job: Job[Client], hold: Hold, missing: int) -> None:
@@ -143,14 +147,6 @@ def _report(stores: Stores, shortages: Sequence[_Shortage], now: datetime) -> No
     ]
     stores.stock.save_evidence(unserved, "short", "servable", "short_since")
     stores.findings.open([each.finding for each in news], now)
-
-
-def _note_what_never_existed(stores: Stores, shelf: "_Shelf") -> None:
-    """Staff refunded a card before anyone saw the count below zero. Once it is noted as short, its hole is filled."""
-    holds = [hold for hold in shelf.never_stocked if hold.account == stores.stock.account]
-    if holds:
-        stores.stock.save_evidence(holds, "short")
-        stores.orders.mark_changed([hold.order_id for hold in holds])
 
 
 def _close_what_is_over(
@@ -205,15 +201,15 @@ class _Shelf:
         # Most holds are plain sales that the stock covers, and those aren't loaded.
         skus.update(self._history.short_of(newest, waiting))
         # A hold that another run changed between the two reads may be in both.
-        holds = {
-            (each.account, each.order_id, each.sku): each for each in (*others, *stock.waiting_holds(accounts, skus))
-        }
+        loaded = [*others, *stock.waiting_holds(accounts, skus)]
+        distinct = {(each.account, each.order_id, each.sku): each for each in loaded}
+        holds = with_left_out_rows_due(job.stores, accounts, distinct.values())
         self.holds: dict[str, list[Hold]] = defaultdict(list)
-        for hold in sorted(holds.values(), key=lambda hold: (sold_at(hold), hold.account, hold.order_id)):
+        for hold in sorted(holds, key=lambda hold: (sold_at(hold), hold.account, hold.order_id)):
             self.holds[hold.sku].append(hold)
 
         self._recent = job.stores.snapshots.accepted_since(job.inventory.accounts, previous.taken_at) if holds else []
-        self._counts = Counts(job.stores, job.files, accounts, newest, holds.values())
+        self._counts = Counts(job.stores, job.files, accounts, newest, holds)
 
     def in_stock(self, sku: str) -> int | None:
         return self._history.quantity(self._newest, sku)
@@ -225,25 +221,10 @@ class _Shelf:
             return ()
         return changed_skus(self._job, self._job.snapshot_rows(self._newest.path), without_a_row).keys()
 
-    @cached_property
-    def never_stocked(self) -> list[Hold]:
-        """The holds whose missing cards explain a count below zero, each with those units as `short`."""
-        found = []
-        for sku, hole in self._below_zero.items() if self._job.inventory.writes_back else ():
-            holds = self.holds.get(sku, [])
-            # While another buyer waits for the card, the hole may be theirs, and a cancellation would fill it again.
-            others = [hold for hold in holds if not hold.gone]
-            if any(hold.to_ship for hold in others) or (holds and self._may_lack_a_return(holds)):
-                continue
-            # A card that a person is being asked about may come back and fill the hole, so it takes the blame first.
-            for hold in sorted(holds, key=lambda hold: not hold.in_doubt):
-                still_deducted = min(hold.gone, hold.units - hold.shipped)
-                noted = min(hold.short, hold.gone) - never_existed(hold)
-                units = min(hole, still_deducted)
-                hole -= units
-                if units > noted:
-                    found.append(replace(hold, short=never_existed(hold) + units))
-        return found
+    def holes(self) -> dict[str, int]:
+        """By SKU, how far a count is below zero, where no card that is being put back would explain that."""
+        sold = [sku for sku in self._below_zero if self.holds.get(sku)]
+        return {sku: self._below_zero[sku] for sku in sold if not self._may_lack_a_return(self.holds[sku])}
 
     def shortages(self, sku: str) -> Iterator[_Shortage]:
         holds = self.holds[sku]

@@ -27,7 +27,7 @@ from cardsync.order import Order
 from cardsync.settings.account import Account
 from cardsync.shopify.adjust import Move
 from cardsync.stock.holds import sold_at
-from cardsync.stock.lines import never_existed
+from cardsync.stock.holes import units_filling_a_hole
 from cardsync.stock.shopify_shelf import Shelf, new_variants
 from cardsync.stock.tracking import selling_accounts
 from cardsync.stock.write_backs import acknowledged_moves
@@ -67,8 +67,7 @@ class _Sale:
         still_off = -sum(move.delta for move in self.moves if move.variant_id not in self.deleted)
         repeating = -sum(each.change for each in hold.adjustments if self._stands_for_a_repeat(each))
         # The hole that a card which never existed is about to fill went with the old variant.
-        coming_back = sum(each.change for each in hold.adjustments if each.change > 0 and not each.booked_at)
-        holes = min(coming_back, never_existed(hold))
+        holes = units_filling_a_hole(hold)
         return taken - still_off - repeating - holes - self._units_that_had_left
 
     @property

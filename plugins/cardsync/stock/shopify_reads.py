@@ -23,6 +23,7 @@ from cardsync.ledger.stores.snapshots import BulkRead, BulkReadStore, Snapshot
 from cardsync.ledger.stores.stock import Hold
 from cardsync.settings.inventory import InventorySource
 from cardsync.shopify import bulk
+from cardsync.shopify.client import ShopifyClient
 from cardsync.shopify.source import open_shop, require_own_stock
 from cardsync.shopify.variants import Stock, StockReader
 from cardsync.stock.holds import FAR_FUTURE, held_units
@@ -35,23 +36,29 @@ _PATIENCE = timedelta(seconds=30)
 _NEXT_LOOK = timedelta(minutes=1)
 _A_REPLY_TAKES = timedelta(seconds=1.5)
 _FEW_VARIANTS = "(a few variants)"
+_NO_PUBLICATIONS = "The app lacks `read_publications`, so a variant that is unpublished by itself is still listed."
 
 
 def read_shop(job: Job[Client], source: InventorySource) -> Stock:
     """The stock as of the read's start. While Shopify is still at work, raise RetryLater; the run then goes on."""
     with open_shop(source, job.connections, job.clock, job.ledger) as client:
         stock = read_in_bulk(job, StockReader.open(client, source), job.run_id, _PATIENCE)
-    _review_version(job, client.version_warning)
+        _review_the_app(job, client, source)
     if stock is None:
         raise RetryLater(job.clock.now() + _NEXT_LOOK, "Shopify is still reading the stock")
     return stock
 
 
-def _review_version(job: Job[Client], warning: str | None) -> None:
-    """Open or close the inventory's one finding, which its first account has."""
-    found = [Finding(Kind.RETIRED_API, "Shopify", warning)] if warning else []
+def _review_the_app(job: Job[Client], client: ShopifyClient, source: InventorySource) -> None:
+    """Open or close the findings about the Shopify app. The inventory's first account has them."""
+    found = []
+    if client.version_warning:
+        found.append(Finding(Kind.RETIRED_API, "Shopify", client.version_warning))
+    lists_the_unpublished = "published" in source.columns and source.columns["published"] is None
+    if not (lists_the_unpublished or client.has_scope("read_publications")):
+        found.append(Finding(Kind.MISSING_SCOPE, "Shopify", _NO_PUBLICATIONS))
     findings = Stores(job.ledger, next(iter(job.inventory.accounts))).findings
-    findings.replace([Kind.RETIRED_API], found, job.clock.now())
+    findings.replace([Kind.RETIRED_API, Kind.MISSING_SCOPE], found, job.clock.now())
 
 
 def read_in_bulk(job: Job[Client], reader: StockReader, name: str, patience: timedelta) -> Stock | None:

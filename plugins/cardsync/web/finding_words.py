@@ -118,6 +118,11 @@ WORDS: dict[str, Words] = {
     Kind.RETIRED_API: Words(
         "Upgrade due", "cardsync needs an upgrade for Shopify", "Shopify has retired the version that it asks for."
     ),
+    Kind.MISSING_SCOPE: Words(
+        "Shopify app lacks a scope",
+        "cardsync can't see which Shopify variants are unpublished",
+        "Give the app the scope read_publications, or dismiss this if you never unpublish a single variant.",
+    ),
     Kind.REMOVED_ACCOUNT: Words(
         "Account removed",
         "# [account was|accounts were] taken out of the configuration, or left with no inventory, "

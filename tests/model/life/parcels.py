@@ -83,7 +83,8 @@ class Parcels:
         orders = [
             order for order in self._books.with_state("open", "snapcaster") if order.id not in self._books.refunds
         ]
-        shown = [order for order in orders if life.cardsync.shows_as_it_is(order, self._books.by_sku)]
+        packed = [order for order in orders if all(card.free >= 0 for card in order.units)]
+        shown = [order for order in packed if life.cardsync.shows_as_it_is(order, self._books.by_sku)]
         if not shown or life.troubles.current(Kind.BROKEN_SETTINGS):
             return
         order = self._dice.choice(shown)

@@ -56,6 +56,7 @@ class Scheduler:
         self.workers = {}
         """The processes that are at work, each with its account. The watcher's is None."""
         self.alerts = []
+        self.runs = {}
         self.last_sync = {}
         self.sync_began_at = defaultdict(float)
 
@@ -134,6 +135,7 @@ class Scheduler:
 
     def _trigger(self, account, workflow, tasks, values):
         run = Run(account, workflow, f"run-{next(self._numbers)}", values)
+        self.runs[run.run_id] = run
         earlier = self._last_of_dag.get((account, workflow))
 
         def work():

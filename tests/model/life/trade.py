@@ -87,10 +87,12 @@ class Trade:
     def edit(self, order=None, before=lambda: None):
         """Return whether there was an edit to make. `before` is called just before it."""
         life = self._life
+        is_packed = order is not None
         market = life.markets["snapcaster"]
         orders = [each for each in self._books.with_state("open", "snapcaster") if each.id not in self._books.refunds]
         order = order or self._recent(orders)
-        added = self._pick(lambda card: market.offer(card).quantity)
+        # An order that is being packed ships at once, which it can't with a card that isn't on the shelf.
+        added = self._pick(lambda card: market.offer(card).quantity and (card.free > 0 or not is_packed))
         if order is None or added is None:
             return False
         before()

@@ -35,6 +35,7 @@ class Kind(StrEnum):
     LEFT_ALONE = "left_alone"
     STALE_EXPORT = "stale_export"
     RETIRED_API = "retired_api"
+    MISSING_SCOPE = "missing_scope"
     REMOVED_ACCOUNT = "removed_account"
     MASS_CHANGE = "mass_change"
     FOREIGN_REFUND = "foreign_refund"

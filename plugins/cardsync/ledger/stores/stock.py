@@ -129,10 +129,10 @@ class Statement:
 
 @dataclass(frozen=True)
 class UnitsSold:
-    """By SKU."""
+    """By SKU. Each SKU whose orders changed is there, if only with 0."""
 
     net: dict[str, int]
-    """On all accounts, less what was cancelled. It has each SKU whose orders changed, if only with 0."""
+    """On all accounts, less what was cancelled."""
     own: dict[str, int]
     """On this account, with nothing taken off for cancellations."""
 
@@ -279,23 +279,14 @@ class StockStore(Store):
             counts &= adjustments.c.stock_revision <= up_to
         if placed_before:
             counts &= adjustments.c.happened_at < placed_before
-        is_own_sale = (holds.c.account == self.account) & (adjustments.c.change < 0) & (adjustments.c.reason != REMAKE)
+        is_own = holds.c.account == self.account
+        is_a_sale = (adjustments.c.change < 0) & (adjustments.c.reason != REMAKE)
         net_units = sa.case((counts, -adjustments.c.change), else_=0)
-        own_units = sa.case((counts & is_own_sale, -adjustments.c.change), else_=0)
-        query = sa.select(holds.c.sku, net_units, own_units).select_from(_WITH_ADJUSTMENTS)
-        skus, net, own = self._columns(query.where(holds.c.stock_revision > after, _UNINDEXED_ACCOUNT.in_(accounts)))
-        # `own` leaves out the rows whose units are 0, so that it names only the SKUs that this account sold.
-        own_skus = compress(skus, own)
-        return UnitsSold(net=_by_sku(skus, net), own=_by_sku(own_skus, filter(None, own)))
-
-    def skus_with_refunded_units(self, after: int) -> list[str]:
-        """Of this account's holds that changed after this revision, those with units returned, gone or in doubt."""
+        own_units = sa.case((counts & is_a_sale, -adjustments.c.change), else_=0)
+        query = sa.select(holds.c.sku, is_own, net_units, own_units).select_from(_WITH_ADJUSTMENTS)
         has_changed = holds.c.stock_revision > after
-        is_mine = _UNINDEXED_ACCOUNT.in_([self.account])
-        has_missing_units = holds.c.gone + holds.c.in_doubt > 0
-        its = adjustments.alias()
-        has_a_return = sa.exists().where(_belongs_to_the_hold(its), its.c.reason == "return")
-        return self._values(sa.select(holds.c.sku).where(has_changed, is_mine, has_missing_units | has_a_return))
+        skus, are_own, net, own = self._columns(query.where(has_changed, _UNINDEXED_ACCOUNT.in_(accounts)))
+        return UnitsSold(net=_by_sku(skus, net), own=_by_sku(compress(skus, are_own), compress(own, are_own)))
 
     def save(self, changed: Sequence[Hold], *, new: bool = False) -> None:
         """Store holds whole, with their adjustments. `new` says that none of them is stored yet."""

@@ -45,7 +45,7 @@ class Store:
         with self.ledger.read() as db:
             return db.execute(query).all()
 
-    def _columns(self, query: sa.Select[Any]) -> list[list[Any]]:
+    def _columns(self, query: sa.Select[*tuple[Any, ...]]) -> list[list[Any]]:
         with self.ledger.read() as db:
             return columns_of(db, query)
 

@@ -1,5 +1,6 @@
 """The CSVs from which the till books marketplace sales, and whether each has been imported."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import PurePosixPath
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from cardsync.ledger.statements import one_of
 from cardsync.ledger.stores.store import Store
 from cardsync.ledger.tables import adjustments, till_files
 
@@ -58,6 +60,11 @@ class TillFileStore(Store):
 
     def claimed_by(self, import_file: str) -> list[TillFile]:
         return self._where(till_files.c.claimed_by == import_file)
+
+    def imported_among(self, paths: Collection[str]) -> set[str]:
+        """Those of these files, of any account, whose import has been confirmed."""
+        is_imported = one_of(till_files.c.path, paths) & till_files.c.imported_at.is_not(None)
+        return set(self._values(sa.select(till_files.c.path).where(is_imported)))
 
     def unwritten(self) -> list[TillFile]:
         return self._where(~till_files.c.written)

@@ -62,7 +62,7 @@ class Noise(Judge):
             self.fault(f"an alert: {alert.topic}", f"{alert.subject}. {alert.body[:400]}", alert.account)
 
     def _has_a_cause(self, alert):
-        recently = self.now - _LINGER
+        recently = self._causes_since(alert)
         if alert.topic == "failure" and self._refuses_an_edited_order(alert.body):
             return True
         match alert.topic:
@@ -80,6 +80,11 @@ class Noise(Judge):
             return True
         return self.troubles.since(recently, Kind.MASS_CHANGE, *_OF_A_FAILURE, *_OF_A_STOP)
 
+    def _causes_since(self, alert):
+        """A hundred shipments take half an hour, and their run is red for an outage that it met at its start."""
+        runs = [self.life.scheduler.runs[run_id] for run_id in re.findall(r", run (run-\d+):", alert.body)]
+        return min([self.now - _LINGER, *(run.started_at for run in runs)])
+
     def _many_cards_have_moved(self):
         """A queue at the counter can empty as much of a small shop in two minutes as a convention does."""
         lately = [move for at, move in reversed(self._moves) if at > self.now - 2 * _LINGER]
@@ -91,7 +96,7 @@ class Noise(Judge):
 
     def _repeats_a_cause(self, alert):
         """Whether one outage or one mistake is all that has been wrong, and it has had its alert."""
-        troubles = self.troubles.since(self.now - _LINGER, *_OF_A_FAILURE, *_OF_A_STOP)
+        troubles = self.troubles.since(self._causes_since(alert), *_OF_A_FAILURE, *_OF_A_STOP)
         if alert.topic not in _OF_A_BREAKDOWN or len(troubles) != 1 or self._refuses_an_edited_order(alert.body):
             return False
         [trouble] = troubles
