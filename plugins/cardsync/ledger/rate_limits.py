@@ -72,6 +72,11 @@ class RateLimit:
         self.remaining -= requests
         return 0
 
+    def give_back(self) -> None:
+        """The last request that was counted was not sent after all."""
+        del self.sent[-1:]
+        self.remaining += 1
+
     def correct(self, sent_at: float, limit: int, remaining: int, resets_at: float) -> None:
         """Take in the vendor's own count, from its reply to the request that went out at `sent_at`."""
         # That count lacks the requests that have gone out since.
@@ -102,6 +107,10 @@ class SharedRateLimiter:
             return self._paused_for(name)
         with self._changing(name) as state:
             return state.take(self._now(), per_minute, requests, share)
+
+    def give_back(self, name: str) -> None:
+        with self._changing(name) as state:
+            state.give_back()
 
     def pause(self, name: str, seconds: float) -> None:
         until = self._now() + seconds

@@ -19,7 +19,7 @@ from cardsync.ledger.stores.limits import Cause
 from cardsync.listing import Unapplied, WriteStatus
 from cardsync.listings.baseline import Baseline, Begun
 from cardsync.listings.planner import Urgency, urgencies_of
-from cardsync.listings.read_back import ReadBack, moved_limit
+from cardsync.listings.read_back import ReadBack, is_right_already, moved_limit
 from cardsync.transport.loop import Attempt, AttemptObserver, PermanentApiError, RetriesExhausted, Transport
 from cardsync.transport.messages import Request
 from cardsync.transport.rules import ResponseClass
@@ -196,7 +196,10 @@ class Push(AttemptObserver):
         if moved:
             self._acknowledge(self.begun.acknowledged, list(moved.values()))
             due = self._still_due(rows)
-        if not len(due):
+        # The marketplace takes its own sales off, so such a listing is usually right already.
+        if is_right_already(due, live):
+            self._read_back.forget(due["sku"].to_pylist())
+            transport.give_back(self._capabilities.rate_limit)
             return []
         names = due["sku"].to_pylist()
         self.wrote_quantities |= not is_removal

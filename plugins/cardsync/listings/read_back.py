@@ -17,6 +17,13 @@ def moved_limit(listing: str, live_quantity: int, now: datetime) -> Limit:
     return Limit(Cause.MOVED, reason, listing, most=live_quantity, until=now + _ORDERS_SHOW_WITHIN)
 
 
+def is_right_already(rows: pa.Table, live: pa.Table) -> bool:
+    """Whether the read shows each of these listings as it is to be written."""
+    columns = ["sku", "quantity", "price_cents"]
+    shown = {each["sku"]: each for each in live.select(columns).to_pylist()}
+    return all(shown.get(row["sku"]) == row for row in rows.select(columns).to_pylist())
+
+
 class ReadBack:
     def __init__(self) -> None:
         self._before_the_write: dict[str, datetime | None] = {}

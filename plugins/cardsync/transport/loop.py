@@ -132,6 +132,8 @@ class RateLimiter(Protocol):
         They are granted only while the last minute's requests, with these, stay within that `share` of the limit.
         """
 
+    def give_back(self, rate_limit: str) -> None: ...
+
     def pause(self, rate_limit: str, seconds: float) -> None: ...
 
     def correct(self, rate_limit: str, sent_at: datetime, limit: int, remaining: int, resets_in: float) -> None: ...
@@ -175,6 +177,11 @@ class Transport:
             return 0
         share = 1 if self.urgent else self.rules.everyday_share
         return self.rate_limiter.take(rate_limit, self.rules.requests_per_minute, requests, share)
+
+    def give_back(self, rate_limit: str) -> None:
+        """One of the requests that were claimed has turned out not to be needed."""
+        if self.rate_limiter and self.rules.requests_per_minute:
+            self.rate_limiter.give_back(rate_limit)
 
     def send(self, request: Request, observer: AttemptObserver = NO_OBSERVER) -> Response:
         """Return a 2xx reply, or raise PermanentApiError, RetriesExhausted or RetryLater."""

@@ -196,6 +196,8 @@ class Life:
         self.vigil.stir()
 
     def _see_request(self, vendor, request):
+        if vendor == "manapool":
+            log.debug("%s  [%s %s]", in_words(self.timeline.seconds), request.method, request.path)
         written = self.markets[vendor].written_in(request) if vendor in self.markets else ()
         self.judges.observe_write(vendor, written)
         if vendor == "shopify":

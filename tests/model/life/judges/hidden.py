@@ -109,7 +109,10 @@ class Hidden(Judge):
     def _has_just_been_given_back(self, sighting):
         card = sighting.card
         its_orders = [order for order in card.orders if order.account == sighting.account]
-        recent = [order for order in its_orders if order.changed_at > self.now - _ALLOWANCE]
+        # With no watcher, this write is the first since the last sync.
+        last_sync = None if self.life.shop.is_watched else self.life.scheduler.last_sync.get(sighting.account)
+        since = (last_sync.started_at if last_sync else self.now) - _ALLOWANCE
+        recent = [order for order in its_orders if order.changed_at > since]
         given_back = sum(order.most_units[card] - order.units[card] for order in recent)
         return sighting.before.quantity - sighting.offer.quantity <= given_back
 
