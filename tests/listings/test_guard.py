@@ -314,7 +314,9 @@ def test_a_card_of_that_game_still_falls_by_its_sales(shop, world, two_games):
     assert shop.listed["P0"] == 1
 
 
-def test_a_sale_of_that_game_is_not_called_oversold(shop, two_games):
+@pytest.mark.parametrize("price", ["2.00", "#REF!"])
+def test_a_sale_of_that_game_is_not_called_oversold(shop, two_games, price):
+    shop.night(cards(1000) | two_games | {"P0": (2, price)})
     order = shop.vendor.sell({"P0": 1})
     with pytest.raises(GuardTripped):
         shop.night(cards(1000))

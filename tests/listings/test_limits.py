@@ -67,12 +67,13 @@ def test_a_broken_export_is_stopped_although_broken_rules_keep_it_from_raising_a
     prices = world.folder / "prices.csv"
     prices.write_text("sku,price\nC00001,3.00\n")
     shop.settings["pricing"] = {"overrides": {"path": str(prices)}}
-    shop.night(cards(100, quantity=3))
+    shop.night(cards(100, quantity=3) | {"DEAR": (1, "450.00")})
     other.sync()
+    shop.night(cards(100, quantity=3) | {"DEAR": (1, "4.50")})
     other.vendor.sell({"C00000": 2})
     prices.write_text("sku,price\nC00001,tbd\n")
     with pytest.raises(CardsyncError, match="would at least double"):
-        shop.night(cards(100, quantity=1000))
+        shop.night(cards(100, quantity=1000) | {"DEAR": (1, "4.50")})
     assert shop.listed["C00000"] == 1
 
 

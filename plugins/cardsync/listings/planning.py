@@ -82,7 +82,11 @@ class Planning:
         only_follows = self.options.watched and job.inventory.is_live and not stops
         verdict = Verdict()
         if target and not (self.options.allow_mass_change or only_follows):
-            verdict = weigh(target, listed.known, match.listings, changes, [*limits, *self.facts.limits])
+            on_single_listings = [limit for limit in limits if not limit.is_for_all]
+            asked_for = changes
+            if on_single_listings != limits:
+                asked_for = plan_changes(listed.known, match.listings, on_single_listings)
+            verdict = weigh(target, listed.known, asked_for, changes, [*limits, *self.facts.limits])
         draft = Draft(self.facts, target, changes, listed, match, verdict, missing_games, notes=self._notes)
         if verdict.violations:
             draft = replace(draft, facts=self.facts.plus([verdict.stop(is_live_source=job.inventory.is_live)]))

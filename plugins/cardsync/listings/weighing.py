@@ -15,7 +15,6 @@ from cardsync.listings.guard import Risk, Violation
 from cardsync.listings.known import is_live
 from cardsync.listings.limits import limit_each
 from cardsync.listings.outcome import DAY
-from cardsync.listings.planner import plan_changes
 from cardsync.listings.price_cuts import is_near
 from cardsync.listings.target import Target
 from cardsync.stock.skus import among
@@ -59,9 +58,9 @@ class Verdict:
 
 
 def weigh(
-    target: Target, known: pd.DataFrame, offered: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]
+    target: Target, known: pd.DataFrame, asked_for: pd.DataFrame, changes: pd.DataFrame, limits: Sequence[Limit]
 ) -> Verdict:
-    """Weigh the `changes` that these limits leave of what is `offered`."""
+    """:param asked_for: What the `changes` would be if no limit were on all listings."""
     job = target.job
     snapshot = target.snapshot
     violations = list(guard.weigh_emptiness(snapshot))
@@ -77,9 +76,6 @@ def weigh(
 
     # A broken rule file keeps every quantity from rising, but an export that says 1,000 of each is still broken.
     # If it were believed, it would end holds, and its copies would take the place of those that sell.
-    asked_for = changes
-    if any(limit.is_for_all for limit in limits):
-        asked_for = plan_changes(known, offered, [limit for limit in limits if not limit.is_for_all])
     risks = _quantity_risks(target, asked_for, limits)
 
     unreadable = [limit.listing for limit in limits if limit.cause == Cause.UNREADABLE_ROW]

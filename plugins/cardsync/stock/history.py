@@ -81,9 +81,11 @@ class StockHistory:
             return False
         with suppress(FileLost):
             before = self._games(earlier.path)
-            game = before.get(sku)
-            is_large = (before == game).sum() > self._job.account.guard.listings
-            return bool(is_large and not (self._games(newest.path) == game).any())
+            counts = before.value_counts()
+            large = counts.index[counts > self._job.account.guard.listings]
+            left_out = set(large).difference(self._games(newest.path).unique())
+            # A row that couldn't be read then may be of any game.
+            return before[sku] in left_out if sku in before.index else bool(left_out)
         return False
 
     def quantity(self, snapshot: Snapshot, sku: str) -> int | None:
