@@ -64,6 +64,17 @@ def test_a_refunded_card_is_no_longer_to_ship_and_cannot_be_refunded_again(shop,
     assert len(shop.vendor.refunds) == 1
 
 
+def test_a_card_that_is_missing_from_its_parcel_is_refunded_once_but_can_still_be_returned(shop, order):
+    shop.vendor.ship(order)
+    shop.reconcile()
+    refund(shop, order, sku="B", restock="no")
+    [problem] = refund(shop, order, "again", sku="B", restock="no").problems
+    assert "'B' has been refunded already" in problem
+    assert len(shop.vendor.refunds) == 1
+    refund(shop, order, "postage", amount="0.50", sku="B", restock="yes")
+    assert states(shop)["B"] == {"returned": 1}
+
+
 def test_one_refund_can_return_one_card_and_give_another_up(shop, order):
     refund(shop, order, amount="4", restock="yes", lines=[{"sku": "A"}, {"sku": "B", "restock": "no"}])
     assert states(shop) == {"A": {"returned": 1}, "B": {"gone": 1}, "C": {"to_ship": 1}}

@@ -61,7 +61,7 @@ class Sources:
     def acknowledged(self) -> pd.DataFrame:
         if self.baseline is None:
             return as_known(self.shelf.available.rows[:0], managed=True)
-        self.baseline.follow_sales(self.news.stock_revision)
+        self.baseline.apply_sales_up_to(self.news.stock_revision)
         return self.baseline.listings()
 
     @cached_property

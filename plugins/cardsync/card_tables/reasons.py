@@ -11,8 +11,8 @@ import pyarrow as pa
 from cardsync.card_tables.arrays import is_in, with_other_amounts
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listing import WriteStatus
-from cardsync.listings.known import is_live
-from cardsync.listings.limits import held_back
+from cardsync.listings.known import are_on_sale
+from cardsync.listings.limits import limited_changes
 from cardsync.listings.planner import plan_changes
 from cardsync.listings.planning import Planning
 from cardsync.listings.selection import Why
@@ -98,7 +98,7 @@ class Reasons:
 
 def why_not_as_wanted(planning: Planning, target: Target, known: pd.DataFrame, match: Match) -> dict[str, Reason]:
     """Why each listing differs from what the account offers: a limit holds it, or its write failed or is to come."""
-    differing = with_other_amounts(_amounts(known).filter(is_live(known)), _amounts(match.listings))
+    differing = with_other_amounts(_amounts(known).filter(are_on_sale(known)), _amounts(match.listings))
     if not differing:
         return {}
     offered = match.listings[among(match.listings["sku"], differing)]
@@ -108,7 +108,7 @@ def why_not_as_wanted(planning: Planning, target: Target, known: pd.DataFrame, m
     for limits in _by_cause(planning.every_limit(target, known, match, changes)):
         by_listing = {limit.listing: limit for limit in limits}
         for_all = next((limit for limit in limits if limit.is_for_all), None)
-        for name in changes["sku"][held_back(changes, limits)].tolist():
+        for name in changes["sku"][limited_changes(changes, limits)].tolist():
             # A limit on other listings holds nothing back, but a write may be needless for its own reasons.
             if limit := by_listing.get(name, for_all):
                 reasons.setdefault(name, Reason(limit.cause, limit.reason))

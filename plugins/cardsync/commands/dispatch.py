@@ -91,7 +91,7 @@ class Dispatch(AttemptObserver):
             self._save(recovered)
             self._store.add_attempt(self.command, recovered.first_sent_at)
 
-    def restart_expired_key(self) -> None:
+    def treat_expired_key_as_unsent(self) -> None:
         """Let an expired key be sent again. Call it once the order list or a person has said that no attempt ran."""
         if self._key_expired():
             self._in_doubt = False

@@ -19,12 +19,12 @@ def as_seen(order: Order) -> OrderSeen:
     return {"units": dict(order.units), "shipped": order.shipped_at is not None}
 
 
-def unrefunded_units(stores: Stores, order: Order) -> Counter[str]:
+def unrefunded_units(stores: Stores, order: Order, *, may_return: bool = True) -> Counter[str]:
     """By SKU, the units that a refund may still name."""
     order_id = order.order_id
     holds = stores.stock.of_orders([order_id])[order_id]
     said = still_standing(stores.stock.statements([order_id])[order_id], order, holds)
-    return Counter({sku: refundable_units(order, sku, said, holds) for sku in order.units})
+    return Counter({sku: refundable_units(order, sku, said, holds, may_return=may_return) for sku in order.units})
 
 
 def _read_live_order(job: Job[Client], order_id: str) -> Order:
@@ -72,9 +72,18 @@ def _require_unrefunded_cards(
     if not action.named_units:
         return
     unrefunded = unrefunded_units(job.stores, order)
-    for sku, units in action.named_units.items():
-        left = unrefunded[sku] - sum(each.named_units[sku] for each in ahead)
-        if units > left:
+    for each in ahead:
+        unrefunded.subtract(each.named_units)
+    _require_at_most(action.named_units, unrefunded, order)
+    # A card that was missing from the parcel is refunded once, although it can still turn up and be returned.
+    never_refunded = unrefunded_units(job.stores, order, may_return=False)
+    _require_at_most(action.units_kept_out, never_refunded, order)
+
+
+def _require_at_most(named: Counter[str], left: Counter[str], order: Order) -> None:
+    for sku, units in named.items():
+        if units > left[sku]:
             raise NotAllowed(
-                f"{sku!r} has been refunded already. Of the order's {order.units[sku]}, {max(left, 0)} can still be."
+                f"{sku!r} has been refunded already. Of the order's {order.units[sku]}, {max(left[sku], 0)} can still "
+                "be. To pay more for it, name no card."
             )

@@ -79,7 +79,7 @@ def outcome(job: Job[Client], asked: Sequence[str] = ()) -> Outcome:
 def describe(command: Command, vendor: str) -> str:
     """The command's state, the reason for it, and what to do."""
     state, advice = _WORDING[command.state]
-    if command.is_write_back:
+    if command.goes_to_shopify:
         vendor = "Shopify"
         if command.state == State.FAILED:
             advice = _FAILED_WRITE_BACK

@@ -36,7 +36,7 @@ def preview(job: Job[Client], recorded: Recorded, asked: Sequence[str] = ()) -> 
     result = Preview(to_send={}, problems={}, others={})
     store = job.stores.commands
     # A corrected command keeps its place, and new ones come last.
-    waiting = [each for each in store.with_state(*OPEN) if not each.is_write_back]
+    waiting = [each for each in store.with_state(*OPEN) if not each.goes_to_shopify]
     commands = sorted([*waiting, *recorded.changed], key=lambda each: (not each.number, each.number))
     already_ended = set(asked) - {each.command_id for each in commands}
     for command in store.with_ids(list(already_ended)):

@@ -47,7 +47,7 @@ def sending(job: Job[Client], *, to_shopify: bool = False) -> Iterator[Lease]:
         with lease.write():
             # We hold the lease, so whoever sent these is gone.
             for command in store.with_state(State.IN_FLIGHT):
-                if command.is_write_back == to_shopify:
+                if command.goes_to_shopify == to_shopify:
                     detail = "A run stopped while sending it, so it may have taken effect."
                     store.save(command, command.entering(State.UNKNOWN, detail, job.clock.now()))
         yield lease
@@ -57,7 +57,7 @@ def _open_dispatches(job: Job[Client], lease: Lease, only: Collection[str] | Non
     dispatches = [
         Dispatch(job, lease, command, as_action(job.account, command.body), job.client)
         for command in job.stores.commands.with_state(*OPEN)
-        if not command.is_write_back
+        if not command.goes_to_shopify
     ]
     if only is None:
         return dispatches
@@ -112,7 +112,7 @@ def _advance(job: Job[Client], dispatch: Dispatch, orders: StoredOrders) -> None
         if found:
             dispatch.commit(found)
             return
-        dispatch.restart_expired_key()
+        dispatch.treat_expired_key_as_unsent()
     dispatch.send()
 
 

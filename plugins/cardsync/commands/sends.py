@@ -39,7 +39,7 @@ def forgotten_send(job: Job[Client], command: Command, action: Action[Any]) -> C
     if entry is None or job.stores.commands.has_attempt(action.id, entry.sent_key, entry.sent_at):
         return None
     sent = {"key": entry.sent_key, "generation": entry.generation, "first_sent_at": entry.sent_at}
-    detail = "It may have been sent before the ledger was restored."
+    detail = "It may have been sent before the ledger was restored, or before a run stopped."
     # What a person confirmed before the backup doesn't cover a send after it.
     return command.entering(State.UNKNOWN, detail, job.clock.now(), confirmed_not_run=False, **sent)
 

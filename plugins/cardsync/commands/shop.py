@@ -116,7 +116,7 @@ class ShopDispatch(Dispatch):
         if command.under_review or is_deferred:
             return
         if command.confirmed_not_run:
-            self.restart_expired_key()
+            self.treat_expired_key_as_unsent()
         self.send()
         # After a refusal in `TRY_AGAIN_ON`, it goes once more in this run.
         has_a_new_key = self.command.generation > command.generation

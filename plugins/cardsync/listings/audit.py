@@ -39,7 +39,8 @@ _NAMED = 100
 class Listed:
     known: pd.DataFrame
     """The known listings, as known.py describes them, with every sale so far allowed for."""
-    is_live: bool = False
+    was_audited: bool = False
+    """They have just been read from the marketplace."""
     is_new: bool = False
     """It isn't what the baseline gives, so the plan must keep a copy."""
     times_in_use: frozenset[datetime] = frozenset()
@@ -106,7 +107,7 @@ def load_listed(job: Job[Client], baseline: Baseline, stocked: "pd.Series[str]",
     if not is_trusted:
         listed = replace(listed, known=_with_sold_out_listings(job, listed.known))
     known = claim(job, listed.known, stocked, search_snapshots=not is_trusted)
-    return replace(listed, known=known, is_new=listed.is_live or known is not listed.known)
+    return replace(listed, known=known, is_new=listed.was_audited or known is not listed.known)
 
 
 def _with_sold_out_listings(job: Job[Client], known: pd.DataFrame) -> pd.DataFrame:
@@ -141,7 +142,7 @@ def _audit(job: Job[Client], baseline: Baseline, remembered: pd.DataFrame | None
     if remembered is None:
         live, malformed = _read_live(job, baseline, stocked)
         known = as_known(live, managed=False)
-        return Listed(known, is_live=True, times_in_use=_times_in(live), malformed=malformed, has_unseen=True)
+        return Listed(known, was_audited=True, times_in_use=_times_in(live), malformed=malformed, has_unseen=True)
 
     ours = remembered[remembered["managed"]]
     expected = left_there(ours)
@@ -165,7 +166,7 @@ def _audit(job: Job[Client], baseline: Baseline, remembered: pd.DataFrame | None
     others = as_known(live[~is_ours], managed=False)
     return Listed(
         pd.concat([found, others], ignore_index=True),
-        is_live=True,
+        was_audited=True,
         times_in_use=_times_in(live),
         moved=moved,
         malformed=malformed,

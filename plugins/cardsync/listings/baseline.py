@@ -1,4 +1,4 @@
-"""Where an account's sync stands. Nothing else reads or writes the baseline, or changes a begun plan's state.
+"""Where an account's sync stands. Only this module changes the baseline, or a begun plan's state.
 
 The baseline is what the marketplace has acknowledged, item by item. It is a Parquet file, plus the sales and the plans
 that came after it. So a push commits one number for each batch, and a new file is written only when all is sent.
@@ -20,7 +20,7 @@ from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores.listings import BaselineRecord, Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listing import Unapplied
-from cardsync.listings.known import NO_SALES, Sales, is_live, with_answers, with_sales
+from cardsync.listings.known import NO_SALES, Sales, are_on_sale, with_answers, with_sales
 from cardsync.listings.names import units_by_listing
 from cardsync.listings.planner import more_listings
 from cardsync.stock.freshness import CLOCK_SKEW
@@ -44,6 +44,10 @@ class Begun:
     @property
     def is_pending(self) -> bool:
         return self.plan.state == PlanState.PUSHING
+
+    @property
+    def is_answered(self) -> bool:
+        return self.acknowledged >= len(self.rows)
 
     def unsent(self) -> "pd.Series[str]":
         waiting = self.rows["sku"][self.acknowledged :]
@@ -76,7 +80,10 @@ class Position:
 
 
 class Baseline:
-    """It is read from the ledger once, so hold the listings' lease from before making it until the last change."""
+    """It is read from the ledger once. To change it, take the listings' lease before making it.
+
+    A plan that was made without the lease is checked again before it is begun.
+    """
 
     def __init__(self, job: Job[Client]) -> None:
         self._job = job
@@ -146,12 +153,12 @@ class Baseline:
 
     def count_listings(self) -> int:
         """How many listings there are once the pending plans have been sent."""
-        count = int(is_live(self._read_file()).sum())
+        count = int(are_on_sale(self._read_file()).sum())
         for each in self.begun:
             count += more_listings(each.rows[["quantity", "old_quantity"]][each.takes_effect()])
         return count
 
-    def in_doubt(self) -> set[str]:
+    def dirty_listings(self) -> set[str]:
         """The dirty listings that no pending plan is about to send."""
         known = self.listings()
         names = known["sku"][known["dirty"].to_numpy() & known["managed"].to_numpy()]
@@ -170,7 +177,7 @@ class Baseline:
 
     # What changes it in memory
 
-    def follow_sales(self, revision: int) -> Sales:
+    def apply_sales_up_to(self, revision: int) -> Sales:
         """Allow for the changes to holds up to this revision, and return them."""
         after = self.revision
         self.revision = revision
@@ -201,7 +208,7 @@ class Baseline:
     ) -> Begun:
         """Commit the plan as one that is being sent, before its first write goes out."""
         now = self._job.clock.now()
-        self.follow_sales(plan.stock_revision)
+        self.apply_sales_up_to(plan.stock_revision)
         record = self._record_with(plan, snapshot, position)
         with lease.write():
             plan = self._store.begin_plan(plan, now, rows)
@@ -290,7 +297,7 @@ class Baseline:
 
     def _take_up(self, plans: Sequence[Plan]) -> None:
         for plan in plans:
-            self.follow_sales(max(plan.stock_revision, self.revision))
+            self.apply_sales_up_to(max(plan.stock_revision, self.revision))
             try:
                 rows = self._job.files.read_frame(str(plan.path))
             except FileLost:

@@ -1,10 +1,9 @@
-"""The loop that brings an account's listings to what they should be. Every write to a marketplace goes through it.
+"""The loop that brings an account's listings to what they should be. Every change to a listing goes through it.
 
 It looks for news, plans the listings that the news concerns, makes the most urgent request, and looks again. The news
 comes from the ledger, so the nightly sync sees a sale as soon as the watcher has stored it.
 """
 
-import logging
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -32,8 +31,6 @@ from cardsync.stock.replay import replay_journal
 from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.stock.skus import among
 from cardsync.vendors.client import Client
-
-log = logging.getLogger(__name__)
 
 # Asking the ledger before every request would slow a push to a marketplace that answers at once.
 _LOOK_EVERY = timedelta(milliseconds=100)
@@ -105,7 +102,7 @@ class Converge:
 
     # The ways to begin
 
-    def take_on(self, plan: Plan, snapshot: Snapshot | None) -> None:
+    def start_with_plan(self, plan: Plan, snapshot: Snapshot | None) -> None:
         """Begin with the plan that a sync has stored, or plan its snapshot again if that no longer fits."""
         self._origin = plan
         facts = self._gather(snapshot, self._news.read())
@@ -119,15 +116,15 @@ class Converge:
         news = self._news.read_with_holds()
         self._plan_everything(self._gather(self._newest(snapshot, news), news), even_if_empty=True)
 
-    def go_on(self, origin: Plan | None = None, skus: Collection[str] = ()) -> None:
-        """Begin where the last run stopped: with its unsent plans, whatever it left in doubt, and these SKUs."""
+    def resume(self, origin: Plan | None = None, skus: Collection[str] = ()) -> None:
+        """Begin where the last run stopped: with its unsent plans, the listings that it left dirty, and these SKUs."""
         self._origin = origin
         self._rematched_skus = skus
         now = self._job.clock.now()
         rejected = self._job.stores.limits.with_cause(Cause.REJECTED)
         self._to_plan_again.update(limit.listing for limit in rejected if not limit.is_in_force(now))
         try:
-            self._to_plan_again.update(self.baseline.in_doubt())
+            self._to_plan_again.update(self.baseline.dirty_listings())
         except FileLost:
             self.baseline.is_lost = True
         if len(self.baseline.begun) > _MOST_UNSAVED_PLANS:
@@ -214,9 +211,10 @@ class Converge:
         if push.wrote_quantities:
             self._news.note_written_quantities()
             push.wrote_quantities = False
-        if push.misnamed:
-            self._to_plan_again |= push.misnamed - self._was_misnamed
-            self._was_misnamed |= push.misnamed
+        newly_misnamed = push.misnamed - self._was_misnamed
+        if newly_misnamed:
+            self._to_plan_again |= newly_misnamed
+            self._was_misnamed |= newly_misnamed
             self._looked_at = None
         # A listing that has moved on the marketplace tells of an order that no poll has seen yet.
         if push.moved > moved_before:
@@ -232,7 +230,7 @@ class Converge:
 
     def _finish_sent_plans(self) -> None:
         for begun in self.baseline.pending:
-            if begun.acknowledged >= len(begun.rows):
+            if begun.is_answered:
                 failure = judge(self._job, begun)
                 self.baseline.finish(self._lease, begun, failure)
                 if failure:
@@ -319,7 +317,7 @@ class Converge:
         for begun in earlier:
             names.update(begun.unsent().tolist())
         try:
-            draft = Planning(self._job, self.baseline, facts, self._options).some(skus, names)
+            draft = Planning(self._job, self.baseline, facts, self._options).correction(skus, names)
         except FileLost:
             self.baseline.is_lost = True
             self._plan_everything(facts)

@@ -14,7 +14,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings.audit import Listed
 from cardsync.listings.baseline import Baseline
 from cardsync.listings.facts import Facts
-from cardsync.listings.known import is_live
+from cardsync.listings.known import are_on_sale
 from cardsync.listings.planner import more_listings, most_urgent_first
 from cardsync.listings.target import Target
 from cardsync.listings.weighing import Verdict
@@ -31,7 +31,7 @@ class Options:
     full_resync: bool = False
     allow_mass_change: bool = False
     watched: bool = False
-    """The run is the watcher's, which leaves deep price cuts to a full sync."""
+    """The run follows the watcher's news between two syncs, and leaves deep price cuts to the next of those."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,8 +140,8 @@ def _with_all_listings(
     unknown = listed.known["sku"][~listed.known["managed"]]
     plan = replace(
         plan,
-        audit=listed.is_live or baseline.is_an_audits,
-        listings=int(is_live(listed.known).sum()),
+        audit=listed.was_audited or baseline.is_an_audits,
+        listings=int(are_on_sale(listed.known).sum()),
         unmatched=len(unmatched),
         unknown=len(unknown),
         unknown_skus=tuple(unknown.head(_NAMED)),

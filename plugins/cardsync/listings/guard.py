@@ -86,9 +86,9 @@ def quantity_risks(changes: pd.DataFrame, explained: Explained, lacks_a_row: Fla
     quantity = changes["quantity"].to_numpy()
     at_most = quantity + looked_up(changes["sku"], explained.fall, 0)
     at_least = quantity - looked_up(changes["sku"], explained.rise, 0)
-    is_steep = has_halved(changes, at_most)
+    is_halved = has_halved(changes, at_most)
     has_doubled = (listed > 0) & (at_least >= listed * 2)
-    risks = {risk: flags & is_steep for risk, flags in kinds_of_reduction(changes, lacks_a_row).items()}
+    risks = {risk: flags & is_halved for risk, flags in kinds_of_reduction(changes, lacks_a_row).items()}
     return risks | {Risk.MORE: has_doubled}
 
 

@@ -2,6 +2,7 @@
 
 A frame of known listings has the LISTING columns, as the marketplace last acknowledged them, and these:
 
+- `sku` is the listing's name. At Mana Pool, several of the store's SKUs may share one.
 - `managed`: its SKU has been in the inventory. A managed listing that was removed stays, with quantity 0.
 - `dirty`: the marketplace may have something else, so the listing is sent again whatever the diff says.
 - `sold`: the units that have been ordered on any account since.
@@ -42,7 +43,7 @@ def as_known(listings: pd.DataFrame, *, managed: bool | Flags) -> pd.DataFrame:
     return listings[LISTING].assign(managed=managed, dirty=False, sold=0, sold_here=0, changed_here=False)
 
 
-def is_live(known: pd.DataFrame) -> Flags:
+def are_on_sale(known: pd.DataFrame) -> Flags:
     return np.asarray(known["managed"].to_numpy() & (known["quantity"].to_numpy() > 0))
 
 

@@ -115,16 +115,16 @@ def clamp(changes: pd.DataFrame, limits: Sequence[Limit]) -> pd.DataFrame:
     clamped = changes.assign(quantity=quantity, price_cents=price)
     clamped = _with_old_cards(clamped, keeps_price & (old_quantity > 0))
 
-    # A listing that is in doubt is sent again even as it is, but not while a limit merely holds it there.
-    is_held_back = (quantity != offered) | (price != offered_price) | under[Quantity.FOLLOWS_SALES]
+    # A dirty listing is sent again even as it is, but not if it is only a limit that keeps it as it is.
+    is_limited = (quantity != offered) | (price != offered_price) | under[Quantity.FOLLOWS_SALES]
     # A cancellation puts its cards back on sale there, also one that is missing or that the counter has sold since.
     may_offer_too_many = (changes["sold"].to_numpy() > 0) | changes["changed_here"].to_numpy()
-    is_resent = changes["dirty"].to_numpy() & (may_offer_too_many | ~is_held_back)
+    is_resent = changes["dirty"].to_numpy() & (may_offer_too_many | ~is_limited)
     is_sent = (is_resent | _changes_something(clamped)) & ~must_stay
     return _named_anew(clamped[is_sent])
 
 
-def held_back(changes: pd.DataFrame, limits: Sequence[Limit]) -> Flags:
+def limited_changes(changes: pd.DataFrame, limits: Sequence[Limit]) -> Flags:
     """Which of the changes the limits don't let through as they are."""
     amounts = ["quantity", "price_cents"]
     allowed = clamp(changes, limits)[amounts].reindex(changes.index)

@@ -30,7 +30,7 @@ _NAMED_IN_A_FINDING = 10
 _RATE_IS_OLD_AFTER = timedelta(days=35)
 
 
-def give_notice(job: Job[Client], draft: Draft, options: Options) -> Draft:
+def store_limits_and_findings(job: Job[Client], draft: Draft, options: Options) -> Draft:
     """Store what the draft has found out, unless the run is dry, and return it with its notes."""
     listed = draft.listed
     assert listed
@@ -122,7 +122,7 @@ def _note_what_is_listed(job: Job[Client], listed: Listed) -> None:
     findings = job.stores.findings
     limits.lift([limit for limit in limits.with_cause(Cause.MOVED) if not limit.is_in_force(now)])
     limits.add(listed.moved)
-    if listed.is_live:
+    if listed.was_audited:
         findings.replace([Kind.MALFORMED_LISTING], listed.findings(), now)
 
     # One finding names them all. Once dismissed, it stays so until an audit meets another such listing.

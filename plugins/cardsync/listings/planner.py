@@ -50,10 +50,14 @@ def urgencies_of(changes: pd.DataFrame) -> Numbers:
 
 
 def most_urgent_first(changes: pd.DataFrame) -> pd.DataFrame:
-    """The changes in the order to send them: sold cards, other reductions, price rises, and then the rest."""
+    """The changes in the order to send them: reductions, price rises, and then the rest.
+
+    Removals lead the reductions, unless they fill more than one request. Then sold cards lead.
+    """
     urgency = urgencies_of(changes)
     is_removal = changes["quantity"].to_numpy() == 0
     is_sold = (changes["sold"].to_numpy() > 0) & (urgency == Urgency.REDUCTION)
+    # `lexsort` sorts by its last key first.
     if is_removal.sum() > _ONE_REQUEST:
         order = np.lexsort([~is_removal, ~is_sold, urgency])
     else:

@@ -19,9 +19,9 @@ from cardsync.listings.claims import claim
 from cardsync.listings.drafts import Draft, Options
 from cardsync.listings.facts import STOPS, Facts
 from cardsync.listings.guard import is_deep_cut
-from cardsync.listings.known import Sales, is_live
+from cardsync.listings.known import Sales, are_on_sale
 from cardsync.listings.limits import clamp
-from cardsync.listings.notices import already_open_notes, give_notice
+from cardsync.listings.notices import already_open_notes, store_limits_and_findings
 from cardsync.listings.outcome import repeated_rejections
 from cardsync.listings.planner import plan_changes
 from cardsync.listings.target import Target, games_left_out
@@ -51,6 +51,8 @@ class Planning:
     def everything(self, *, unhurried: bool = False) -> Draft:
         """Plan every listing, and let the guard weigh the result.
 
+        Unless the run is dry, it stores the guard's stop, the cuts that wait, and the findings.
+
         :param unhurried: No sold card waits for this plan, so it may look up new cards and make an audit that is due.
         """
         job = self.job
@@ -79,9 +81,9 @@ class Planning:
         changes = plan_changes(listed.known, match.listings, limits)
 
         # The watcher never stops a live shop's trade, since it sends no deep cut. It does end a stop that is over.
-        only_follows = self.options.watched and job.inventory.is_live and not stops
+        skips_the_guard = self.options.watched and job.inventory.is_live and not stops
         verdict = Verdict()
-        if target and not (self.options.allow_mass_change or only_follows):
+        if target and not (self.options.allow_mass_change or skips_the_guard):
             on_single_listings = [limit for limit in limits if not limit.is_for_all]
             asked_for = changes
             if on_single_listings != limits:
@@ -91,8 +93,8 @@ class Planning:
         if verdict.violations:
             draft = replace(draft, facts=self.facts.plus([verdict.stop(is_live_source=job.inventory.is_live)]))
         else:
-            draft = self._with_waiting_writes(draft, is_weighed=not self.options.watched)
-        return give_notice(job, draft, self.options)
+            draft = self._without_writes_that_wait(draft, deep_cuts_wait=self.options.watched)
+        return store_limits_and_findings(job, draft, self.options)
 
     def despite_the_stop(self, stopped: Draft) -> Draft:
         """Plan what may still be sent when the guard has stopped a plan: sold cards, and undoubted reductions."""
@@ -116,9 +118,9 @@ class Planning:
         changes = plan_changes(known, match.listings, limits)
         changes = clamp(changes, stopped.verdict.doubted_rows(target, changes))
         draft = Draft(self.facts, target, changes, stopped.listed, match)
-        return self._with_waiting_writes(draft, is_weighed=False)
+        return self._without_writes_that_wait(draft, deep_cuts_wait=True)
 
-    def some(self, skus: Collection[str], names: Collection[str]) -> Draft:
+    def correction(self, skus: Collection[str], names: Collection[str]) -> Draft:
         """Plan the listings of these SKUs, these listings, and those whose holds have changed."""
         job = self.job
         target, sold = self._target()
@@ -133,7 +135,7 @@ class Planning:
         limits = self._limits_of_some(target, known, match)
         changes = plan_changes(known, match.listings, limits)
         draft = Draft(self.facts, target, changes, None, match, names=names)
-        return self._with_waiting_writes(draft, is_weighed=False)
+        return self._without_writes_that_wait(draft, deep_cuts_wait=True)
 
     def every_limit(self, target: Target, known: pd.DataFrame, match: Match, changes: pd.DataFrame) -> list[Limit]:
         """The limits that a correction with these changes would meet. It stores nothing, and is for explaining."""
@@ -159,7 +161,7 @@ class Planning:
         # In one transaction, so that the baseline and the stock allow for the same sales.
         transaction = as_if_caught_up(job) if self.options.dry_run else job.stores.stock.transaction()
         with transaction:
-            sold = self.baseline.follow_sales(job.stores.stock.revision())
+            sold = self.baseline.apply_sales_up_to(job.stores.stock.revision())
             if snapshot and rows is not None and self.facts.rules:
                 available = Available.read(job, rows, snapshot, self._previous_snapshot() or snapshot)
                 target = Target(job, snapshot, self.facts.rules, available)
@@ -196,7 +198,7 @@ class Planning:
     def _missing_games(self, target: Target | None, known: pd.DataFrame) -> dict[str, int]:
         if target is None or self.job.inventory.is_live or self.options.allow_mass_change:
             return {}
-        return target.missing_games(known.loc[is_live(known), ["game"]])
+        return target.missing_games(known.loc[are_on_sale(known), ["game"]])
 
     def _limits(
         self, target: Target | None, known: pd.DataFrame, match: Match, missing_games: Collection[str], *, in_full: bool
@@ -221,12 +223,12 @@ class Planning:
         weighed = self.baseline.weighed_prices(changes["sku"][is_deep_cut(changes)].tolist())
         return price_cuts.unweighed_cuts(changes, self.facts.with_cause(Cause.APPROVED_CUT), weighed)
 
-    def _with_waiting_writes(self, draft: Draft, *, is_weighed: bool) -> Draft:
+    def _without_writes_that_wait(self, draft: Draft, *, deep_cuts_wait: bool) -> Draft:
         """Hold back the price cuts that must wait, and the writes that the marketplace keeps rejecting."""
         approvals = self.facts.with_cause(Cause.APPROVED_CUT)
         steep_cuts = price_cuts.steep_cuts(draft.changes, approvals)
         cuts = steep_cuts
-        if not is_weighed:
+        if deep_cuts_wait:
             cuts = [*cuts, *self._unweighed_cuts(draft.changes)]
         changes = clamp(draft.changes, cuts)
         if not self.options.full_resync:

@@ -23,8 +23,8 @@ def is_steep_cut(changes: pd.DataFrame) -> Flags:
     return _is_steep(changes["old_price_cents"].to_numpy(), changes["price_cents"].to_numpy())
 
 
-def is_near(changes: pd.DataFrame, limits: Collection[Limit]) -> Flags:
-    """Which changes are no steep cut from the price in their listing's limit. An approval of 4.50 also covers 4.45."""
+def is_covered_by(changes: pd.DataFrame, limits: Collection[Limit]) -> Flags:
+    """Which changes are no steep cut from the price in their limit. An approval of 45.00 covers 40.00, and not 4.50."""
     prices = {limit.listing: limit.price_cents or 0 for limit in limits}
     return ~_is_steep(looked_up(changes["sku"], prices, _NO_PRICE), changes["price_cents"].to_numpy())
 
@@ -34,7 +34,7 @@ def steep_cuts(changes: pd.DataFrame, approvals: Collection[Limit]) -> list[Limi
     steep = changes[is_steep_cut(changes)]
     if steep.empty:
         return []
-    waiting = steep.loc[~is_near(steep, approvals), ["sku", "old_price_cents", "price_cents"]]
+    waiting = steep.loc[~is_covered_by(steep, approvals), ["sku", "old_price_cents", "price_cents"]]
     limits = []
     for listing, old_cents, cents in waiting.itertuples(index=False):
         reason = (
@@ -54,7 +54,7 @@ def unweighed_cuts(changes: pd.DataFrame, approvals: Collection[Limit], weighed:
     if deep.empty:
         return []
     has_passed = deep["price_cents"].to_numpy() >= looked_up(deep["sku"], weighed, _NO_PRICE)
-    waits = ~(has_passed | is_near(deep, approvals))
+    waits = ~(has_passed | is_covered_by(deep, approvals))
     reason = "Its price would fall by 40% or more, which waits for the next full sync."
     return limit_each(deep["sku"][waits], Cause.UNWEIGHED_CUT, reason)
 

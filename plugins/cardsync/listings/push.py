@@ -75,10 +75,6 @@ class Push(AttemptObserver):
         self._unanswered_before: datetime | None = None
 
     @property
-    def is_done(self) -> bool:
-        return self.begun.acknowledged >= len(self._rows)
-
-    @property
     def urgency(self) -> int:
         """That of its next row."""
         return int(self._urgencies[self.begun.acknowledged])
@@ -106,7 +102,7 @@ class Push(AttemptObserver):
 
     def _send_all(self) -> Turns:
         ends = self._ends_of_kinds()
-        while not self.is_done:
+        while not self.begun.is_answered:
             start = self.begun.acknowledged
             end = min(start + self._batch_size, int(ends[np.searchsorted(ends, start, "right")]))
             self._batch = self._rows[start:end]

@@ -1,6 +1,5 @@
 """The steps of a sync, as its tasks call them. Each is safe to run again at any time."""
 
-import logging
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -29,8 +28,6 @@ from cardsync.stock.replay import catch_up, replay_journal
 from cardsync.stock.review import review_stock
 from cardsync.stock.snapshots import take_snapshot
 from cardsync.vendors.client import Client
-
-log = logging.getLogger(__name__)
 
 _ORDERS_UNREAD = (
     "A sold card might have come back, so no listing was added or raised after that. Any that had to come off were "
@@ -77,6 +74,7 @@ def plan_sync(job: Job[Client], snapshot_id: str, options: Options, *, backfill:
 def enforce_guard(job: Job[Client], plan: Plan) -> None:
     """Fail if the guard objects, after sending what it doesn't doubt. A dry run only fails."""
     if plan.state == PlanState.BLOCKED:
+        # It plans again, sends the reductions that the guard doesn't doubt, and raises if that still objects.
         push(job, plan.plan_id)
     if plan.state == PlanState.DRY_RUN and plan.reason:
         raise guard_tripped(job, plan, "The guard would stop this run, or part of it. As a dry run, it sent nothing.")
@@ -129,7 +127,7 @@ def remove_sold(job: Job[Client]) -> int:
         read_inventory_orders(job)
     with job.lease("listings") as lease:
         loop = Converge(job, lease, Options(), RuleReader(), only_sales=True)
-        loop.go_on()
+        loop.resume()
         result = loop.run()
     raise_if_red(result, but=(Cause.CLOSED, Cause.OLD_SETTINGS, Cause.NO_STOCK, Cause.STOPPED, Cause.CUTS_STOPPED))
     return result.writes
@@ -201,9 +199,9 @@ def _send(job: Job[Client], plan_id: str) -> Result | None:
 
         try:
             if plan.started_at:
-                loop.go_on(plan)
+                loop.resume(plan)
             else:
-                loop.take_on(plan, snapshot)
+                loop.start_with_plan(plan, snapshot)
             return loop.run()
         except LedgerUnavailable:
             raise

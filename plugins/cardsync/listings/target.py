@@ -14,7 +14,7 @@ from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listings import guard
 from cardsync.listings.cards import Cards
-from cardsync.listings.known import is_live
+from cardsync.listings.known import are_on_sale
 from cardsync.listings.limits import limit_each
 from cardsync.listings.names import listing_names, units_by_listing
 from cardsync.listings.offer import OfferRules, offered
@@ -120,7 +120,7 @@ class Target:
         rows = self.rejected[self.rejected["may_be_listed"]]
         if rows.empty:
             return []
-        absent = known[is_live(known) & ~among(known["sku"], self.available.rows["sku"])]
+        absent = known[are_on_sale(known) & ~among(known["sku"], self.available.rows["sku"])]
         card_names = set(rows["name"].dropna())
         # A row that is ragged has no name cell, but its text may have the name somewhere.
         ragged = rows["value"][rows["name"].isna()].fillna("").tolist()
@@ -134,4 +134,4 @@ class Target:
 
 def games_left_out(known: pd.DataFrame, games: Collection[str]) -> list[Limit]:
     reason = "The export has no row of its game, so its removal waits for a person."
-    return limit_each(known["sku"][is_live(known) & among(known["game"], games)], Cause.DOUBTED_ROW, reason)
+    return limit_each(known["sku"][are_on_sale(known) & among(known["game"], games)], Cause.DOUBTED_ROW, reason)

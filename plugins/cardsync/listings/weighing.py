@@ -12,10 +12,10 @@ from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listings import guard
 from cardsync.listings.guard import Risk, Violation
-from cardsync.listings.known import is_live
+from cardsync.listings.known import are_on_sale
 from cardsync.listings.limits import limit_each
 from cardsync.listings.outcome import DAY
-from cardsync.listings.price_cuts import is_near
+from cardsync.listings.price_cuts import is_covered_by
 from cardsync.listings.target import Target
 from cardsync.stock.skus import among
 from cardsync.tabular.text import Flags
@@ -67,7 +67,7 @@ def weigh(
     if violations:
         return Verdict(violations)
 
-    live = known.loc[is_live(known), ["sku", "quantity", "price_cents"]]
+    live = known.loc[are_on_sale(known), ["sku", "quantity", "price_cents"]]
     about_prices = _weigh_prices(job, live, changes, limits)
 
     # A live source is the shelf, and the shop's own web site already sells by it.
@@ -122,7 +122,7 @@ def _weigh_prices(
 
     # A cut that a person has been asked about is no news to the guard.
     asked = [limit for limit in limits if limit.cause in (Cause.STEEP_CUT, Cause.APPROVED_CUT)]
-    unasked = changes[~is_near(changes, asked)] if asked else changes
+    unasked = changes[~is_covered_by(changes, asked)] if asked else changes
     return list(guard.weigh_prices(job.account.guard, unasked, listed_value))
 
 

@@ -101,8 +101,8 @@ def pages_since(job: Job[Client], since: datetime) -> Iterator[OrderPage]:
 def store_new_orders(job: Job[Client], page: OrderPage, on_stored: Callable[[], None]) -> int:
     """Store a page's whole orders, or those of its summaries that the ledger lacks. Return how many were news."""
     if job.client.LISTS_SUMMARIES:
-        return _store_in_full(job, replace(page, rows=summaries.unstored(job, page.rows)), on_stored)
-    changed = _store_whole(job, page, page.rows)
+        return _fetch_and_store(job, replace(page, rows=summaries.unstored(job, page.rows)), on_stored)
+    changed = _store_page(job, page, page.rows)
     on_stored()
     return changed
 
@@ -160,7 +160,7 @@ def _pages_after_the_new_orders(job: Job[Client], read_to: datetime, counts: Cou
     recent = [row for row in first.rows if isinstance(row, MalformedOrder) or row.created_at >= read_to - OVERLAP]
     new = summaries.unstored(job, recent)
     with job.client.urgently():
-        counts["changed"] += _store_in_full(job, replace(first, rows=new))
+        counts["changed"] += _fetch_and_store(job, replace(first, rows=new))
     counts["read"] += len(new)
     _move_watermark(job, started_at)
     return iter([replace(first, rows=[row for row in first.rows if row not in new])])
@@ -181,7 +181,7 @@ def _read_placed_since(
 
 
 def _read_every_change(job: Job[Client], pages: Iterator[OrderPage], counts: Counter[str]) -> None:
-    counts["changed"] += _store_in_full(job, _unread_of(job, pages, counts))
+    counts["changed"] += _fetch_and_store(job, _unread_of(job, pages, counts))
 
 
 def _read_a_few_changes(job: Job[Client], pages: Iterator[OrderPage], counts: Counter[str]) -> None:
@@ -193,7 +193,7 @@ def _read_a_few_changes(job: Job[Client], pages: Iterator[OrderPage], counts: Co
             # A refund is worth a wait, since its card may be on sale again.
             pace = job.client.without_waiting() if summaries.is_shipped(row) else nullcontext()
             with pace:
-                counts["changed"] += _store_in_full(job, replace(unread, rows=[row]))
+                counts["changed"] += _fetch_and_store(job, replace(unread, rows=[row]))
 
 
 def _unread_of(job: Job[Client], pages: Iterator[OrderPage], counts: Counter[str]) -> OrderPage:
@@ -298,9 +298,9 @@ def _read_window(
         if job.client.LISTS_SUMMARIES:
             whole = []
             unread = summaries.unread(job, page.rows, backfill=name != _PRESENT)
-            counts["changed"] += _store_in_full(job, replace(page, rows=unread))
+            counts["changed"] += _fetch_and_store(job, replace(page, rows=unread))
         with job.write(durable=False):
-            counts["changed"] += _store_whole(job, page, whole)
+            counts["changed"] += _store_page(job, page, whole)
             if page.cursor:
                 job.stores.cursors.save(name, Cursor(start.since, start.until, started_at, page.cursor))
             else:
@@ -311,16 +311,16 @@ def _read_window(
     return min(start.until or started_at, started_at)
 
 
-def _store_in_full(job: Job[Client], page: OrderPage, on_stored: Callable[[], None] = lambda: None) -> int:
+def _fetch_and_store(job: Job[Client], page: OrderPage, on_stored: Callable[[], None] = lambda: None) -> int:
     """Read the details of each of the page's rows, and store them before the next request."""
     changed = 0
     for orders in summaries.in_full(job, page.rows):
-        changed += _store_whole(job, page, orders)
+        changed += _store_page(job, page, orders)
         on_stored()
     return changed
 
 
-def _store_whole(job: Job[Client], page: OrderPage, rows: Sequence[summaries.Row]) -> int:
+def _store_page(job: Job[Client], page: OrderPage, rows: Sequence[summaries.Row]) -> int:
     """Store orders that this page brought up, unless they show that its vendor's orders have another shape."""
     orders = [row for row in rows if not isinstance(row, OrderSummary)]
     with job.write(durable=False):

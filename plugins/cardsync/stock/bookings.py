@@ -10,7 +10,7 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
 from cardsync.ledger.stores.till_files import TillFile
-from cardsync.stock.holds import release_time
+from cardsync.stock.holds import with_adjustments
 from cardsync.tabular.spreadsheet import altered_by_safe_csv
 
 
@@ -76,5 +76,4 @@ def booked(hold: Hold, by: BookedBy, moment: datetime, *, path: str | None = Non
         if is_meant and not adjustment.booked_at:
             adjustment = replace(adjustment, booked_by=by, booked_at=moment, due=False)
         adjustments.append(adjustment)
-    hold = replace(hold, adjustments=tuple(adjustments))
-    return replace(hold, released_at=release_time(hold))
+    return with_adjustments(hold, adjustments)

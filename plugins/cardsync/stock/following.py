@@ -11,7 +11,7 @@ from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold, Statement
 from cardsync.listing import folded
 from cardsync.order import ENDED, SALE_STATUSES, SHIPPED, LineState, Order
 from cardsync.settings.account import StockDrops
-from cardsync.stock.holds import release_time, sold_at
+from cardsync.stock.holds import sold_at, with_adjustments
 from cardsync.stock.lines import Line, line_states, never_existed, units_edited_off
 
 
@@ -165,7 +165,9 @@ def _adjusted(
     """The hold in the line's new state, with one more adjustment if the till's count must change."""
     hold = replace(hold, to_ship=state.to_ship, shipped=state.shipped, gone=state.gone, in_doubt=state.in_doubt)
     adjustments = hold.adjustments
-    change = hold.units - _units_taken(hold, line, till)
+    taken_so_far = hold.units
+    taken_now = _units_taken(hold, line, till)
+    change = taken_so_far - taken_now
     if change:
         adjustments += (_adjustment(change, hold, order, line, said, revision),)
 
@@ -220,11 +222,11 @@ def _routed(hold: Hold, order: Order, till: Till) -> Hold:
             booked_by = None
             if booked_at:
                 booked_by = BookedBy.RECORDS if till.stock_drops == "on_record" else BookedBy.TILL
+            # A till that books by itself still gets the row in its file, so an adjustment can be booked and due.
             due = for_the_till and adjustment.path is None
             adjustment = replace(adjustment, due=due, booked_at=booked_at, booked_by=booked_by)
         adjustments.append(adjustment)
-    hold = replace(hold, adjustments=tuple(adjustments))
-    return replace(hold, released_at=release_time(hold))
+    return with_adjustments(hold, adjustments)
 
 
 def _may_be_edited(order: Order) -> bool:

@@ -1,7 +1,10 @@
 """How many sold units an export still counts. That is known from bookings, and never guessed from quantities."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import accumulate
+
+from msgspec.structs import replace
 
 from cardsync.ledger.stores.stock import REMAKE, Adjustment, BookedBy, Hold
 from cardsync.settings.account import StockDrops
@@ -34,16 +37,23 @@ def held_units(hold: Hold, export_at: datetime) -> int:
     maybe_shown = unsure
     if only_from_us:
         maybe_shown = [each for each in unsure if each.issued_at and each.issued_at < export_at]
-    # They reach the till in order, so assume that the till stopped where its count was highest.
-    put_back = max(accumulate((each.change for each in maybe_shown), initial=0))
-    return put_back - sum(each.change for each in unsure)
+    # A sale and its cancellation are both unconfirmed, so the till may have neither, the first or both. They reach it
+    # in order, so assume that it stopped where its count was highest.
+    most_put_back = max(accumulate((each.change for each in maybe_shown), initial=0))
+    return most_put_back - sum(each.change for each in unsure)
 
 
-def release_time(hold: Hold) -> datetime | None:
+def _release_time(hold: Hold) -> datetime | None:
     """The time after which no export is reduced for this hold, or None if it still waits for a booking."""
     if hold.waiting_units or held_units(hold, FAR_FUTURE):
         return None
     return max(each.booked_at or each.issued_at or each.happened_at for each in hold.adjustments)
+
+
+def with_adjustments(hold: Hold, adjustments: Iterable[Adjustment]) -> Hold:
+    """The hold with these adjustments, and the time of release that follows from them."""
+    hold = replace(hold, adjustments=tuple(adjustments))
+    return replace(hold, released_at=_release_time(hold))
 
 
 def surely_counted(hold: Hold, export_at: datetime, stock_drops: StockDrops) -> int:

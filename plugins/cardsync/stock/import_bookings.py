@@ -10,7 +10,7 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.import_files import Claim, ImportFile, ImportState
 from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.stock.bookings import close_till_file
-from cardsync.stock.holds import release_time
+from cardsync.stock.holds import with_adjustments
 
 
 def take_up_import_file(stores: Stores, file: ImportFile) -> None:
@@ -62,5 +62,4 @@ def _booked(hold: Hold, claim: Claim, moment: datetime) -> Hold:
             newest_first.append(replace(adjustment, change=-kept_back))
         if change := adjustment.change + kept_back:
             newest_first.append(replace(adjustment, change=change, booked_by=BookedBy.IMPORT, booked_at=moment))
-    hold = replace(hold, adjustments=tuple(reversed(newest_first)))
-    return replace(hold, released_at=release_time(hold))
+    return with_adjustments(hold, reversed(newest_first))

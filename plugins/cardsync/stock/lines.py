@@ -89,14 +89,23 @@ def units_edited_off(hold: Hold, ordered: int, said: Sequence[Statement]) -> int
     return max(already_off, min(dropped, named_before_the_edit))
 
 
-def refundable_units(order: Order, sku: str, said: Sequence[Statement], holds: Sequence[Hold]) -> int:
-    """How many units a refund may still name: those that no earlier one has returned or taken off the order."""
+def refundable_units(
+    order: Order, sku: str, said: Sequence[Statement], holds: Sequence[Hold], *, may_return: bool
+) -> int:
+    """How many units a refund may still name: those that no earlier one has named.
+
+    :param may_return: Count also those that were refunded and stayed with the buyer, who may yet send them back.
+    """
     earlier = [each for each in said if each.effective and each.by != "cancel"]
     ordered = order.units[sku]
     unfollowed = Hold("", order.order_id, sku)
     hold = next((each for each in holds if folded(each.sku) == folded(sku)), unfollowed)
     line = Line(sku, ordered, edited_off=units_edited_off(hold, ordered, said))
-    return _take_named_units(order, line, earlier).left
+    named = _take_named_units(order, line, earlier)
+    if may_return:
+        return named.left
+    refunds = [each for each in earlier if each.by == "refund"]
+    return max(named.left - _take_named_units(order, line, refunds).with_the_buyer, 0)
 
 
 def _of_an_open_order(order: Order, line: Line, said: Sequence[Statement]) -> LineState:

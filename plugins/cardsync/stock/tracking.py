@@ -66,8 +66,8 @@ class Tracker:
         elif record.stock_drops != self._account.listings.stock_drops:
             stores.accounts.update(stock_drops=self._account.listings.stock_drops)
         # These may have been held under another `stock_drops`.
-        waiting = stores.stock.unreleased_orders() if self._account.listings.till_books_by_itself else []
-        self.follow(list(dict.fromkeys([*changed, *waiting])))
+        unreleased = stores.stock.unreleased_orders() if self._account.listings.till_books_by_itself else []
+        self.follow(list(dict.fromkeys([*changed, *unreleased])))
         if changed:
             stores.accounts.update(adjusted_revision=max(changed.values()))
 

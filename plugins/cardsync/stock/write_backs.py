@@ -16,7 +16,7 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import SETTLED, State
 from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
 from cardsync.shopify.adjust import Move
-from cardsync.stock.holds import release_time
+from cardsync.stock.holds import with_adjustments
 from cardsync.stock.shopify_reads import earliest_showing
 from cardsync.vendors.client import Client
 
@@ -77,7 +77,7 @@ def issue_what_is_due(job: Job[Client]) -> None:
                 continue
             issued = replace(due, due=False, issued_at=issued_at, command_id=_new_id(job, store, hold))
             adjustments = [issued if each is due else each for each in hold.adjustments]
-            changed.append(_with(hold, adjustments))
+            changed.append(with_adjustments(hold, adjustments))
         if changed:
             job.stores.stock.save(changed)
 
@@ -152,12 +152,7 @@ def _change(stores: Stores, write_back: WriteBack, **changes: object) -> None:
             if adjustment.command_id == command_id and not adjustment.booked_at:
                 adjustment = replace(adjustment, **changes)
             adjustments.append(adjustment)
-        stores.stock.save([_with(hold, adjustments)])
-
-
-def _with(hold: Hold, adjustments: Sequence[Adjustment]) -> Hold:
-    hold = replace(hold, adjustments=tuple(adjustments))
-    return replace(hold, released_at=release_time(hold))
+        stores.stock.save([with_adjustments(hold, adjustments)])
 
 
 def _new_id(job: Job[Client], store: str, hold: Hold) -> str:

@@ -165,6 +165,14 @@ class Action(Row, Generic[C]):
         return Counter(effect["lines"]) + Counter(effect.get("opposite")) if effect else Counter()
 
     @property
+    def units_kept_out(self) -> Counter[str]:
+        """Those of the `named_units` that don't return to stock."""
+        effect = self.stock_effect
+        if effect is None:
+            return Counter()
+        return Counter(effect.get("opposite") if effect["restock"] else effect["lines"])
+
+    @property
     def summary(self) -> str:
         """For logs, so it leaves out the bodies and reasons that may name a buyer."""
         amount = f" for {format_cents(self.amount_cents)}" if self.amount_cents else ""

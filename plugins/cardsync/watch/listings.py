@@ -71,7 +71,7 @@ class ListingLoop(Loop):
         with job.lease("listings", patience=timedelta(0)) as lease:
             loop = Converge(job, lease, Options(watched=True), self._rules, more_limits=self._limits)
             newly_matched = [self.matched_skus.get() for _ in range(self.matched_skus.qsize())]
-            loop.go_on(skus=newly_matched)
+            loop.resume(skus=newly_matched)
             result = loop.run()
         self._pulse.expire()
 

@@ -81,7 +81,7 @@ class OrderState:
     def seen(self) -> str:
         """A fingerprint of this state. A form's command id is made from it, so a form makes only one command."""
         order = self.order
-        commands = [each.command_id for each in self.commands if not each.is_write_back]
+        commands = [each.command_id for each in self.commands if not each.goes_to_shopify]
         shown = [order.order_id, order.status, order.refunded_cents, order.lines, self.to_ship, commands]
         return fingerprint(shown)[:12]
 

@@ -113,7 +113,7 @@ def holds_of(account: AccountView, order_ids: Sequence[str]) -> dict[tuple[str, 
 
 def written_back(account: AccountView, command: Command) -> tuple[str, Adjustment] | None:
     """The SKU and the change of a write-back. A settled command no longer has them, so they come from its hold."""
-    holds = holds_of(account, [command.order_id or ""]).values() if command.is_write_back else ()
+    holds = holds_of(account, [command.order_id or ""]).values() if command.goes_to_shopify else ()
     changes = ((hold.sku, each) for hold in holds for each in hold.adjustments if each.command_id == command.command_id)
     return next(changes, None)
 

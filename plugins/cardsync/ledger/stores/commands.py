@@ -96,7 +96,7 @@ class Command:
     """Its order as it was stored when the command was given, and then as it was read just before the send."""
 
     @property
-    def is_write_back(self) -> bool:
+    def goes_to_shopify(self) -> bool:
         """Whether it goes to the inventory's Shopify shop, and not to the account's vendor."""
         return self.action in TO_SHOPIFY
 
@@ -111,6 +111,7 @@ class Command:
     @property
     def untried(self) -> bool:
         """Whether no run has got to it since it was recorded or reissued."""
+        # One that a person reissued as not run keeps its saved request, so it is both pending and in doubt.
         return self.state == State.PENDING and (self.request is None or self.in_doubt)
 
     @property

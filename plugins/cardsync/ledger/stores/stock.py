@@ -1,6 +1,7 @@
 """Holds, the adjustments that the till must make for them, and what was said about returning cards to stock.
 
-Every change to a hold carries the next `stock_revision`. All accounts share it, so one number dates a plan.
+A change that may alter a listing, such as a sale or a cancellation, carries the next `stock_revision`. All accounts
+share it, so one number dates a plan. Shipping and booking don't carry one: a booking counts from the next snapshot.
 """
 
 from collections import defaultdict
@@ -86,7 +87,7 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     shipped: int = 0
     gone: int = 0
     in_doubt: int = 0
-    """These four are of its `LineState`."""
+    """These four are of its `LineState`. Units in doubt may or may not be on the shelf, until a person says."""
     short: int = 0
     """The units that the stock was found to lack, unless a person called that a false alarm."""
     servable: int | None = None

@@ -122,7 +122,7 @@ class SendCommandsOperator(AccountOperator):
             return {"resume_at": None}
         send_commands(job)
         # So a write-back that a person has reissued goes like any other command.
-        if any(command.is_write_back for command in job.stores.commands.with_state(*OPEN)):
+        if any(command.goes_to_shopify for command in job.stores.commands.with_state(*OPEN)):
             try:
                 write_back(job)
             except CardsyncError as error:

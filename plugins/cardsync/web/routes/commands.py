@@ -112,7 +112,7 @@ def _decide(account: AccountView, command_id: str, decision: str, seen: str, ord
             person.dismiss(command_id)
         elif decision == "reissue":
             # Reissuing vouches for the order as it is stored: for the cards in the parcel, or the money still owed.
-            if not found.is_write_back and ItsOrder.read(account, found).seen != order_seen:
+            if not found.goes_to_shopify and ItsOrder.read(account, found).seen != order_seen:
                 return _ORDER_HAS_CHANGED
             person.reissue(command_id)
         else:
@@ -122,7 +122,9 @@ def _decide(account: AccountView, command_id: str, decision: str, seen: str, ord
 
 def _is_ahead(other: Command, command: Command) -> bool:
     """Whether `command` must wait for `other`, of the same order. Write-backs go to Shopify, and are in no queue."""
-    return other.number < command.number and other.state in OPEN and not (other.is_write_back or command.is_write_back)
+    return (
+        other.number < command.number and other.state in OPEN and not (other.goes_to_shopify or command.goes_to_shopify)
+    )
 
 
 def _decided_since(account: AccountView, command: Command, seen: str) -> bool:
