@@ -52,6 +52,16 @@ def test_a_missing_export_is_one_alert_and_an_outage_beside_it_another(shop, oth
     assert [alert.subject for alert in run(other, "reconcile_orders")] == ["cardsync: other_reconcile_orders failed"]
 
 
+def test_a_recovery_says_that_a_refused_command_still_waits(world, shop, other):
+    shop.send({"id": "r", "action": "refund", "order_id": shop.vendor.sell({"A": 1}), "amount": "99.00"})
+    for status in (RunStatus.FAILED, RunStatus.GOOD):
+        shop.clock.advance(minutes=1)
+        record_run(world.ledger, "shop", "send_commands", str(status), status, "Done.", shop.clock.now())
+        [alert] = [each for each in world.alerts() if "for you" not in each.subject]
+    assert "reissue or dismiss" in alert.body
+    assert "nothing more to do" not in alert.body
+
+
 def test_last_nights_failure_hides_no_new_outage(shop, other):
     other.vendor.inject(Fault("status", status=503, times=None))
     run(shop, "sync_listings")

@@ -336,7 +336,7 @@ def test_a_run_is_not_green_when_the_later_run_that_overtook_it_was_stopped(shop
     shop.clock.sleep(1)
     with pytest.raises(GuardTripped):
         shop.sync()
-    with pytest.raises(GuardTripped, match="A later run took over, and the guard stopped it"):
+    with pytest.raises(GuardTripped, match="The guard stopped a later run, which took over"):
         shop.push(overtaken)
 
 

@@ -290,6 +290,44 @@ def test_a_unit_that_the_file_left_out_is_oversold_although_no_sync_saw_that_exp
     assert shop.findings == {("oversold", order)}
 
 
+def refund_as_missing(shop, order, sku):
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "1", "sku": sku, "restock": "no"})
+
+
+@pytest.mark.parametrize("was_left_out", [True, False])
+def test_an_oversold_card_that_is_refunded_as_missing_comes_off_no_restock(morning, tcgplayer, shop, was_left_out):
+    order = shop.vendor.sell({"3": 1, "1": 1})
+    tcgplayer.counts["3"] = 0
+    listed_after_an_export(tcgplayer, shop)
+    if was_left_out:
+        assert left_out(morning()) == {"3": -1}
+    refund_as_missing(shop, order, "3")
+    assert shop.findings == set()
+    tcgplayer.counts["3"] = 3
+    morning()
+    assert tcgplayer.counts["3"] == 3
+    assert listed_after_an_export(tcgplayer, shop) == {"1": 4, "2": 5, "3": 3}
+
+
+def test_a_missing_card_takes_the_shortage_that_no_sync_has_seen(morning, tcgplayer, shop):
+    order = shop.vendor.sell({"1": 5})
+    shop.reconcile()
+    refund_as_missing(shop, order, "1")
+    tcgplayer.counts["1"] = 4
+    assert left_out(morning()) == {}
+    tcgplayer.counts["1"] += 2
+    morning()
+    assert tcgplayer.counts["1"] == 2
+
+
+def test_a_damaged_card_that_was_in_stock_comes_off_the_count(morning, tcgplayer, shop):
+    order = shop.vendor.sell({"1": 2})
+    shop.reconcile()
+    refund_as_missing(shop, order, "1")
+    morning()
+    assert tcgplayer.counts["1"] == 3
+
+
 def test_an_oversold_unit_that_was_imported_is_never_put_back(morning, tcgplayer, shop):
     order = shop.vendor.sell({"3": 1})
     tcgplayer.counts["3"] = 0

@@ -75,6 +75,16 @@ def test_a_card_that_is_missing_from_its_parcel_is_refunded_once_but_can_still_b
     assert states(shop)["B"] == {"returned": 1}
 
 
+def test_refunding_an_oversold_card_ends_its_finding_at_once_and_asks_for_a_count(shop, night):
+    night(A=1, B=1)
+    order = shop.vendor.sell({"A": 1, "B": 1})
+    night(A=1, B=0)
+    assert ("oversold", order) in shop.findings
+    refund(shop, order, sku="B", restock="no")
+    assert ("oversold", order) not in shop.findings
+    assert ("never_in_stock", order) in shop.findings
+
+
 def test_one_refund_can_return_one_card_and_give_another_up(shop, order):
     refund(shop, order, amount="4", restock="yes", lines=[{"sku": "A"}, {"sku": "B", "restock": "no"}])
     assert states(shop) == {"A": {"returned": 1}, "B": {"gone": 1}, "C": {"to_ship": 1}}

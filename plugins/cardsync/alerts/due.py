@@ -180,7 +180,10 @@ class _Due:
             lines.append("These went wrong meanwhile, and have not recovered yet. Trigger any DAG among them again:")
             named = dict.fromkeys(f"- {each.subject}: {self._page}{each.view}" for each in left)
             lines += shortened(list(named), _MOST_LINES)
-        else:
+        has_failed_commands = any(each.has_failed_commands for each in recoveries)
+        if has_failed_commands:
+            lines.append(f"The commands that failed still wait for you to reissue or dismiss them: {self._page}")
+        if not (left or has_failed_commands):
             lines.append("There is nothing more to do.")
         return Alert(f"cardsync: {first} works again", "\n".join(lines))
 

@@ -58,6 +58,7 @@ class Trouble:
 class Recovery:
     what: str
     text: str = ""
+    has_failed_commands: bool = False
 
 
 def oversold_advice(*vendors: Vendor) -> str:
@@ -221,7 +222,10 @@ class Standing:
         run = self.stores.runs.latest(workflow, self.now)
         if run is None or run.state != RunStatus.GOOD or self.stores.alerts.failing(workflow):
             return None
-        return Recovery(_with_account(dag_id, self.name), f"The run {run.run_id} succeeded. {run.message}")
+        # A shipment that was refused stays so, however well the next run goes.
+        has_failed_commands = workflow == "send_commands" and bool(self.stores.commands.with_state(State.FAILED))
+        text = f"The run {run.run_id} succeeded. {run.message}"
+        return Recovery(_with_account(dag_id, self.name), text, has_failed_commands)
 
     def _findings(self, account: Account) -> Iterator[Trouble]:
         for each in self.stores.findings.waiting(*TOLD_AT_ONCE):

@@ -167,7 +167,7 @@ def _how_to_end_a_stop(job: Job[Client]) -> str:
 def _raise_if_a_later_run_was_stopped(job: Job[Client]) -> None:
     """Someone presses Sync, and the watcher reads the same export a moment later. Green would say that all is well."""
     for stop in job.stores.limits.with_cause(*STOPS):
-        raise GuardTripped(f"A later run took over, and the guard stopped it. {stop.reason} {_how_to_end_a_stop(job)}")
+        raise GuardTripped(f"The guard stopped a later run, which took over. {stop.reason} {_how_to_end_a_stop(job)}")
 
 
 def _wait_for_the_watcher(job: Job[Client], result: Result) -> None:

@@ -56,7 +56,7 @@ def line_states(order: Order, lines: Sequence[Line], said: Sequence[Statement]) 
 
 
 def never_existed(hold: Hold) -> int:
-    """The oversold units that are known not to ship. Shopify went below zero for them."""
+    """The oversold units that are known not to ship."""
     return min(hold.short, max(hold.gone - hold.in_doubt, 0))
 
 

@@ -41,6 +41,10 @@ class Unbooked:
     """The order has shipped, or has ended with nothing left to ask, so no cancellation will undo the sale."""
     was_lost_at_zero: bool = False
     """Its sale was imported although it was oversold."""
+    gone: int = 0
+    """Of its unbooked units, those that are known not to ship."""
+    never_existed: int = 0
+    """Of those, the ones that had been found oversold."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,9 @@ def _add(
     netted: Netted, sku: str, sales: Sequence[Unbooked], rows: Sequence[ExportRow], imported: ImportedSince
 ) -> None:
     never_subtracted = sum(sale.change for sale in sales if sale.was_lost_at_zero and sale.change > 0)
-    change = sum(sale.change for sale in sales) - never_subtracted
+    # An oversold card that was refunded as missing took no copy, so it must not come off a later restock.
+    never_existed = sum(sale.never_existed for sale in sales)
+    change = sum(sale.change for sale in sales) - never_subtracted + never_existed
 
     # A sale and its cancellation need no row.
     problem = _problem(rows) if change else None
@@ -95,17 +101,22 @@ def _add(
     if never_subtracted:
         netted.left_out.append(LeftOut(sku, never_subtracted, _NEVER_SUBTRACTED))
 
-    # TCGplayer would drop what goes below zero, and a later cancellation would then make a card out of nothing. So
-    # those units stay unbooked. The cards that there are go to the earliest orders.
     imported_since = imported.surely.get(sku, 0) + imported.perhaps.get(sku, 0)
     count = 0
     if rows:
         exported = rows[0].count or 0
         count = max(exported + imported_since, 0)
     short = max(-change - count, 0)
+    # Staff may have refunded a missing card before any export showed that it was.
+    found_missing = min(short, sum(sale.gone for sale in sales) - never_existed)
+    short -= found_missing
+    change += found_missing
+
+    # TCGplayer would drop what goes below zero, and a later cancellation would then make a card out of nothing. So
+    # those units stay unbooked. The cards that there are go to the earliest orders.
     kept_back = 0
     for sale in reversed(sales):
-        sold = max(-sale.change, 0)
+        sold = max(-sale.change - sale.gone, 0)
         units = 0 if sale.is_final else min(short - kept_back, sold)
         kept_back += units
         has_something_to_book = units == 0 or sale.change + units < 0

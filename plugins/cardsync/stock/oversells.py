@@ -155,7 +155,7 @@ def _close_what_is_over(
     def is_over(finding: Finding, hold: Hold) -> bool:
         # No later export can show that an order has been served, so only the order itself ends this.
         if hold.servable is not None:
-            return hold.to_ship <= hold.servable
+            return hold.is_served
         if finding.key in still_found:
             return False
         # It was sold twice, and the import that followed has only covered that up.

@@ -8,8 +8,9 @@ from cardsync.ledger.stores.orders import Card
 from cardsync.ledger.stores.stock import Hold
 from cardsync.order import Order
 from cardsync.stock.following import awaiting_an_answer
+from cardsync.stock.lines import never_existed
 
-KINDS = (Kind.ALREADY_OPEN, Kind.RESTOCK_UNDECIDED)
+KINDS = (Kind.ALREADY_OPEN, Kind.RESTOCK_UNDECIDED, Kind.NEVER_IN_STOCK)
 _CARDS_NAMED = 10
 
 
@@ -55,6 +56,25 @@ def restock_undecided(order: Order, holds: Sequence[Hold], cards: Mapping[str, C
     if writes_back:
         detail += " They are reserved in Shopify. If they were counted meanwhile, count those that stay out again."
     return Finding(Kind.RESTOCK_UNDECIDED, order.order_id, detail)
+
+
+def never_in_stock(stores: Stores, holds: Sequence[Hold]) -> list[Finding]:
+    """A finding for each oversold card that won't ship, where nothing but a person can undo its sale in the till.
+
+    A row that put it back would make a card out of nothing in a till whose count stops at zero.
+    """
+    missing = [hold for hold in holds if never_existed(hold)]
+    if not missing:
+        return []
+    newest = stores.snapshots.latest(stores.accounts.of_inventory(str(stores.accounts.get().inventory)))
+    # TCGplayer's import file leaves such a sale out.
+    if newest and newest.format == "tcgplayer":
+        return []
+    detail = (
+        "This card was oversold and won't ship, but the till books its sale all the same. Once it has, set its count "
+        "to what is on the shelf, or the next copy that comes in stays off sale. Then dismiss this."
+    )
+    return [Finding(Kind.NEVER_IN_STOCK, hold.order_id, detail, hold.sku) for hold in missing]
 
 
 def _name(sku: str, cards: Mapping[str, Card]) -> str:

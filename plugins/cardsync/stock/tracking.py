@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from cardsync.accounts.job import Job
 from cardsync.ledger.files import FileLost, Files
 from cardsync.ledger.stores import Stores
-from cardsync.ledger.stores.findings import Finding
+from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.new_orders import NewOrderStore
 from cardsync.ledger.stores.stock import Adjustment, Hold
 from cardsync.ledger.stores.store import chunked
@@ -178,6 +178,8 @@ def follow_orders(
             accounts = stores.accounts.of_inventory(str(record.inventory))
             cards = find_cards(stores, files, accounts, in_doubt)
             asking.append(questions.restock_undecided(order, holds, cards, writes_back=till.writes_back))
+        if not till.writes_back:
+            asking += questions.never_in_stock(stores, holds)
     stores.stock.save(new, new=True)
     stores.stock.save(changed)
     stores.orders.save_states(states)
@@ -185,6 +187,9 @@ def follow_orders(
     asked = [each for each in stores.findings.current(*questions.KINDS) if each.subject in stored]
     stores.findings.close([each for each in asked if each.key not in still_asked], now)
     stores.findings.open(asking, now)
+    # Whoever has just refunded the missing card must not be told to refund it.
+    served = [Finding(Kind.OVERSOLD, hold.order_id, "", hold.sku) for hold in changed if hold.is_served]
+    stores.findings.close(served, now)
 
 
 def _is_behind_its_holds(order: Order, holds: Sequence[Hold]) -> bool:

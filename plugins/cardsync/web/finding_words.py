@@ -72,6 +72,11 @@ WORDS: dict[str, Words] = {
         "# sold [card|cards] to count again in Shopify",
         "The product was deleted and made again, so its count may be too low.",
     ),
+    Kind.NEVER_IN_STOCK: Words(
+        "Sold, but never in stock",
+        "# missing [card|cards] to count again in the till",
+        "The till is told of the sale all the same, so its count may end up too low.",
+    ),
     Kind.RESTOCK_UNDECIDED: Words(
         "Back on the shelf?",
         "# refunded or cancelled [order|orders]: are the cards back on the shelf?",

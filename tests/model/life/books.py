@@ -73,6 +73,8 @@ class Order:
     answered_at: float = -inf
     sent_to_till: Counter = field(default_factory=Counter)
     """The units that write-backs or till files have taken for it."""
+    void_rows: Counter = field(default_factory=Counter)
+    """The units that never existed, and whose row in a till file is still to come. TCGplayer's file leaves it out."""
     met_a_remake: bool = False
     """One of its products was made again before the order was known to be over."""
     left_unseen: Counter = field(default_factory=Counter)
@@ -102,6 +104,11 @@ class Order:
     def taken_twice(self, card):
         """The units by which a remade product's count is too low, until someone counts the card."""
         return min(max(self.sent_to_till[card] - self.units[card], 0), self.left_unseen[card])
+
+    def strike_void_rows(self):
+        struck = self.void_rows & self.sent_to_till
+        self.sent_to_till.subtract(struck)
+        self.void_rows -= struck
 
     def ship(self, now):
         self.state = "shipped"

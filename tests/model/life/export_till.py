@@ -273,6 +273,7 @@ class ExportTill:
             card = books.by_sku[row["sku"]]
             change = int(row["change"])
             order.sent_to_till[card] -= change
+            order.strike_void_rows()
             order.is_in_a_till_file = True
             self._files_seen[path].append((order, card, row["sku"], change))
             self._life.tell(card, f"till row of {change:+} for {order.id}")

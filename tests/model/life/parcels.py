@@ -14,6 +14,8 @@ class Parcels:
         self._dice = dice
         self._unpaid = {}
         """The card of each refund that Snapcaster has yet to pay, and whether it stays deducted."""
+        self._never_existed = set()
+        """The orders whose refund is for an oversold card."""
         self._red_runs = []
 
     # Refunds
@@ -36,9 +38,11 @@ class Parcels:
             self._refund(order, card, restock=how == "returns", stays_deducted=how == "is missing")
 
     def refund_an_oversold_card(self, order, card):
-        """Return whether it could. Only Shopify's count is put right by that."""
-        can = self._life.till.is_live and order in self._refundable_orders() and card.free < 0 and order.units[card]
+        """Return whether it could. Only Shopify's and TCGplayer's counts are put right by that."""
+        till_follows = self._life.shop.source != "two exports"
+        can = till_follows and order in self._refundable_orders() and card.free < 0 and order.units[card]
         if can:
+            self._never_existed.add(order)
             self._refund(order, card, restock=False, stays_deducted=False)
         return can
 
@@ -54,6 +58,9 @@ class Parcels:
             card, stays_deducted = self._unpaid.pop(order)
             if stays_deducted:
                 order.gone[card] += 1
+            if order in self._never_existed and not life.till.is_live:
+                order.void_rows[card] += 1
+                order.strike_void_rows()
             units = order.units if stays_deducted else order.units - Counter([card])
             self._books.set_units(order, units, life.timeline.seconds)
             life.happen([card], "snapcaster", f"one is refunded on {order.id}, which now takes {units[card]}")

@@ -26,6 +26,7 @@ class Kind(StrEnum):
     RESTOCK_UNDECIDED = "restock_undecided"
     RESERVE_REFUSED = "reserve_refused"
     PRODUCT_REMADE = "product_remade"
+    NEVER_IN_STOCK = "never_in_stock"
     UNKNOWN_STATUS = "unknown_status"
     SKU_CHANGED = "sku_changed"
     PRICE_DROP = "price_drop"

@@ -101,6 +101,11 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
         return -sum(each.change for each in self.adjustments if each.reason != REMAKE)
 
     @property
+    def is_served(self) -> bool:
+        """Whether it was oversold, and now has no more to ship than the stock had for it."""
+        return self.servable is not None and self.to_ship <= self.servable
+
+    @property
     def waiting_units(self) -> int | None:
         """Its units, if it is only a sale that the till hasn't booked. Every export counts all of those."""
         sale, *later = self.adjustments

@@ -122,9 +122,8 @@ def _decide(account: AccountView, command_id: str, decision: str, seen: str, ord
 
 def _is_ahead(other: Command, command: Command) -> bool:
     """Whether `command` must wait for `other`, of the same order. Write-backs go to Shopify, and are in no queue."""
-    return (
-        other.number < command.number and other.state in OPEN and not (other.goes_to_shopify or command.goes_to_shopify)
-    )
+    are_queued = not (other.goes_to_shopify or command.goes_to_shopify)
+    return are_queued and other.number < command.number and other.state in OPEN
 
 
 def _decided_since(account: AccountView, command: Command, seen: str) -> bool:
