@@ -63,6 +63,8 @@ class StockReader:
     client: ShopifyClient
     source: InventorySource
     locations: Sequence[Location]
+    online_store: str | None
+    """It is looked up when the reader is opened, so that no sale waits for that."""
 
     @classmethod
     def open(cls, client: ShopifyClient, source: InventorySource) -> "StockReader":
@@ -70,7 +72,7 @@ class StockReader:
         client.require_scopes()
         # The watcher keeps a client for an hour, and a location may be added in that time.
         client.forget_locations()
-        return cls(client, source, client.chosen_locations(source.locations))
+        return cls(client, source, client.chosen_locations(source.locations), client.online_store)
 
     def at_known_locations(self) -> "StockReader":
         """This reader, with the locations as its client last saw them."""
@@ -116,7 +118,7 @@ class StockReader:
 
     def _some(self, variant_ids: Sequence[str]) -> Stock:
         started_at, lines = self.client.clock.now(), []
-        document = queries.some_variants([location.id for location in self.locations], self.client.online_store)
+        document = queries.some_variants([location.id for location in self.locations], self.online_store)
         size = max(_POINTS_PER_QUERY // (4 + 2 * len(self.locations)), 1)
         for start in range(0, len(variant_ids), size):
             reply = self.client.fetch(document, {"ids": variant_ids[start : start + size]}, _Nodes)

@@ -20,8 +20,9 @@ def live(life, days):
 
 
 def take_stock(life):
-    """At the end, a TCGplayer seller imports one more file, and counts the shelf."""
+    """At the end, a TCGplayer seller stops selling, imports one more file, and counts the shelf."""
     if life.shop.source == "tcgplayer":
+        life.on_work = lambda: None
         life.timeline.sleep(HOUR)
         life.person.close_the_books()
         life.judges.money.compare_count_with_shelf()

@@ -162,7 +162,8 @@ def test_a_sale_elsewhere_neither_hides_one_here_nor_holds_up_a_trade_in(pool, s
 def test_a_new_listing_that_sells_while_its_reply_is_lost_is_not_sent_again(pool):
     pool.vendor.inject(Fault("drop_after", path="/tcgsku", then=lambda: sell_unseen(pool, {"101": 1})))
     pool.night({"A": 1, "B": 1})
-    assert sent(pool) == [{101: 1, 102: 1}, {102: 1}]
+    assert sent(pool) == [{101: 1, 102: 1}]
+    assert pool.vendor.on_sale() == {"102": 1}
 
 
 @pytest.mark.parametrize("fault", [Fault("drop_before"), Fault("status", status=500), Fault("status", status=429)])
@@ -172,6 +173,15 @@ def test_every_attempt_at_a_write_follows_a_read(pool, fault):
     pool.vendor.inject(replace(fault, path="/tcgsku", skip=1))
     pool.night({"A": 2})
     assert [each.path.rpartition("/")[2] for each in pool.posts()] == ["batch", "tcgsku", "batch", "tcgsku"]
+
+
+def test_a_listing_that_its_own_sale_has_left_right_is_read_and_not_written(pool):
+    pool.night({"A": 3})
+    pool.vendor.sell({"101": 1})
+    pool.vendor.requests.clear()
+    pool.sync()
+    assert [each.path.rpartition("/")[2] for each in pool.posts()] == ["batch"]
+    assert pool.vendor.on_sale() == {"101": 2}
 
 
 def test_a_listing_that_was_never_sent_is_read_only_before_a_second_attempt(pool):
