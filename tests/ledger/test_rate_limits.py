@@ -57,6 +57,14 @@ def test_single_requests_do_not_keep_a_read_and_its_write_waiting():
         assert now < 75
 
 
+def test_a_write_that_its_read_made_needless_leaves_its_room_to_the_next():
+    pace = RateLimit(sent=[1.0] * 17)
+    assert pace.take(2, per_minute=20, requests=2, share=1) == 0
+    pace.give_back()
+    assert pace.take(3, per_minute=20, requests=2, share=1) == 0
+    assert pace.take(4, per_minute=20, requests=1, share=1) > 0
+
+
 def test_workers_share_60_requests_a_minute(mats, clock):
     started = clock.now()
     for _ in range(6):

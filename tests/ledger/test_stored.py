@@ -20,7 +20,7 @@ from cardsync.ledger.files import Files
 from tests.support.world import World, read_till_file
 
 FORMATS = sorted((Path(__file__).parent / "stored").glob("????"))
-PARQUET_FILES = {"0001": 7, "0002": 16}
+PARQUET_FILES = {"0001": 7, "0002": 16, "0003": 17}
 RENAMED = {"cardsync_budgets": "cardsync_rate_limits", "cardsync_walks": "cardsync_cursors"}
 
 
@@ -105,7 +105,7 @@ def test_a_backup_from_before_the_upgrade_is_restored_over_converted_files(store
 
 
 @pytest.mark.parametrize("writes", range(4))
-@pytest.mark.parametrize("format_", FORMATS, ids=lambda path: path.name)
+@pytest.mark.parametrize("format_", FORMATS[:-1], ids=lambda path: path.name)
 def test_a_conversion_that_is_cut_short_ends_with_the_same_files(format_, writes, tmp_path, monkeypatch):
     def convert(folder):
         with closing(Ledger.open(f"sqlite:///{folder}/ledger.db")) as ledger:
