@@ -340,6 +340,17 @@ def test_a_run_is_not_green_when_the_later_run_that_overtook_it_was_stopped(shop
         shop.push(overtaken)
 
 
+def test_a_run_counts_although_a_later_read_of_its_export_was_sent_first(shop, stock):
+    shop.clock.advance(days=1)
+    shop.export(stock | {"C00003": 0})
+    overtaken = shop.plan()
+    shop.clock.sleep(1)
+    shop.sync()
+    shop.vendor.writes.clear()
+    assert shop.push(overtaken).sent
+    assert shop.vendor.writes == []
+
+
 def test_a_stopped_export_ends_no_hold(shop, stock):
     shop.vendor.sell({"C00003": 1})
     shop.reconcile()

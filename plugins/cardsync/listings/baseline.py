@@ -132,7 +132,7 @@ class Baseline:
         return self.marker is not None and not self._store.has_sent(self.marker.plan_id)
 
     def is_outdated(self, snapshot: Snapshot) -> bool:
-        """Whether a newer snapshot was already sent. Of two reads of one export, the later one is the newer."""
+        """Whether a newer snapshot was already sent. Of two with one time and other rows, the later read is newer."""
         now = self._job.clock.now()
         # A time that hasn't come yet was told by a wrong clock, and would keep every true read out.
         if self.marker and self.ledger_is_behind and snapshot.taken_at < self.marker.snapshot_at <= now + CLOCK_SKEW:
@@ -140,7 +140,11 @@ class Baseline:
         last = self.record
         if last is None or last.snapshot_read_at > now:
             return False
-        return (snapshot.taken_at, snapshot.read_at) < (last.snapshot_at, last.snapshot_read_at)
+        if (snapshot.taken_at, snapshot.read_at) >= (last.snapshot_at, last.snapshot_read_at):
+            return False
+        # Someone presses Sync, and the watcher reads the same export a moment later. Their run must still count.
+        followed = self._job.stores.snapshots.get(last.snapshot_id) if last.snapshot_id else None
+        return followed is None or not followed.is_the_same_export(snapshot)
 
     def listings(self, names: Collection[str] | None = None) -> pd.DataFrame:
         """The known listings, as known.py describes them: all, or those with these names."""

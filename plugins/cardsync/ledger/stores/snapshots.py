@@ -60,6 +60,9 @@ class Snapshot:
         spans = self.source_times or [Span(self.first_seen_at, self.first_seen_at)]
         return Span(min(span.earliest for span in spans), max(span.latest for span in spans))
 
+    def is_the_same_export(self, other: "Snapshot") -> bool:
+        return bool(self.source_times) and (self.path, self.source_times) == (other.path, other.source_times)
+
     @property
     def rejected_csv(self) -> str | None:
         return self.rejected_path and self.rejected_path.replace(".parquet", ".csv")
