@@ -135,7 +135,10 @@ class Noise(Judge):
                 return self.troubles.since(lately, Kind.STALE_EXPORT)
             case "unshipped":
                 slow = [order for order in orders if order.placed_at < self.now - 3 * DAY]
-                return any(order.state == "open" or order.changed_at > lately for order in slow)
+                # A restore can lose the command that was to tell the marketplace of a parcel.
+                market = self.life.markets[account]
+                untold = [order for order in slow if order.state == "shipped" and not market.has_shipped(order.id)]
+                return untold or any(order.state == "open" or order.changed_at > lately for order in slow)
             case "unreadable rows":
                 return self._garbled_at > lately - 2 * DAY or self.troubles.since(lately, Kind.BROKEN_EXPORT)
             case "product_remade":
