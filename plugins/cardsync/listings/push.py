@@ -192,20 +192,20 @@ class Push(AttemptObserver):
         if moved:
             self._acknowledge(self.begun.acknowledged, list(moved.values()))
             due = self._still_due(rows)
+        names = due["sku"].to_pylist()
+        failed: list[Unapplied] = []
         # The marketplace takes its own sales off, so such a listing is usually right already.
         if is_right_already(due, live):
-            self._read_back.forget(due["sku"].to_pylist())
             transport.give_back(self._capabilities.rate_limit)
-            return []
-        names = due["sku"].to_pylist()
-        self.wrote_quantities |= not is_removal
-        self.begun.attempted = max(self.begun.attempted, rows["place"][-1].as_py() + 1)
-        if not (is_removal or self._capabilities.has_as_of):
-            self._read_back.note_write(names)
-        failed = (marketplace.remove if is_removal else marketplace.write)(due, as_of, transport, self)
-        self._any_accepted = True
+        else:
+            self.wrote_quantities |= not is_removal
+            self.begun.attempted = max(self.begun.attempted, rows["place"][-1].as_py() + 1)
+            if not (is_removal or self._capabilities.has_as_of):
+                self._read_back.note_write(names)
+            failed = (marketplace.remove if is_removal else marketplace.write)(due, as_of, transport, self)
+            self._any_accepted = True
         self._read_back.forget(names)
-        # The reply is the first to tell which card an id stands for.
+        # A reply is the first to tell which card an id stands for.
         if marketplace.catalog and not is_removal:
             self.misnamed |= marketplace.catalog.misnamed(names)
         return failed

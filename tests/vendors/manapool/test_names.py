@@ -131,6 +131,12 @@ def test_a_listing_by_id_comes_off_only_if_the_names_share_no_word(pool, archang
     assert "'Quiet Owl', but at Mana Pool the TCGplayer SKU 808 is 'Costly Archangel'" in reasons["a"]
 
 
+def test_it_comes_off_in_the_same_run_although_the_reply_that_named_it_was_lost(pool, archangel):
+    pool.vendor.inject(Fault("drop_after", path="/tcgsku"))
+    night(pool, row("a", "Quiet Owl", "", 1, 808))
+    assert on_sale(pool) == {}
+
+
 def test_a_set_code_beside_the_sets_name_is_matched(pool, archangel):
     header = "Name,Set code,Set name,Collector number,Foil,Quantity,Price,Condition,Language,Game\n"
     night(pool, "Costly Archangel,abc,Misty Harbour,008/264,normal,2,3.00,near_mint,en,Magic\n", header=header)
