@@ -79,6 +79,27 @@ def test_a_cancelled_order_goes_back_on_sale_everywhere(watch, shopify, shop, ot
     assert other.listed["B"] == 1
 
 
+def test_a_cancelled_card_that_sells_again_at_once_comes_off_during_a_bulk_read(watch, shopify, shop, other):
+    watching = watch(shop)
+    order = shop.vendor.sell({"B": 1})
+    watching.settle()
+    shopify.bulk_seconds = 600
+    for number in range(600):
+        shopify.add_variant(f"N{number}", 1)
+    for _ in range(15):
+        watching.step(3)
+    shopify.move("A", -1)
+    watching.settle()
+    shop.vendor.cancel(order)
+    while shopify.available["B"] == 0:
+        watching.step()
+    assert other.listed["B"] == 1
+    shopify.move("B", -1)
+    watching.settle()
+    assert "B" not in shop.listed
+    assert "B" not in other.listed
+
+
 def test_a_trade_in_of_a_new_card_and_of_a_second_variant_with_a_known_sku_are_listed(watch, shopify, shop):
     watching = watch(shop)
     shopify.add_variant("NEW", 2, price="7.00")
@@ -278,7 +299,7 @@ def test_a_mass_change_is_read_in_full_once_for_all_accounts(watch, shopify, sho
 
 def test_a_sale_during_a_bulk_read_comes_off_at_once_and_stays_off(watch, shopify, shop):
     watching, full_reads = watch(shop), len(shopify.bulk.operations)
-    shopify.bulk.seconds = 120
+    shopify.bulk_seconds = 120
     for number in range(600):
         shopify.add_variant(f"N{number}", 1)
     for _ in range(15):

@@ -70,11 +70,15 @@ def issue_what_is_due(job: Job[Client]) -> None:
     with job.stores.stock.transaction():
         issued_at = earliest_showing(job)
         store = job.stores.accounts.get().store_folder
+        revision = job.stores.stock.revision() + 1
         changed = []
         for hold in job.stores.stock.with_due_adjustments():
             due = next(ready(hold), None)
             if due is None:
                 continue
+            # A cancelled card was offered on top of the count. From `issued_at` on, only the count can show it.
+            if due.change > 0:
+                hold = replace(hold, stock_revision=revision)
             issued = replace(due, due=False, issued_at=issued_at, command_id=_new_id(job, store, hold))
             adjustments = [issued if each is due else each for each in hold.adjustments]
             changed.append(with_adjustments(hold, adjustments))
