@@ -59,7 +59,7 @@ def test_a_write_whose_reply_is_lost_is_not_sent_again_over_a_sale(shop):
     shop.vendor.quirks.order_delay_seconds = 300
     shop.vendor.inject(Fault("drop_after", path="/bulk", then=lambda: shop.vendor.sell({"A": 1})))
     shop.night({"A": 3, "B": 2})
-    assert shop.sent == [("bulk", ["A", "B"]), ("bulk", ["B"])]
+    assert shop.sent == [("bulk", ["A", "B"])]
     assert shop.listed == {"A": 2, "B": 2}
 
 

@@ -7,7 +7,9 @@ import pytest
 
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.webhooks import WebhookEvent
+from cardsync.watch.exports import ExportLoop
 from cardsync_sandbox import Fault
+from tests.support.watching import Watching
 from tests.support.world import cards
 
 pytestmark = pytest.mark.services
@@ -126,6 +128,32 @@ def test_an_export_that_was_synced_is_not_read_again_by_the_next_run(watch, snap
     snapshots = snap.table("snapshots")
     watch(snap)
     assert snap.table("snapshots") == snapshots
+
+
+def test_a_new_export_is_synced_although_a_fast_clock_has_dated_the_last_sync(watch, pool, snap):
+    snap.clock.time += timedelta(hours=3)
+    snap.sync()
+    snap.clock.time -= timedelta(hours=3)
+    watching = watch(snap)
+    pool.export(STOCK | {"A": 2})
+    watching.settle()
+    assert snap.listed["A"] == 2
+
+
+def test_a_new_watcher_reads_the_orders_before_it_syncs_an_export_that_came_meanwhile(pool, snap):
+    snap.clock.advance(hours=1)
+    pool.export(STOCK | {"A": 2})
+    snap.clock.advance(minutes=1)
+    snap.vendor.writes.clear()
+    watching = Watching(snap)
+    watching.watcher.beat()
+    # The threads that read the orders are still waiting for their answers.
+    for loop in watching.watcher.loops:
+        if isinstance(loop, ExportLoop):
+            watching.watcher.step(loop)
+    watching.settle()
+    watching.close()
+    assert snap.sent == [("bulk", ["A"])]
 
 
 @pytest.mark.parametrize("broken", ["cut", "not a table", "missing"])

@@ -70,7 +70,8 @@ class ExportLoop(Loop):
             return
         # A file that is moved in keeps its old time, so its time counts only where nothing else is known.
         came_at = self.behind_since if self._synced else max(file.version.modified for file in files)
-        is_synced_already = came_at is not None and last_read > came_at
+        # A read that a fast clock has dated in the future may have been long before the export came.
+        is_synced_already = came_at is not None and came_at < last_read <= self.clock.now()
         if not is_synced_already:
             plan = plan_sync(job, take_snapshot(job).snapshot_id, Options())
             push(job, plan.plan_id)

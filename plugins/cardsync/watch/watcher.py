@@ -44,6 +44,7 @@ _SLOW_ORDERS = (
     "Reading the new orders has taken over ten minutes, so cards that have sold may still be on sale. It goes on by "
     "itself."
 )
+_SendingLoop = ListingLoop | ExportLoop
 
 
 class Watcher:
@@ -116,10 +117,13 @@ class Watcher:
             raise TemporaryError(f"The watcher could not look for all sales at any time during this run. {causes}")
 
     def step(self, loop: Loop) -> None:
-        """Step a loop. At the start, listings wait briefly for the orders, without which no quantity may go up."""
+        """Step a loop. At the start, those that send wait briefly for the orders, as a sync does.
+
+        Without the orders, a listing that has to fall can only be taken off altogether.
+        """
         has_orders = all(each.has_tried for each in self._new_orders.values())
         has_waited = has_passed(_WAIT_FOR_FIRST_ORDERS, self._started_at, self._clock.now())
-        if has_orders or has_waited or not isinstance(loop, ListingLoop):
+        if has_orders or has_waited or not isinstance(loop, _SendingLoop):
             loop.step()
 
     def beat(self) -> None:
@@ -180,7 +184,7 @@ class Watcher:
         loops = [loop for loop in self.loops if name in self._accounts_of[loop]]
 
         problems = [loop.problem for loop in loops if loop.problem]
-        behind = [loop.behind_since for loop in loops if loop.problem or isinstance(loop, ListingLoop | ExportLoop)]
+        behind = [loop.behind_since for loop in loops if loop.problem or isinstance(loop, _SendingLoop)]
         reader = self._new_orders[name]
         if slow := self._why_orders_are_slow(name, reader):
             problems.append(slow)
