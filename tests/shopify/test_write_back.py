@@ -266,6 +266,19 @@ def test_a_missing_card_does_not_come_back_where_staff_have_already_put_its_coun
     assert "A" not in shop.listed
 
 
+def test_a_copy_that_came_in_before_a_missing_card_was_refunded_is_counted_again(shop, shopify):
+    order = shop.vendor.sell({"A": 2})
+    shopify.move("A", -2)
+    shop.reconcile()
+    shopify.move("A", 1)
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    shop.reconcile()
+    shop.vendor.ship(order)
+    shop.reconcile()
+    assert shopify.available == {"A": 0}
+    assert ("never_in_stock", order) in shop.findings
+
+
 @pytest.mark.parametrize("refunds_between", [False, True])
 def test_counter_sales_long_after_the_write_back_are_told_and_made_good(shop, shopify, refunds_between):
     def refund_one_as_missing(name):

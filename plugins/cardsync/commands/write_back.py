@@ -27,7 +27,7 @@ from cardsync.shopify.client import ShopifyClient
 from cardsync.shopify.rules import NO_SUCH_ITEM, PREVIOUS_ATTEMPT_FAILED
 from cardsync.shopify.source import open_shop
 from cardsync.stock import write_backs
-from cardsync.stock.holes import explain_hole_before_a_return
+from cardsync.stock.holes import ask_for_a_count, explain_hole_before_a_return
 from cardsync.stock.orders import job_of
 from cardsync.stock.oversells import report_shortfall
 from cardsync.stock.replay import as_if_caught_up, catch_up, replay_journal
@@ -150,6 +150,8 @@ class _Dispatch(ShopDispatch):
             report_shortfall(self._job, hold, placement.short)
         if not self._in_doubt:
             explain_hole_before_a_return(self._job, hold, placement.hole)
+        if sum(move.delta for move in placement.moves) < adjustment.change:
+            ask_for_a_count(self._job, hold)
         reference = adjust.reference(hold.account, hold.order_id)
         place = hold.adjustments.index(adjustment)
         note = WriteBackPlaced(hold.order_id, hold.sku, adjustment, place, reference, placement.moves)

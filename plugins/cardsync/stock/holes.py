@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from cardsync.accounts.job import Job
 from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.stock import Hold
 from cardsync.stock.lines import never_existed
 from cardsync.stock.tracking import selling_accounts
@@ -48,6 +49,15 @@ def explain_hole_before_a_return(job: Job[Client], returning: Hold, hole: int) -
             # Another order's cards fill their own part of the hole, and so do those of this one that are noted already.
             hole -= units_filling_a_hole(hold) if is_this_order else _units_coming_back(hold)
         explain_hole(job, list(holds.values()), max(hole, 0))
+
+
+def ask_for_a_count(job: Job[Client], hold: Hold) -> None:
+    """The hole was gone before the missing card could fill it. Staff may have set the count, or a copy has come in."""
+    detail = (
+        "This card was oversold and refunded as missing, but by then Shopify's count was no longer below zero. If a "
+        "copy had come in meanwhile, the count is too low. Set it to what is on the shelf, and then dismiss this."
+    )
+    job.stores.findings.open([Finding(Kind.NEVER_IN_STOCK, hold.order_id, detail, hold.sku)], job.clock.now())
 
 
 def units_filling_a_hole(hold: Hold) -> int:

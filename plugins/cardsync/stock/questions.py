@@ -10,8 +10,15 @@ from cardsync.order import Order
 from cardsync.stock.following import awaiting_an_answer
 from cardsync.stock.lines import never_existed
 
-KINDS = (Kind.ALREADY_OPEN, Kind.RESTOCK_UNDECIDED, Kind.NEVER_IN_STOCK)
 _CARDS_NAMED = 10
+
+
+def kinds(*, writes_back: bool) -> list[Kind]:
+    """The findings that an order's holds decide. Under write-back, it is Shopify's count that asks for a recount."""
+    asked = [Kind.ALREADY_OPEN, Kind.RESTOCK_UNDECIDED]
+    if not writes_back:
+        asked.append(Kind.NEVER_IN_STOCK)
+    return asked
 
 
 def already_open(order: Order) -> Finding:

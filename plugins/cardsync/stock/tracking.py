@@ -184,7 +184,8 @@ def follow_orders(
     stores.stock.save(changed)
     stores.orders.save_states(states)
     still_asked = {each.key for each in asking}
-    asked = [each for each in stores.findings.current(*questions.KINDS) if each.subject in stored]
+    kinds = questions.kinds(writes_back=till.writes_back)
+    asked = [each for each in stores.findings.current(*kinds) if each.subject in stored]
     stores.findings.close([each for each in asked if each.key not in still_asked], now)
     stores.findings.open(asking, now)
     # Whoever has just refunded the missing card must not be told to refund it.

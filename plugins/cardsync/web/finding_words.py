@@ -75,7 +75,7 @@ WORDS: dict[str, Words] = {
     Kind.NEVER_IN_STOCK: Words(
         "Sold, but never in stock",
         "# missing [card|cards] to count again in the till",
-        "The till is told of the sale all the same, so its count may end up too low.",
+        "The till has the sale all the same, so its count may be too low.",
     ),
     Kind.RESTOCK_UNDECIDED: Words(
         "Back on the shelf?",

@@ -242,6 +242,9 @@ class Cardsync:
         rows = self.world.sellers[account].table("findings", NEEDS_A_PERSON)
         return [Finding(*key) for key in sorted((row.kind, row.subject, row.sku) for row in rows)]
 
+    def asks(self, kind, order):
+        return any(each.kind == kind and each.subject == order.id for each in self.findings(order.account))
+
     def stocked_without_a_reason(self, account):
         """The SKUs that the tables have as in stock, and for which they give no reason on this account."""
         query = sa.text(

@@ -29,6 +29,7 @@ class Card:
     remade_at: float = -inf
     fell_at: float = -inf
     """When a copy last left the shelf other than for an online order."""
+    rose_at: float = -inf
     story: deque = field(default_factory=lambda: deque(maxlen=14))
 
     @property
@@ -75,6 +76,8 @@ class Order:
     """The units that write-backs or till files have taken for it."""
     void_rows: Counter = field(default_factory=Counter)
     """The units that never existed, and whose row in a till file is still to come. TCGplayer's file leaves it out."""
+    never_existed: Counter = field(default_factory=Counter)
+    """The oversold units that were refunded as missing, in a Shopify shop."""
     met_a_remake: bool = False
     """One of its products was made again before the order was known to be over."""
     left_unseen: Counter = field(default_factory=Counter)
@@ -103,7 +106,14 @@ class Order:
 
     def taken_twice(self, card):
         """The units by which a remade product's count is too low, until someone counts the card."""
-        return min(max(self.sent_to_till[card] - self.units[card], 0), self.left_unseen[card])
+        return min(self._taken_without_need(card), self.left_unseen[card])
+
+    def left_deducted(self, card):
+        """The missing units that Shopify still deducts, since a copy came in before their refund reached it."""
+        return min(self._taken_without_need(card) - self.taken_twice(card), self.never_existed[card])
+
+    def _taken_without_need(self, card):
+        return max(self.sent_to_till[card] - self.units[card], 0)
 
     def strike_void_rows(self):
         struck = self.void_rows & self.sent_to_till

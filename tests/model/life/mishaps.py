@@ -90,6 +90,8 @@ class Mishaps:
         # What a person decided since the backup is lost with it.
         for order in life.books.orders.values():
             order.is_reconciled = False
+            # A Ship that was waiting is lost, and whoever gives it again sees the order as it is now.
+            order.is_packed_wrongly = False
             if order.answered_at > self._backed_up_at:
                 order.awaits_answer = True
                 order.changed_at = life.timeline.seconds

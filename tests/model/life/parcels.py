@@ -58,7 +58,9 @@ class Parcels:
             card, stays_deducted = self._unpaid.pop(order)
             if stays_deducted:
                 order.gone[card] += 1
-            if order in self._never_existed and not life.till.is_live:
+            if order in self._never_existed and life.till.is_live:
+                order.never_existed[card] += 1
+            elif order in self._never_existed:
                 order.void_rows[card] += 1
                 order.strike_void_rows()
             units = order.units if stays_deducted else order.units - Counter([card])

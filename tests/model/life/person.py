@@ -63,6 +63,8 @@ class Person:
             "price_drop": self._price_drop,
             "product_remade": self._count,
         }
+        if self._life.till.is_live:
+            answers["never_in_stock"] = self._count
         for account in ACCOUNTS:
             for finding in self._cardsync.findings(account):
                 if finding.kind in answers:

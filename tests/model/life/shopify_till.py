@@ -49,7 +49,7 @@ class ShopifyTill:
 
     def set_on_hand(self, card, units):
         for order in card.orders:
-            order.sent_to_till[card] -= order.taken_twice(card)
+            order.sent_to_till[card] -= order.taken_twice(card) + order.left_deducted(card)
             order.left_unseen[card] = 0
         elsewhere = sum(level.on_hand for location, level in self._variants[card].levels.items() if location != MAIN)
         self._shopify.count(card.skus[0], units - elsewhere)
@@ -116,8 +116,8 @@ class ShopifyTill:
         if not card.is_active:
             return 0
         # The Money judge holds cardsync to having asked for a count of these.
-        taken_twice = sum(order.taken_twice(card) for order in card.orders)
-        return max(card.surely_free - taken_twice, 0)
+        to_count_again = sum(order.taken_twice(card) + order.left_deducted(card) for order in card.orders)
+        return max(card.surely_free - to_count_again, 0)
 
     def price(self, card):
         return card.cents

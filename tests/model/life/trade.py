@@ -162,6 +162,8 @@ class Trade:
             card.owned += units
             if units < 0:
                 card.fell_at = life.timeline.seconds
+            else:
+                card.rose_at = life.timeline.seconds
             life.till.move(card, units)
             life.happen([card], cause, f"{words}: {units:+}, leaving {card.free} free")
 

@@ -8,6 +8,7 @@ from tests.model.life.troubles import Kind
 
 # A new card, and a listing that moved on the marketplace, may each wait for ten minutes.
 _ALLOWANCE = 11.5 * MINUTE
+_A_WRITE_TAKES = 6
 # While one of these lasts, no quantity need be raised.
 REASONS = tuple(kind for kind in Kind if kind != Kind.NEW_WATCHER)
 # These hold raises back, but give no reason to take off a card that is there.
@@ -89,6 +90,11 @@ class Hidden(Judge):
         outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE, Kind.WRONG_CLOCK)
         if not sighting.offer.quantity and any(outage.vendor in (None, account) for outage in outages):
             return True
+        # A copy came in while the write for a sale was on its way.
+        was_just_ordered = any(order.changed_at > self.now - MINUTE for order in card.orders)
+        has_just_sold = was_just_ordered or card.fell_at > self.now - MINUTE
+        if has_just_sold and card.rose_at > self.now - _A_WRITE_TAKES:
+            return True
         # Shopify shows that a product is gone before it shows the new one.
         if not sighting.offer.quantity and card.remade_at > self.now - MINUTE:
             return True
@@ -100,7 +106,6 @@ class Hidden(Judge):
         if has_two_listings and card.fell_at > self.life.till.oldest_reading_at(card):
             return True
         # A copy that came in with hundreds of others is seen later than an order.
-        was_just_ordered = any(order.changed_at > self.now - MINUTE for order in card.orders)
         if was_just_ordered and self.troubles.current(Kind.MASS_CHANGE):
             return True
         # A marketplace may put a cancelled card back by itself. cardsync can't tell, so to send it would be a raise.

@@ -38,8 +38,10 @@ class Money(Judge):
             if card.remade_at > self.now - 20 * MINUTE or (order, card) in self._judged:
                 continue
             taken = order.sent_to_till[card]
-            if order.taken_twice(card) and self._asks("product_remade", order):
+            if order.taken_twice(card) and self.life.cardsync.asks("product_remade", order):
                 taken -= order.taken_twice(card)
+            if order.left_deducted(card) and self.life.cardsync.asks("never_in_stock", order):
+                taken -= order.left_deducted(card)
             is_possible = 0 <= taken <= order.most_units[card]
             if is_possible and (not must_be_booked or taken == order.units[card] or self._may_wait(order)):
                 continue
@@ -51,11 +53,7 @@ class Money(Judge):
         """Whether the till need not have the order's last change yet."""
         if order.awaits_its_refund:
             return True
-        return order.awaits_answer and self._asks("restock_undecided", order)
-
-    def _asks(self, kind, order):
-        findings = self.life.cardsync.findings(order.account)
-        return any(each.kind == kind and each.subject == order.id for each in findings)
+        return order.awaits_answer and self.life.cardsync.asks("restock_undecided", order)
 
     def _check_parcel(self, order):
         if order.is_packed_wrongly and self.life.markets[order.account].has_shipped(order.id):
@@ -73,7 +71,11 @@ class Money(Judge):
         if self.troubles.since(run.started_at - 20 * MINUTE, Kind.OUTAGE, Kind.DEAD_WORKER, Kind.BROKEN_SETTINGS):
             return
         # What a refund may have left out of a parcel stays reserved while a person is asked about it.
-        if order.state == "shipped" and order.has_an_unnamed_refund and self._asks("restock_undecided", order):
+        if (
+            order.state == "shipped"
+            and order.has_an_unnamed_refund
+            and self.life.cardsync.asks("restock_undecided", order)
+        ):
             return
         order.is_reconciled = True
         for card in order.most_units:

@@ -147,7 +147,8 @@ class Noise(Judge):
                 causes = self.troubles.since(lately, Kind.OUTAGE, Kind.DEAD_WORKER)
                 return any(each.start < self.now - HOUR for each in causes) and self.life.parcels.has_red_runs
             case "never_in_stock":
-                return any(card in self._short_until for order in orders for card in order.gone)
+                was_left_deducted = any(order.never_existed for order in orders)
+                return was_left_deducted or any(card in self._short_until for order in orders for card in order.gone)
             case "sku_changed":
                 return any(card.former_skus for card in books.cards)
         if "sold more than" in title or title.startswith("maybe_oversold"):
