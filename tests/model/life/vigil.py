@@ -72,8 +72,15 @@ class Vigil:
             return
         self._timeline.rouse(_STIR_SECONDS)
         self._timeline.sleep(_STIR_SECONDS)
+        self._stay_awake_for_a_sweep()
         self._stay_awake_for_hidden_cards()
         life.judges.review()
+
+    def _stay_awake_for_a_sweep(self):
+        """At four locations, a look for changed products takes longer than a stir."""
+        while self._life.judges.exposure.is_timing_a_change_of_status():
+            self._timeline.rouse(1.5)
+            self._timeline.sleep(1)
 
     def _stay_awake_for_hidden_cards(self):
         """A watcher that has dozed raises nothing until it has caught up, and looks for new cards every 30 s."""

@@ -62,6 +62,10 @@ class Exposure(Judge):
                     return True
         return False
 
+    def is_timing_a_change_of_status(self):
+        due_from = self.now - _OTHER_ALLOWANCES["status"]
+        return any(each.cause == "status" and each.since > due_from for its in self.open.values() for each in its)
+
     def see(self, sighting):
         key = (sighting.account, sighting.card)
         if sighting.most < self._most.get(key, 0):
