@@ -216,6 +216,20 @@ def test_a_row_that_sold_twice_takes_the_cards_other_row_off_snapcaster_until_an
     assert snap.listed["B2"] == 2
 
 
+def test_a_count_below_zero_comes_off_the_cards_other_row_until_the_till_is_put_right(watch, pool, snap):
+    pool.details["B2"] = pool.details["B"]
+    pool.export(STOCK | {"B2": 2})
+    watching = watch(snap)
+    pool.export(STOCK | {"B": -1, "B2": 2})
+    watching.settle()
+    assert snap.listed["B2"] == 1
+    assert pool.vendor.on_sale()["102"] == 1
+    pool.export(STOCK | {"B": 0, "B2": 2})
+    watching.settle()
+    assert snap.listed["B2"] == 2
+    assert pool.vendor.on_sale()["102"] == 2
+
+
 def test_the_cards_of_an_unreadable_order_leave_the_other_marketplace_until_it_can_be_read(watch, pool, snap):
     watching = watch(snap)
     snap.vendor.sell({"B": 1})

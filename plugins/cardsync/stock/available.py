@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cardsync.accounts.job import Job
+from cardsync.inventory.columns import BELOW_ZERO
 from cardsync.inventory.keys import places_in
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
@@ -129,7 +130,10 @@ class Available:
         may_be_short = {*self.uncovered, *(hold.sku for hold in self.holds), *self.new_skus.values()}
         counts = self._quantities(may_be_short)
         short = [sku for sku in may_be_short if held[sku] > counts[sku]]
-        for skus in self._same_cards(short):
+        # Once the till has booked such a sale, its hold has ended, and the row's count is below zero instead.
+        booked_short = units_below_zero(self.rows)
+        for skus in self._same_cards([*short, *booked_short]):
+            held.update({sku: booked_short.pop(sku) for sku in skus if sku in booked_short})
             counts = self._quantities(skus)
             shortfall = sum(max(held[sku] - counts[sku], 0) for sku in skus)
             for sku in skus:
@@ -148,3 +152,12 @@ class Available:
         for account in self.job.inventory.accounts if skus else ():
             groups += Stores(self.job.ledger, account).products.sharing_with(skus)
         return groups
+
+
+def units_below_zero(rows: pd.DataFrame) -> dict[str, int]:
+    """The SKUs whose count is negative, and by how many units at least."""
+    # The snapshot of a query has no such column.
+    if BELOW_ZERO not in rows:
+        return {}
+    negative = rows.loc[rows[BELOW_ZERO] > 0, ["sku", BELOW_ZERO]]
+    return dict(zip(negative["sku"].tolist(), map(int, negative[BELOW_ZERO]), strict=True))

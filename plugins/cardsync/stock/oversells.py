@@ -17,6 +17,7 @@ from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import REMAKE, BookedBy, Hold
 from cardsync.settings.account import Account, StockDrops
+from cardsync.stock.available import units_below_zero
 from cardsync.stock.bookings import with_left_out_rows_due
 from cardsync.stock.counts import Counts
 from cardsync.stock.history import StockHistory, changed_skus
@@ -350,11 +351,6 @@ def _refunded_as_missing(stores: Stores, skus: Collection[str], since: datetime)
 
 
 def _below_zero(job: Job[Client], snapshot: Snapshot) -> dict[str, int]:
-    """The SKUs whose count is negative, and by how many units at least."""
     with suppress(FileLost):
-        rows = job.files.read_table(snapshot.path, ["sku", BELOW_ZERO])
-        # The snapshot of a query has no such column.
-        if BELOW_ZERO in rows.column_names:
-            negative = rows.filter(rows[BELOW_ZERO].cast("bool")).to_pylist()
-            return {row["sku"]: int(row[BELOW_ZERO]) for row in negative}
+        return units_below_zero(job.files.read_frame(snapshot.path, ["sku", BELOW_ZERO]))
     return {}
