@@ -83,7 +83,7 @@ class Decider:
                 reason = f"{self.person} approved the price {subject}."
                 self.stores.limits.add([Limit(Cause.APPROVED_CUT, reason, sku, price_cents=to_cents(subject))])
             if kind == Kind.OVERSOLD:
-                self.stores.stock.clear_shortage(subject, sku)
+                self.stores.stock.set_shortage(subject, sku, 0)
             if kind == Kind.MALFORMED_ORDER:
                 self.stores.limits.lift([Limit(Cause.UNREADABLE_ORDER, "", sku, subject)])
 

@@ -253,6 +253,29 @@ def test_a_restored_ledger_knows_what_a_refund_said_of_a_card(world, shop, shopi
     assert shopify.available == {"A": left + 1}
 
 
+@pytest.mark.parametrize("backed_up", ["before the order", "before the shortage"])
+def test_a_restored_ledger_knows_that_a_missing_card_has_filled_its_hole(world, shop, shopify, backed_up):
+    backup = world.backup()
+    order = shop.vendor.sell({"A": 2})
+    shop.reconcile()
+    if backed_up == "before the shortage":
+        backup = world.backup()
+    shopify.move("A", -2)
+    shop.sync()
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    shop.reconcile()
+    assert shopify.available["A"] == 0
+    shopify.move("A", 1)
+    world.restore(backup)
+    shop.sync()
+    shop.reconcile()
+    assert shopify.available["A"] == 1
+    # The audit after a restore keeps a listing low for ten minutes, in case an order is on its way.
+    shop.clock.advance(minutes=11)
+    shop.sync()
+    assert shop.listed["A"] == 1
+
+
 def test_a_missing_card_does_not_come_back_where_staff_have_already_put_its_count_right(shop, shopify):
     order = shop.vendor.sell({"A": 1})
     shopify.move("A", -3)

@@ -157,6 +157,8 @@ class WriteBackPlaced(Replayed, frozen=True, tag="write_back_placed"):
     """The adjustment's place among its hold's."""
     reference: str
     moves: tuple[Move, ...]
+    never_existed: int = 0
+    """The hold's missing cards that Shopify doesn't deduct. Once their hole is filled, no count shows them."""
 
     @property
     def key(self) -> str:

@@ -28,6 +28,7 @@ from cardsync.shopify.rules import NO_SUCH_ITEM, PREVIOUS_ATTEMPT_FAILED
 from cardsync.shopify.source import open_shop
 from cardsync.stock import write_backs
 from cardsync.stock.holes import ask_for_a_count, explain_hole_before_a_return
+from cardsync.stock.lines import never_existed
 from cardsync.stock.orders import job_of
 from cardsync.stock.oversells import report_shortfall
 from cardsync.stock.replay import as_if_caught_up, catch_up, replay_journal
@@ -154,7 +155,7 @@ class _Dispatch(ShopDispatch):
             ask_for_a_count(self._job, hold)
         reference = adjust.reference(hold.account, hold.order_id)
         place = hold.adjustments.index(adjustment)
-        note = WriteBackPlaced(hold.order_id, hold.sku, adjustment, place, reference, placement.moves)
+        note = WriteBackPlaced(hold.order_id, hold.sku, adjustment, place, reference, placement.moves, never_existed(hold))
         self._lease.confirm()
         self._journal.record(note)
         return note

@@ -105,6 +105,10 @@ def _take_up_write_backs(stores: Stores, journal: Journal) -> None:
             forgotten.append(entry)
     forgotten.sort(key=lambda entry: entry.place)
     restore_adjustments(stores, [(entry.order_id, entry.sku, entry.adjustment) for entry in forgotten])
+    latest = {(entry.order_id, entry.sku): entry for entry in forgotten}
+    for entry in latest.values():
+        if entry.never_existed:
+            stores.stock.set_shortage(entry.order_id, entry.sku, entry.never_existed)
 
 
 def _take_up_bookings(stores: Stores, journal: Journal) -> None:

@@ -223,8 +223,8 @@ class StockStore(Store):
         """The holds with an adjustment that isn't booked, and isn't on its way to the till either."""
         return self._with_unbooked(adjustments.c.path.is_(None), adjustments.c.command_id.is_(None), ~adjustments.c.due)
 
-    def clear_shortage(self, order_id: str, sku: str) -> None:
-        self._change(self._update(holds).filter_by(order_id=order_id, sku=sku).values(short=0))
+    def set_shortage(self, order_id: str, sku: str, units: int) -> None:
+        self._change(self._update(holds).filter_by(order_id=order_id, sku=sku).values(short=units))
 
     def unbooked_before(self, moment: datetime, *, but_files: Sequence[str], but_due: bool) -> list[Hold]:
         """The unreleased holds that have an unbooked adjustment from before then, outside these files."""
