@@ -125,6 +125,10 @@ class Price(Judge):
             self._open.pop(key, None)
             return
         bargain = self._open.setdefault(key, Bargain(self.now, max(offer.quantity, sighting.most)))
+        # An order that gives a copy back says nothing of Shopify's new price, which the watcher has a minute to find.
+        may_be_unseen = self.life.till.is_live and self.now - bargain.since < _LIVE_ALLOWANCE
+        if may_be_unseen and sighting.cause in self.life.markets:
+            bargain.quantity = max(bargain.quantity, sighting.most)
         # These copies came in after the price rose, so whatever showed them to cardsync showed the price too.
         was_raised = offer.quantity > max(bargain.quantity, sighting.before.quantity)
         # The price may have risen once more while the write was on its way.
