@@ -155,7 +155,9 @@ class _Dispatch(ShopDispatch):
             ask_for_a_count(self._job, hold)
         reference = adjust.reference(hold.account, hold.order_id)
         place = hold.adjustments.index(adjustment)
-        note = WriteBackPlaced(hold.order_id, hold.sku, adjustment, place, reference, placement.moves, never_existed(hold))
+        note = WriteBackPlaced(
+            hold.order_id, hold.sku, adjustment, place, reference, placement.moves, never_existed(hold)
+        )
         self._lease.confirm()
         self._journal.record(note)
         return note

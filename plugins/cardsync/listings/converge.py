@@ -133,6 +133,19 @@ class Converge:
     # The loop
 
     def run(self) -> Result:
+        try:
+            self._send_all()
+        finally:
+            for push in self._pushes.values():
+                push.close()
+
+        assert self._facts
+        if self.baseline.record:
+            self.baseline.save(self._lease, self._facts.snapshot, self._position)
+        self.result.limits = self._facts.for_all
+        return self.result
+
+    def _send_all(self) -> None:
         while True:
             self._finish_sent_plans()
             self._look()
@@ -147,12 +160,6 @@ class Converge:
                 self._wait_for(push)
             else:
                 self._step(push)
-
-        assert self._facts
-        if self.baseline.record:
-            self.baseline.save(self._lease, self._facts.snapshot, self._position)
-        self.result.limits = self._facts.for_all
-        return self.result
 
     def _look(self) -> None:
         """Plan whatever has changed since the last look: orders, the live stock, and limits."""

@@ -1,7 +1,7 @@
 """Sends one begun plan in batches, a request at a time, so that the loop can put a sold card in between any two."""
 
 import logging
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -39,7 +39,7 @@ _MOST_SOLD_AT_ONCE = 100
 # A listing that was read longer ago than this may have sold since.
 _READS_STAY_FRESH = timedelta(seconds=10)
 
-Turns = Iterator[float]
+Turns = Generator[float, None, None]
 """Each value gives the loop its turn, and is the seconds that this push must wait for its next."""
 
 
@@ -88,6 +88,10 @@ class Push(AttemptObserver):
         seconds = next(self._turns, 0)
         self.ready_at = self._job.clock.now() + timedelta(seconds=seconds)
         self._log_progress()
+
+    def close(self) -> None:
+        """Its unfinished turns refer back to it, which would keep the whole baseline in a watcher's memory."""
+        self._turns.close()
 
     def before(self, request: Request) -> None:
         self._lease.confirm()
