@@ -230,6 +230,27 @@ def test_a_count_below_zero_comes_off_the_cards_other_row_until_the_till_is_put_
     assert pool.vendor.on_sale()["102"] == 2
 
 
+def test_an_older_export_never_comes_back_after_a_stop_that_sent_nothing(world, watch, pool, snap):
+    backup = world.backup()
+    in_cents = {"A": (2, "200.00"), "B": (1, "200.00"), **cards(30, price="200.00")}
+    pool.export(in_cents)
+    watch(snap).settle()
+    assert snap.listed["A"] == 2
+    world.restore(backup)
+    # While the file is still being written, the audit goes by the export that the backup knows.
+    pool.export(in_cents)
+    watching = Watching(snap)
+    watching.step(0.1)
+    watching.settle()
+    # The end of an outage has every listing planned again.
+    pool.vendor.inject(Fault("status", path="/orders", status=403, seconds=15 * 60))
+    for _ in range(30):
+        watching.step(60)
+    watching.close()
+    assert snap.listed["A"] == 2
+    assert pool.vendor.on_sale()["101"] == 2
+
+
 def test_the_cards_of_an_unreadable_order_leave_the_other_marketplace_until_it_can_be_read(watch, pool, snap):
     watching = watch(snap)
     snap.vendor.sell({"B": 1})

@@ -94,7 +94,7 @@ def gather_facts(
     reader: RuleReader,
     earlier: Facts | None = None,
 ) -> Facts:
-    """The facts as that look at the ledger shows them. It calls no vendor, and keeps the rules that `earlier` has."""
+    """The facts as that look at the ledger shows them. It calls no vendor, and goes on from the `earlier` ones."""
     limits = [limit for limit in news.limits[job.name] if limit.cause not in _ABOUT_ORDERS]
     limits += _limits_from_orders(job, news)
     if baseline.record is None:
@@ -102,6 +102,9 @@ def gather_facts(
     if job.mistake:
         limits.append(Limit(Cause.OLD_SETTINGS, job.mistake))
     followed = baseline.record.snapshot_id if baseline.record else None
+    # A stop that has nothing to send also ends the following of the last export, and the ledger learns that last.
+    if earlier:
+        followed = earlier.follows
     facts = Facts(None, followed, None, limits)
 
     # The shop goes on selling at the counter while it is closed online, so its last export is no use afterwards.
