@@ -222,6 +222,11 @@ class ExportTill:
         kept = card.owned - card.surely_free
         return any(each.owned < kept for each in self._readings[card] if each is not _ABSENT)
 
+    def held_although_booked(self, card):
+        """The sales that an export's counts are lower for, and that are still held because the guard stopped it."""
+        readings = self._believable(card)
+        return max(readings[-1].booked - readings[0].booked, 0)
+
     def oldest_reading_at(self, card):
         return self._readings[card][0].at
 

@@ -105,6 +105,9 @@ class Hidden(Judge):
         has_two_listings = account == "snapcaster" and len(card.skus) > 1
         if has_two_listings and card.fell_at > self.life.till.oldest_reading_at(card):
             return True
+        fall = sighting.before.quantity - sighting.offer.quantity
+        if has_two_listings and not self.life.till.is_live and fall <= self.life.till.held_although_booked(card):
+            return True
         # A copy that came in with hundreds of others is seen later than an order.
         if was_just_ordered and self.troubles.current(Kind.MASS_CHANGE):
             return True
