@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseNotifier, BaseOperator, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTimeout
 
 from cardsync.accounts.job import Job
-from cardsync.alerts.due import audiences, send_due
 from cardsync.alerts.levels import report_levels
 from cardsync.alerts.message import Alert
-from cardsync.alerts.outage import LedgerOutage
 from cardsync.alerts.runs import end_failures, record_dry_run, record_run
 from cardsync.errors import CardsyncError, GuardTripped, TemporaryError
 from cardsync.ledger.database import Ledger, LedgerUnavailable
@@ -30,6 +28,9 @@ from cardsync.provider.runtime import current_settings, open_files, open_ledger
 from cardsync.settings.account import Alerts, Notifier
 from cardsync.settings.config import Config, local_folder
 from cardsync.stopping import Stopped
+
+if TYPE_CHECKING:
+    from cardsync.alerts.outage import LedgerOutage
 
 log = logging.getLogger(__name__)
 
@@ -155,6 +156,9 @@ def send_alerts(ledger: Ledger, config: Config, context: Context, only: Collecti
 
     One that didn't comes up again, and doesn't fail the work that it is about.
     """
+    # This loads pandas, which a task that has nothing to tell shouldn't wait for.
+    from cardsync.alerts.due import audiences, send_due
+
     for name in config.accounts if only is None else only:
         try:
             report_levels(ledger, partial(open_files, config), config, name)
@@ -184,8 +188,10 @@ def ledger_or_an_alert(context: Context) -> Iterator[Ledger]:
         yield ledger
 
 
-def _outage(config: Config, context: Context) -> LedgerOutage:
+def _outage(config: Config, context: Context) -> "LedgerOutage":
     """Its note goes in the shared storage or, if that is down too, on this machine."""
+    from cardsync.alerts.outage import LedgerOutage
+
     places = [Files(local_folder())]
     if config.storage.path:
         with suppress(Exception):
