@@ -112,6 +112,19 @@ def test_orders_of_a_shared_product_take_from_the_rows_that_have_a_copy_and_keep
     assert pool.vendor.on_sale() == {"101": 8}
 
 
+@pytest.mark.parametrize("count", ["unreadable", 0])
+def test_an_order_goes_to_no_former_sku_when_its_row_is_no_longer_offered(pool, count):
+    pool.details["A2"] = pool.details["A"]
+    pool.night({"A": 2, "B": 1})
+    pool.night({"A2": 2, "B": 1})
+    pool.export({"A2": count, "B": 1})
+    plan = pool.plan()
+    order = pool.vendor.sell({"101": 1})
+    pool.push(plan)
+    pool.reconcile()
+    assert lines(pool, order) == {"A2": 1}
+
+
 def test_an_order_takes_no_copy_that_sold_elsewhere_or_is_not_for_sale_here(pool, snap):
     pool.details["A2"] = pool.details["A3"] = pool.details["A"]
     pool.settings["selection"] = {"exclude_skus": ["A2"]}

@@ -42,7 +42,7 @@ class Member:
     sku: str
     key: str
     offered: bool = True
-    """Whether the last plan had it for sale. This is kept up only for SKUs that share a product."""
+    """Whether it was part of its listing when that was last on sale. Only SKUs that share a product keep this up."""
     name: str | None = None
     """The card's name in the SKU's row."""
 
@@ -106,14 +106,17 @@ class ProductStore(Store):
         """The SKUs of these listings."""
         return self.members_with_keys([each.key for each in self.listed_as(names)])
 
-    def sharing_members(self, names: Collection[str] | None) -> list[Member]:
-        """The SKUs that share a listing with another: one of these listings, or else any."""
+    def sharing_members(self, names: Collection[str] | None) -> list[list[Member]]:
+        """The SKUs of each listing that has several: of these listings, or else of any."""
         sharers = sa.func.count().over(partition_by=products.c.listed_as).label("sharers")
-        rows = self._select(matches, *Member.__dataclass_fields__).add_columns(sharers).select_from(_MATCHED)
+        rows = self._select(matches, *Member.__dataclass_fields__).add_columns(products.c.listed_as, sharers)
         if names is not None:
             rows = rows.where(one_of(products.c.listed_as, names))
-        counted = rows.subquery()
-        return self._all(Member, sa.select(*counted.c["sku", "key", "offered", "name"]).where(counted.c.sharers > 1))
+        counted = rows.select_from(_MATCHED).subquery()
+        by_listing = defaultdict(list)
+        for *fields, listed_as, _ in self._rows(sa.select(counted).where(counted.c.sharers > 1)):
+            by_listing[listed_as].append(Member(*fields))
+        return list(by_listing.values())
 
     def sharing_with(self, skus: Collection[str]) -> list[list[str]]:
         """For each listing that one of these SKUs shares with another, all of its SKUs."""

@@ -172,10 +172,14 @@ class Products:
     def note_offered(self, skus: Collection[str], listings: Collection[str] | None) -> None:
         """Record which of the rows that share a product are for sale here, since an order takes from those."""
         changed = []
-        for member in self.store.sharing_members(listings):
-            is_offered = member.sku in skus
-            if member.offered != is_offered:
-                changed.append(replace(member, offered=is_offered))
+        for members in self.store.sharing_members(listings):
+            # An order that comes now was placed for the rows that were offered last, and not for a former SKU.
+            if not any(member.sku in skus for member in members):
+                continue
+            for member in members:
+                is_offered = member.sku in skus
+                if member.offered != is_offered:
+                    changed.append(replace(member, offered=is_offered))
         self.store.save_members(changed)
 
     def was_refused_lately(self, product: Product) -> bool:
