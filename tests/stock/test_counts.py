@@ -137,3 +137,17 @@ def test_nor_does_a_later_copy_of_it(named_export):
 
 def test_an_afternoon_export_that_arrives_at_once_ends_the_hold(named_export):
     assert named_export("031000", 15.2, {"A": 1}) == 1
+
+
+@pytest.mark.parametrize(("sold", "is_oversold"), [(3, False), (4, True)])
+def test_a_cancelled_card_whose_file_is_not_confirmed_can_still_serve_an_order(shop, sold, is_oversold):
+    shop.night({"A": 3})
+    cancelled = shop.vendor.sell({"A": 2})
+    shop.reconcile()
+    shop.confirm()
+    shop.night({"A": 1})
+    shop.vendor.cancel(cancelled)
+    shop.reconcile()
+    order = shop.vendor.sell({"A": sold}, force=True)
+    shop.night({"A": 1, "B": 1})
+    assert (("oversold", order) in shop.findings) == is_oversold

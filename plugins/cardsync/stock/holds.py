@@ -1,5 +1,6 @@
 """How many sold units an export still counts. That is known from bookings, and never guessed from quantities."""
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import accumulate
@@ -77,4 +78,15 @@ def surely_counted(hold: Hold, export_at: datetime, stock_drops: StockDrops) -> 
             return adjustment.due
         return False
 
-    return -sum(each.change for each in hold.adjustments if is_missing(each))
+    missing = 0
+    # By the time of its file or write-back, what the till was told of and isn't known to have booked by then.
+    unsure = Counter[datetime]()
+    for each in hold.adjustments:
+        if is_missing(each):
+            missing += each.change
+        elif each.issued_at and (each.booked_at or FAR_FUTURE) >= export_at:
+            unsure[each.issued_at] += each.change
+    # A cancelled card is on the shelf again, although the till may not have imported its file yet.
+    latest_first = [unsure[issued_at] for issued_at in sorted(unsure, reverse=True)]
+    most_not_put_back = max(accumulate(latest_first, initial=0))
+    return -missing - most_not_put_back
