@@ -86,8 +86,8 @@ class Hidden(Judge):
         """Whether that write was right by all that cardsync knew. The listing then only waits to be raised."""
         card = sighting.card
         account = sighting.account
-        # While a marketplace's orders can't be read, only 0 is a safe quantity to send there.
-        outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE, Kind.WRONG_CLOCK)
+        # While a marketplace's orders are not all read, only 0 is a safe quantity to send there.
+        outages = self.troubles.since(self.now - MINUTE, Kind.OUTAGE, Kind.WRONG_CLOCK, Kind.RUSH)
         if not sighting.offer.quantity and any(outage.vendor in (None, account) for outage in outages):
             return True
         # A copy came in while the write for a sale was on its way.
