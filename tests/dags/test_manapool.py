@@ -107,9 +107,12 @@ def test_check_and_read_say_what_the_sync_then_does_also_after_a_rename(cli, poo
     assert not cli.home.ledger.exists()
     assert cli.test("pool_sync_listings").ok
     assert len(pool.listings) == 3
+    assert cli.test("cardsync_maintenance", close="pool").ok
+    assert "The account is closed, so a sync lists none" in cardsync("check").stdout
 
     cli.accounts["renamed"] = cli.accounts.pop("pool")
     check = cardsync("check")
     assert check.returncode == 1
     assert "3 to list" in check.stdout
     assert "FAIL  renamed store: This store's state is kept under the account 'pool'" in check.stdout
+    assert "FAIL  pool: pool is no longer in the configuration, but its cards are still on sale" in check.stdout

@@ -70,9 +70,19 @@ def test_a_card_that_is_missing_from_its_parcel_is_refunded_once_but_can_still_b
     refund(shop, order, sku="B", restock="no")
     [problem] = refund(shop, order, "again", sku="B", restock="no").problems
     assert "'B' has been refunded already" in problem
+    [problem] = refund(shop, order, "returned", sku="B", restock="yes").problems
+    assert "'B' has been refunded in full already" in problem
     assert len(shop.vendor.refunds) == 1
     refund(shop, order, "postage", amount="0.50", sku="B", restock="yes")
     assert states(shop)["B"] == {"returned": 1}
+
+
+def test_a_card_that_was_refunded_in_part_can_be_returned_for_its_price(shop, order):
+    shop.vendor.ship(order)
+    shop.reconcile()
+    refund(shop, order, amount="0.50", sku="B", restock="no")
+    assert not refund(shop, order, "returned", sku="B", restock="yes").problems
+    assert len(shop.vendor.refunds) == 2
 
 
 def test_refunding_an_oversold_card_ends_its_finding_at_once_and_asks_for_a_count(shop, night):

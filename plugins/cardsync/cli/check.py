@@ -32,4 +32,4 @@ def print_check(account: str | None) -> None:
         typer.echo(f"\n{problems} to fix. Nothing was changed.")
         raise typer.Exit(1)
     summary = f"Runs would work, but an alert may reach nobody ({', '.join(silences)})." if silences else "All is well."
-    typer.echo(f"\n{summary} Only reads were tried, so go on with a preview and then a trial.")
+    typer.echo(f"\n{summary} Only reads were tried. The cardsync page shows how the runs themselves have gone.")

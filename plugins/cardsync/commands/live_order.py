@@ -78,6 +78,21 @@ def _require_unrefunded_cards(
     # A card that was missing from the parcel is refunded once, although it can still turn up and be returned.
     never_refunded = unrefunded_units(job.stores, order, may_return=False)
     _require_at_most(action.units_kept_out, never_refunded, order)
+    _require_no_second_price(job, order, action, named_again=action.named_units - never_refunded)
+
+
+def _require_no_second_price(job: Job[Client], order: Order, action: Action[Any], named_again: Counter[str]) -> None:
+    """The buyer was refunded for a card, and now sends it back. That may earn postage, but not its price again."""
+    prices = {sku: cents for sku, _, cents in order.lines}
+    newly_named = action.named_units - named_again
+    beyond_those = (action.amount_cents or 0) - sum(prices[sku] * units for sku, units in newly_named.items())
+    said = job.stores.stock.statements([order.order_id])[order.order_id]
+    for sku, units in named_again.items():
+        paid_before = sum(each.cents for each in said if each.effective and sku in each.kept_out)
+        if min(paid_before, beyond_those) >= prices[sku] * units:
+            raise NotAllowed(
+                f"{sku!r} has been refunded in full already. If the buyer has sent it back, add it to the till's count."
+            )
 
 
 def _require_at_most(named: Counter[str], left: Counter[str], order: Order) -> None:

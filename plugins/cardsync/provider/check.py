@@ -9,11 +9,14 @@ from cardsync import dry_run
 from cardsync.accounts.identity import require_the_same_store
 from cardsync.accounts.job import Job
 from cardsync.accounts.verdict import Verdict
+from cardsync.alerts.removed import removed_accounts
 from cardsync.clock import SystemClock
 from cardsync.commands.rows import read_rows
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.scratch import scratch_ledger
+from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.findings import Kind
 from cardsync.listings.rehearsal import rehearse
 from cardsync.provider.connections import AirflowConnections, endpoint, get_connection
 from cardsync.provider.notify import build_notifier
@@ -78,6 +81,7 @@ def _account(config: Config, name: str, scratch: Ledger) -> Iterator[Verdict]:
             yield _verdict(f"{name} Shopify", partial(_shopify, account.inventory, config.inventory_of(name)))
         yield _verdict(f"{name} inventory", partial(_inventory, config, name))
         yield Verdict(f"{name} till", True, _till(name, account, config.inventory_of(name)))
+    yield from _removed_accounts(config, name)
     if source := account.orders.records:
         records = partial(read_records, source, connections=AirflowConnections())
         yield _verdict(f"{name} order records", lambda: f"{len(records()):,} rows")
@@ -100,6 +104,16 @@ def _account(config: Config, name: str, scratch: Ledger) -> Iterator[Verdict]:
 def _ledger() -> str:
     with ledger_as_it_is() as ledger:
         return f"{ledger_url()}{'' if ledger else ', which the next run creates or upgrades'}"
+
+
+def _removed_accounts(config: Config, name: str) -> list[Verdict]:
+    """The accounts whose cards go on selling unwatched, and of which this one's next run would tell."""
+    with ledger_as_it_is() as ledger:
+        if ledger is None:
+            return []
+        dismissed = {finding.key for finding in Stores(ledger, name).findings.dismissed(Kind.REMOVED_ACCOUNT)}
+        found = removed_accounts(ledger, config, name)
+    return [Verdict(each.subject, False, each.detail) for each in found if each.key not in dismissed]
 
 
 def _store(config: Config, name: str, client: Client, scratch: Ledger) -> str:
