@@ -61,16 +61,9 @@ def rehearse(
         if marketplace.catalog:
             notes += _why_left_out(offers, match, marketplace.catalog, client.title)
 
-    if _is_closed(name, open_ledger):
-        notes.append("The account is closed, so a sync lists none of them until it is reopened.")
     if size := _trial_size(name, account, open_ledger):
         notes.append(f"Until the trial (`listings.trial`) ends, a sync lists only the first {size:,}.")
     return Rehearsal(rules, match.listings, notes)
-
-
-def _is_closed(name: str, open_ledger: OpenLedger) -> bool:
-    with open_ledger() as ledger:
-        return ledger is not None and Stores(ledger, name).limits.is_closed()
 
 
 def _trial_size(name: str, account: Account, open_ledger: OpenLedger) -> int | None:

@@ -167,7 +167,13 @@ def _inventory(config: Config, name: str) -> str:
     )
     if stock.empty:
         raise CardsyncError("\n".join([f"{summary}. The guard stops an empty snapshot.", *rejected]))
-    return "\n".join([summary, *rejected, *rehearsal.notes])
+    closed = ["The account is closed, so a sync lists none of them until it is reopened."] if _is_closed(name) else []
+    return "\n".join([summary, *closed, *rejected, *rehearsal.notes])
+
+
+def _is_closed(name: str) -> bool:
+    with ledger_as_it_is() as ledger:
+        return ledger is not None and Stores(ledger, name).limits.is_closed()
 
 
 def _till(name: str, account: Account, inventory: InventoryConfig) -> str:
