@@ -47,6 +47,8 @@ class ExportTill:
         self._sealed = life.folder / "sealed.csv"
         self._counts = Counter()
         self._readings = {}
+        self._last_readable = Counter()
+        """Of each card's last row, which is the one that gets garbled, the count that an export last showed."""
         self._files_seen = {}
         self._falls = []
         self._rises = []
@@ -181,7 +183,12 @@ class ExportTill:
         )
         if card.garbled == "quantity":
             # Nobody can tell from this export that a copy has gone.
-            reading = replace(reading, owned=max(card.owned, *(each.owned for each in readings)))
+            unseen = max(self._last_readable[card] - self._counts[card.skus[-1]], 0)
+            has_another_row = len(card.skus) > 1
+            most_owned = max(card.owned + unseen * has_another_row, *(each.owned for each in readings))
+            reading = replace(reading, owned=most_owned)
+        else:
+            self._last_readable[card] = self._counts[card.skus[-1]]
         if (reading.owned, reading.cents) != (readings[-1].owned, readings[-1].cents):
             self._life.tell(card, f"exported: {self.count(card)} at {in_money(card.cents)}")
         readings.append(reading)
