@@ -29,6 +29,13 @@ def test_silence_alerts_once_and_so_does_its_end(watch, shop):
     assert subjects(shop) == ["cardsync: the watcher of other works again"]
 
 
+def test_a_watcher_that_dies_while_the_clock_is_ahead_is_missed_once_that_is_corrected(watch, shop):
+    watching = watch(shop)
+    watching.step(5 * 3600)
+    shop.clock.advance(hours=-5, minutes=6)
+    assert "cardsync: the watcher of other has stopped" in subjects(shop)
+
+
 def test_a_problem_alerts_once_it_has_lasted_and_not_again_in_the_next_run(watch, shop):
     watching = watch(shop)
     shop.vendor.inject(Fault("status", status=401, times=None))

@@ -28,7 +28,8 @@ class WatcherTrouble:
 
 def watcher_trouble(inventory: str, beat: Beat | None, now: datetime) -> WatcherTrouble | None:
     """What keeps the watcher from doing its work. It is None if the watcher works, or has never been started."""
-    if beat and now - beat.beat_at > _GRACE:
+    # A watcher that died while the clock was hours ahead has left a beat in the future.
+    if beat and abs(now - beat.beat_at) > _GRACE:
         message = (
             f"The watcher has not been heard from since {beat.beat_at:%Y-%m-%d %H:%M} UTC, so sold cards stay listed "
             f"until the next sync. Check that {inventory}_watch_stock is unpaused and has a free worker slot, and read "
@@ -36,6 +37,6 @@ def watcher_trouble(inventory: str, beat: Beat | None, now: datetime) -> Watcher
         )
         return WatcherTrouble(has_stopped=True, has_lasted=True, message=message)
     if beat and beat.problem:
-        has_lasted = now - (beat.behind_since or beat.beat_at) > _GRACE
+        has_lasted = abs(now - (beat.behind_since or beat.beat_at)) > _GRACE
         return WatcherTrouble(has_stopped=False, has_lasted=has_lasted, message=beat.problem)
     return None
