@@ -8,7 +8,11 @@ import sqlalchemy as sa
 from cardsync.errors import GuardTripped
 from cardsync.listings.drafts import Options
 from cardsync.listings.sync import plan_sync
+from cardsync.stock.review import review_stock
+from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.stock.snapshots import take_snapshot
+from cardsync.watch.listings import CatalogLoop, ListingLoop
+from cardsync.watch.orders import NewOrderLoop
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ShopConnections, add_seller
 from tests.support.watching import Watching
@@ -331,6 +335,24 @@ def test_sales_are_sent_after_a_clock_that_was_ahead_is_set_right(watch, world, 
     assert shop.vendor.listings["A"]["priceCents"] == 100
 
 
+def test_a_clock_that_is_set_back_neither_counts_a_sale_twice_nor_calls_it_oversold(watch, world, shopify, shop, other):
+    world.clock.advance(minutes=20)
+    watching = watch(shop)
+    shop.vendor.sell({"A": 1, "B": 1})
+    watching.settle()
+    world.clock.advance(minutes=-10)
+    # Before the watcher reads Shopify again, a sync and a reconciliation each go by the snapshot that there is.
+    with other.job() as job:
+        correct_future_dates(job)
+        review_stock(job)
+    shop.vendor.sell({"A": 1}, force=True)
+    for loop in watching.watcher.loops:
+        if isinstance(loop, NewOrderLoop | ListingLoop):
+            watching.watcher.step(loop)
+    assert other.listed["A"] == 1
+    assert shop.findings == set()
+
+
 def test_a_card_that_was_never_stocked_reaches_mana_pool_within_ten_minutes(watch, world, shopify):
     pool = world.account("pool", "manapool", inventory={"shopify": "shopify"}, pricing={"currency": "CAD"})
     pool.settings["pricing"]["exchange_rate"] = 0.7
@@ -345,6 +367,33 @@ def test_a_card_that_was_never_stocked_reaches_mana_pool_within_ten_minutes(watc
         for _ in range(20):
             watching.step(30)
         assert len(pool.vendor.on_sale()) == listings
+
+
+def test_a_look_up_that_failed_while_the_clock_was_ahead_is_tried_again(watch, world, shopify):
+    pool = world.account("pool", "manapool", inventory={"shopify": "shopify"}, pricing={"currency": "CAD"})
+    pool.settings["pricing"]["exchange_rate"] = 0.7
+    pool.connections = ShopConnections(shopify.url, shopify.api_key)
+    for number in "1", "2":
+        pool.vendor.add_product("ABC", number, name=f"Owl {number}")
+    shopify.add_variant("ABC-1-EN-NF-1", 1, title="Owl 1", options={"Title": "Near Mint"})
+    pool.sync()
+    watcher = watch(pool).watcher
+    [catalog] = [loop for loop in watcher.loops if isinstance(loop, CatalogLoop)]
+    shopify.add_variant("ABC-2-EN-NF-1", 1, title="Owl 2", options={"Title": "Near Mint"})
+
+    def run_for_two_minutes(loops):
+        for _ in range(8):
+            world.clock.sleep(15)
+            for loop in loops:
+                watcher.step(loop)
+
+    run_for_two_minutes([loop for loop in watcher.loops if loop is not catalog])
+    pool.vendor.inject(Fault("status", path="/prices", status=403))
+    world.clock.advance(hours=5)
+    watcher.step(catalog)
+    world.clock.advance(hours=-5)
+    run_for_two_minutes(watcher.loops)
+    assert len(pool.vendor.on_sale()) == 2
 
 
 def test_an_idle_watcher_takes_under_five_transactions_a_second(watch, world, shop):

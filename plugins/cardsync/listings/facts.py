@@ -142,6 +142,8 @@ def _why_unusable(job: Job[Client], baseline: Baseline, snapshot: Snapshot) -> s
         require_usable(job, snapshot)
     except CardsyncError as error:
         return str(error)
+    if snapshot.was_dated_back:
+        return f"The clock has been set back since {snapshot.origin} was read, so it must be read again."
     if baseline.is_outdated(snapshot):
         return f"{snapshot.origin} is older than an export that was already sent."
     return None

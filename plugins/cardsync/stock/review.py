@@ -25,7 +25,8 @@ def review_stock(job: Job[Client], *, before_filing: bool = False) -> None:
     newest = job.stores.snapshots.latest(job.inventory.accounts)
     if newest is None or job.account.inventory is None:
         return
-    review_oversells(job, newest)
+    if not newest.was_dated_back:
+        review_oversells(job, newest)
     by_hand = _missed_by_an_import(job)
     explained = {finding.key for finding in by_hand}
     overdue = [finding for finding in _still_held(job, before_filing=before_filing) if finding.key not in explained]

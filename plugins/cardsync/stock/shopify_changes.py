@@ -69,9 +69,8 @@ def _patch(
         sold |= booked_between(job, base, started_at)
         ids = with_twins(shelf.variants, {*shelf.variants_of(changed), *ids_of(shelf.variants, sold)})
         read = read_variants(job, reader, ids, shelf.variants, started_at)
-    was_dated_back = base.first_seen_at != base.taken_at
     # A bulk read may have seen a count that has since gone back to what it was, so it must learn of this read.
-    must_be_stored = sold or earliest_read_under_way(job) or was_dated_back or base != follows
+    must_be_stored = sold or earliest_read_under_way(job) or base.was_dated_back or base != follows
     if not must_be_stored and shelf.agrees_with(read, ids):
         return base
     patched = replace(shelf.patched(read, ids), checked_to=checked_to)

@@ -11,7 +11,7 @@ from cardsync.errors import CardsyncError
 from cardsync.ledger.files import FileLost
 from cardsync.listings.thinning import thin_files
 from cardsync.stock.review import review_stock
-from cardsync.watch.listings import CatalogLoop, ListingLoop
+from cardsync.watch.listings import ListingLoop
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.pulse import Pulse
 from cardsync.watch.shopify import PatchLoop
@@ -65,7 +65,6 @@ class TablesLoop(_FollowUp):
     def __init__(self, open_job: OpenJob, clock: Clock, pulse: Pulse, others: Sequence[Loop]) -> None:
         super().__init__(open_job, clock, pulse)
         self._senders = [loop for loop in others if isinstance(loop, ListingLoop)]
-        self._catalogs = [loop for loop in others if isinstance(loop, CatalogLoop)]
         self._keeper = Keeper(patience=timedelta(0))
         self._look_ups_seen = 0
 
@@ -84,4 +83,4 @@ class TablesLoop(_FollowUp):
             self._keeper.update(self.job)
 
     def _look_ups(self) -> int:
-        return sum(loop.look_ups for loop in self._catalogs)
+        return sum(loop.look_ups for loop in self._senders)

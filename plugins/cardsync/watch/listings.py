@@ -1,6 +1,7 @@
 """Runs the sync's loop for one account whenever the ledger has news for it."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from queue import SimpleQueue
@@ -49,17 +50,23 @@ class ListingLoop(Loop):
         self._rules = RuleReader(_WAIT_FOR_RULES_SECONDS)
         self._dealt_with: _Outlook | None = None
         """What the listings are known to be right for."""
-        self.matched_skus = SimpleQueue[str]()
-        """Another loop puts here the SKUs that it has found a product for."""
+        self._matched_skus = SimpleQueue[str]()
+        self.look_ups = 0
         self.lag: timedelta | None = None
         """How long the last change took, from being noticed to being sent."""
 
+    def note_look_up(self, skus: Collection[str]) -> None:
+        """Another loop has asked the catalog for these SKUs' products."""
+        for sku in skus:
+            self._matched_skus.put(sku)
+        self.look_ups += 1
+
     def look(self) -> object:
-        return self._outlook(), self._dealt_with, self.matched_skus.empty()
+        return self._outlook(), self._dealt_with, self.look_ups
 
     def work(self) -> None:
         """Send the account's changes, but nothing before its first sync, since going live is a person's decision."""
-        has_news = self._outlook() != self._dealt_with or not self.matched_skus.empty()
+        has_news = self._outlook() != self._dealt_with or not self._matched_skus.empty()
         if not (has_news or self.problem):
             return
         job = self.job
@@ -70,7 +77,7 @@ class ListingLoop(Loop):
         # A full sync that has the lease runs the same loop, and sees the same news.
         with job.lease("listings", patience=timedelta(0)) as lease:
             loop = Converge(job, lease, Options(watched=True), self._rules, more_limits=self._limits)
-            newly_matched = [self.matched_skus.get() for _ in range(self.matched_skus.qsize())]
+            newly_matched = [self._matched_skus.get() for _ in range(self._matched_skus.qsize())]
             loop.resume(skus=newly_matched)
             result = loop.run()
         self._pulse.expire()
@@ -113,9 +120,12 @@ class CatalogLoop(Loop):
         super().__init__(open_job, clock)
         self._listings = listings
         self._looked_up_at: datetime | None = None
-        self.look_ups = 0
 
-    def look(self) -> list[str]:
+    def look(self) -> object:
+        # After a look-up that failed, the same cards are work again.
+        return self._due(), self._looked_up_at
+
+    def _due(self) -> list[str]:
         catalog = self.job.marketplace.catalog
         is_too_soon = self._looked_up_at and not has_passed(_LOOK_UP_EVERY, self._looked_up_at, self.clock.now())
         if not catalog or is_too_soon:
@@ -124,14 +134,12 @@ class CatalogLoop(Loop):
 
     def work(self) -> None:
         job = self.job
-        names = self.look()
+        names = self._due()
         if not (names and job.marketplace.catalog and job.stores.listings.baseline()):
             return
         skus = job.marketplace.catalog.skus_under(names)
         self._looked_up_at = self.clock.now()
         job.marketplace.catalog.look_up_cards()
-        self.look_ups += 1
-        for sku in skus:
-            self._listings.matched_skus.put(sku)
+        self._listings.note_look_up(skus)
         # A job asks the catalog only once.
         self.close()

@@ -89,8 +89,7 @@ class PatchLoop(Loop):
         self._asked_at = now
         if newest is None:
             return False
-        was_dated_back = newest.first_seen_at != newest.taken_at
-        return was_dated_back or bool(booked_between(job, newest, now))
+        return newest.was_dated_back or bool(booked_between(job, newest, now))
 
     def _use_spare_points(self, finder: ChangeFinder) -> None:
         """Do a little of the work that can wait. Half of the budget always stays for sales and write-backs."""

@@ -60,6 +60,11 @@ class Snapshot:
         spans = self.source_times or [Span(self.first_seen_at, self.first_seen_at)]
         return Span(min(span.earliest for span in spans), max(span.latest for span in spans))
 
+    @property
+    def was_dated_back(self) -> bool:
+        """It is a live read that a wrong clock dated, so nothing tells which of the till's bookings it shows."""
+        return self.read_whole_at is not None and self.first_seen_at != self.taken_at
+
     def is_the_same_export(self, other: "Snapshot") -> bool:
         return bool(self.source_times) and (self.path, self.source_times) == (other.path, other.source_times)
 
