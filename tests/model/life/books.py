@@ -30,6 +30,7 @@ class Card:
     fell_at: float = -inf
     """When a copy last left the shelf other than for an online order."""
     rose_at: float = -inf
+    rose_by: int = 0
     story: deque = field(default_factory=lambda: deque(maxlen=14))
 
     @property

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 from cardsync_sandbox.shopify.stock import MAIN
 from tests.model.life.books import in_money
 from tests.model.life.timeline import MINUTE
+from tests.model.life.troubles import Kind
 
 
 class ShopifyTill:
@@ -106,7 +107,11 @@ class ShopifyTill:
         # Until cardsync has read a shipment, a new product's count seems to lack that parcel's cards.
         has_just_been_remade = card.remade_at > self._life.timeline.seconds - MINUTE
         left_unseen = sum(order.left_unseen[card] for order in card.orders) if has_just_been_remade else 0
-        return card.surely_free < left_unseen or not card.is_active
+        # Copies that come in while Shopify doesn't answer are unknown when an order has to be judged.
+        outages = self._life.troubles.current(Kind.OUTAGE)
+        rose_unseen = any(each.vendor == "shopify" and each.start <= card.rose_at for each in outages)
+        came_unseen = card.rose_by if rose_unseen else 0
+        return card.surely_free < left_unseen + came_unseen or not card.is_active
 
     def most(self, card):
         return max(card.free, 0) if card.is_active else 0

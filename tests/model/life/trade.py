@@ -164,6 +164,7 @@ class Trade:
                 card.fell_at = life.timeline.seconds
             else:
                 card.rose_at = life.timeline.seconds
+                card.rose_by = units
             life.till.move(card, units)
             life.happen([card], cause, f"{words}: {units:+}, leaving {card.free} free")
 
