@@ -131,7 +131,8 @@ class Exposure(Judge):
     def _take_off(self, sighting, excesses, units):
         """Nothing says which copy came off, so it is taken to be the one that was due first."""
         account = sighting.account
-        excesses.sort(key=lambda each: (each.is_judged, each.since + self._allowance(account, each)))
+        # A counter sale isn't due while Shopify is down, so a marketplace's later sale can be due before it.
+        excesses.sort(key=lambda each: (each.is_judged, self._allowance(account, each) - self._seconds(account, each)))
         for excess in excesses:
             taken = min(units, excess.units)
             units -= taken
