@@ -3,9 +3,11 @@
 import pytest
 
 from cardsync.alerts.runs import record_run
+from cardsync.errors import TemporaryError
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.runs import RunStatus
+from cardsync.maintenance.prune import prune_accounts
 from tests.web.trouble import failed_refund, unknown_refund
 
 pytestmark = pytest.mark.both_databases
@@ -51,6 +53,25 @@ def test_it_comes_each_morning_in_the_shops_zone_until_nothing_waits(world):
     assert [hour for hour, _ in over(world, hours=72, every=1)] == [12, 12, 12]
     shop.person.dismiss_finding(Kind.RESTOCK_UNDECIDED, "o-1", "")
     assert over(world, hours=48) == []
+
+
+def test_a_storage_that_allows_no_deleting_is_in_the_digest_until_it_does(world, shop):
+    shop.night({"A": 1})
+    world.clock.advance(days=100)
+    shop.night({"A": 2})
+    record_run(world.ledger, "shop", "sync_listings", "night", RunStatus.GOOD, "Synced.", world.clock.now())
+    # Not even root can unlink a folder.
+    undeletable = world.files.root / "shop/plans/19990101T000000-old.parquet"
+    undeletable.mkdir()
+
+    with pytest.raises(TemporaryError, match="can't be deleted"):
+        prune_accounts(world.ledger, world.files, world.config, world.clock.now())
+    [(_, digest)] = over(world, hours=9)
+    assert "19990101T000000-old.parquet can't be deleted" in digest.body
+
+    undeletable.rmdir()
+    assert prune_accounts(world.ledger, world.files, world.config, world.clock.now())["files"] > 0
+    assert shop.findings == set()
 
 
 def test_what_was_told_at_once_is_in_the_digest_only_from_the_next_day(world):

@@ -4,16 +4,41 @@ from collections import Counter
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 
+from cardsync.errors import CardsyncError
 from cardsync.ledger.conversion import convert_files
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files, new_id
 from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.settings.config import Config
 from cardsync.stock.changes import changes_folder
 from cardsync.stock.thinning import thin_snapshots
 
 # The last baseline of each day is kept this long, for a ledger that is restored from a backup.
 _OLD_BASELINES = timedelta(days=3)
+
+
+def prune_accounts(ledger: Ledger, files: Files, config: Config, now: datetime) -> Counter[str]:
+    """Prune every account, and count what was deleted. Afterwards, raise if the storage refused."""
+    _forget_removed_accounts(ledger, config)
+    keep = timedelta(days=config.storage.keep_days)
+    # The edit that went wrong may have been meant to keep more.
+    accounts = [name for name in config.accounts if name not in config.mistakes]
+
+    removed = Counter[str]()
+    errors = []
+    for account in accounts:
+        found = []
+        try:
+            removed += prune(ledger, files, account, keep, now)
+        except (CardsyncError, OSError) as error:
+            # A bucket that allows no deleting stops no sync until it is full. The finding puts it in the digest.
+            found.append(Finding(Kind.NOT_PRUNED, "storage", str(error)))
+            errors.append(error)
+        Stores(ledger, account).findings.replace([Kind.NOT_PRUNED], found, now)
+    if errors:
+        raise errors[0]
+    return removed
 
 
 def prune(ledger: Ledger, files: Files, account: str, keep: timedelta, now: datetime) -> Counter[str]:
@@ -40,7 +65,7 @@ def prune(ledger: Ledger, files: Files, account: str, keep: timedelta, now: date
     return removed
 
 
-def forget_removed_accounts(ledger: Ledger, config: Config) -> None:
+def _forget_removed_accounts(ledger: Ledger, config: Config) -> None:
     """Take them out of the tables of cards. A sync does that too, but the last account's removal leaves no sync."""
     if not (config.inventories or config.errors):
         Stores(ledger, "(maintenance)").card_tables.keep_only((), ())

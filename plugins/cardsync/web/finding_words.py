@@ -128,6 +128,11 @@ WORDS: dict[str, Words] = {
         "cardsync can't see which Shopify variants are unpublished",
         "Give the app the scope read_publications, or dismiss this if you never unpublish a single variant.",
     ),
+    Kind.NOT_PRUNED: Words(
+        "Old files are kept",
+        "cardsync can't delete its old files",
+        "The storage will fill up, and then no sold card comes off. Check that cardsync may delete there.",
+    ),
     Kind.REMOVED_ACCOUNT: Words(
         "Account removed",
         "# [account was|accounts were] taken out of the configuration, or left with no inventory, "

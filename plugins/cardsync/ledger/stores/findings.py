@@ -37,6 +37,7 @@ class Kind(StrEnum):
     STALE_EXPORT = "stale_export"
     RETIRED_API = "retired_api"
     MISSING_SCOPE = "missing_scope"
+    NOT_PRUNED = "not_pruned"
     REMOVED_ACCOUNT = "removed_account"
     MASS_CHANGE = "mass_change"
     FOREIGN_REFUND = "foreign_refund"

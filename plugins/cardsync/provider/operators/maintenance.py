@@ -1,8 +1,6 @@
 """Operators that look after all accounts."""
 
-from collections import Counter
 from contextlib import closing
-from datetime import timedelta
 
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowSkipException
@@ -15,17 +13,13 @@ class PruneOperator(TimeLimitedOperator):
     """Removes what is older than `storage.keep_days`, and returns how much."""
 
     def execute(self, context: Context) -> dict[str, int]:
-        from cardsync.maintenance.prune import forget_removed_accounts, prune
+        from cardsync.maintenance.prune import prune_accounts
         from cardsync.provider.runtime import current_settings, open_files, open_ledger
 
         self.skip_in_a_dry_run(context)
         with in_airflows_terms(), closing(open_ledger()) as ledger:
             config = current_settings()
-            files, keep, now = open_files(config), timedelta(days=config.storage.keep_days), ledger.clock().now()
-            forget_removed_accounts(ledger, config)
-            # The edit that went wrong may have been meant to keep more.
-            names = [name for name in config.accounts if name not in config.mistakes]
-            return dict(sum((prune(ledger, files, name, keep, now) for name in names), Counter[str]()))
+            return dict(prune_accounts(ledger, open_files(config), config, ledger.clock().now()))
 
 
 class WatchOperator(TimeLimitedOperator):
