@@ -179,6 +179,9 @@ def _as_found(ours: pd.DataFrame, live: pd.DataFrame) -> pd.DataFrame:
     absent = ours[~among(ours["sku"], live["sku"])].assign(quantity=0)
     shown = pd.concat([as_known(live, managed=True), absent]).set_index("sku").reindex(ours["sku"]).reset_index()
     counted = with_live_quantities(ours, shown["quantity"].to_numpy())
+    # What is missing here may have gone days ago, as before a restore. If it were taken for a sale whose order is
+    # still to come, the next order would take nothing off. So an order that is on its way comes off twice, until the
+    # listing may rise.
     return shown.assign(dirty=ours["dirty"].to_numpy(), sold=counted["sold"].to_numpy(), sold_here=0)
 
 
