@@ -41,6 +41,21 @@ def test_a_run_updates_by_itself_only_while_airflow_has_it_under_way(visit, shop
     assert "Airflow has this run as failed" in run.text
 
 
+def test_an_orders_view_goes_on_updating_while_the_order_is_read_after_its_command(visit, shop):
+    shop.night({"A": 1})
+    order_id = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    address = f"/accounts/shop/order?id={order_id}"
+    assert not visit.of(shop).get(address).soup.select("[data-live]")
+
+    shop.send({"id": "parcel", "action": "fulfil", "order_id": order_id, "tracking_number": "LX1", "carrier": "USPS"})
+    assert shop.states == {"parcel": "succeeded"}
+    shop.clock.advance(seconds=45)
+    assert visit.get(address).soup.select("[data-live]")
+    shop.clock.advance(minutes=5)
+    assert not visit.get(address).soup.select("[data-live]")
+
+
 def test_a_failed_dry_run_is_labelled_and_changes_no_warning(visit, shop):
     ended(shop, "send_commands", "real", RunStatus.FAILED, "Refused.")
     for workflow in ("send_commands", "reconcile_orders"):

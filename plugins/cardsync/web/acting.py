@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +24,8 @@ from cardsync.web.bulk import fingerprint
 from cardsync.web.forms import WHOLE_FORM, Refused
 
 _LABELS = {Effect.SHIPPED: "Ship", Effect.REFUNDED: "Refund", Effect.CANCELLED: "Cancel the order"}
+# An order is read again after its command, and that request waits its turn in the vendor's pace.
+_READ_AGAIN_WITHIN = timedelta(minutes=2)
 _NOT_TYPED = ("id", "action", "order_id", "restock", "lines")
 _HAS_CHANGED = "The order or its commands have changed since you opened it. Look again."
 # The barcode on a USPS label starts with 420 and the buyer's ZIP code. A scanner may type a separator after those.
@@ -97,6 +100,17 @@ class OrderState:
         paid = sum(each.amount_cents or 0 for each in refunds if each.state == State.SUCCEEDED)
         coming = sum(each.amount_cents or 0 for each in refunds if each.state in OPEN)
         return self.order.total_cents - max(self.order.refunded_cents, paid) - coming
+
+    def is_about_to_change(self, now: datetime) -> bool:
+        """Whether a command is on its way to the vendor, or has been answered and its order may not show that yet."""
+        for command in self.commands:
+            if command.goes_to_shopify:
+                continue
+            is_on_its_way = command.state in (State.PENDING, State.IN_FLIGHT)
+            is_answered = command.state in (State.SUCCEEDED, State.FAILED)
+            if is_on_its_way or (is_answered and now - command.updated_at < _READ_AGAIN_WITHIN):
+                return True
+        return False
 
     def allows(self, effect: Effect | None) -> bool:
         coming = {each.effect for each in self.commands if each.state in OPEN}
