@@ -8,7 +8,7 @@ from cardsync.accounts.journal import Journal
 from cardsync.clock import Clock
 from cardsync.commands.keys import derive_key
 from cardsync.commands.live_order import as_seen
-from cardsync.commands.sends import note_named_cards
+from cardsync.commands.sends import note_refund
 from cardsync.errors import CardsyncError
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
@@ -41,7 +41,7 @@ class Decider:
             settled = command.entering(state, f"Settled by {self.person}.", self.clock.now())
             settled = replace(settled, confirmed_not_run=not happened, under_review=False)
             self.stores.commands.save(command, settled)
-            note_named_cards(Journal(self.stores, self.files), settled)
+            note_refund(Journal(self.stores, self.files), settled)
 
     def dismiss(self, command_id: str) -> None:
         """Give up on a command that has had no effect."""

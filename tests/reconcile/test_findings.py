@@ -119,6 +119,18 @@ def test_a_refund_that_we_did_not_send_stays_dismissed_until_it_grows(shop):
     assert shop.table("findings")[0].dismissed_at is None
 
 
+def test_a_refund_that_we_sent_after_the_backup_is_still_ours_after_a_restore(shop, world):
+    shop.night({"A": 2})
+    order = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    backup = world.backup()
+    shop.send({"id": "goodwill", "action": "refund", "order_id": order, "amount": "0.50"})
+    world.restore(backup)
+
+    assert after_reconciling(shop) == set()
+    assert shop.states == {"goodwill": "succeeded"}
+
+
 @pytest.mark.parametrize("row", [{"action": "refund", "amount": "1"}, {"action": "fulfil"}, {"action": "cancel"}])
 def test_a_command_that_the_order_does_not_show_is_a_finding(shop, row):
     order = shop.vendor.sell({"A": 1})

@@ -85,8 +85,8 @@ class CommandSent(LookedUp, frozen=True, tag="command_sent"):
         return self.sent_at > other.sent_at
 
 
-class CardsNamed(Replayed, frozen=True, tag="cards_named"):
-    """A refund or a cancellation that says what became of cards has succeeded. The vendor keeps none of that."""
+class Refunded(Replayed, frozen=True, tag="refunded"):
+    """A refund or a cancellation has succeeded. The vendor shows neither who sent it nor what became of its cards."""
 
     command: Command
     """It is settled, so nothing private is left in it."""
@@ -213,7 +213,7 @@ E = TypeVar("E", bound=Entry)
 _KINDS = (
     LastPush,
     CommandSent,
-    CardsNamed,
+    Refunded,
     Closure,
     TrialEnded,
     TillFileWritten,

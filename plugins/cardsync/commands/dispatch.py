@@ -11,7 +11,7 @@ from cardsync.clock import Clock, wait
 from cardsync.commands.keys import may_have_expired
 from cardsync.commands.live_order import as_seen, check_live_order
 from cardsync.commands.look_up import with_receipt
-from cardsync.commands.sends import forgotten_send, note_named_cards, note_send
+from cardsync.commands.sends import forgotten_send, note_refund, note_send
 from cardsync.errors import CardsyncError, RetryLater
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
@@ -168,7 +168,7 @@ class Dispatch(AttemptObserver):
     def commit(self, command: Command) -> None:
         with self._lease.write():
             self._save(command)
-            note_named_cards(Journal(self._job.stores, self._job.files), self.command)
+            note_refund(Journal(self._job.stores, self._job.files), self.command)
         level = logging.INFO if command.state == State.SUCCEEDED else logging.WARNING
         log.log(level, "%s, key %s: %s. %s", self.action.summary, command.key, command.state, command.detail)
 

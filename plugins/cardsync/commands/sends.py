@@ -8,10 +8,10 @@ from datetime import datetime
 from typing import Any
 
 from cardsync.accounts.job import Job
-from cardsync.accounts.journal import CardsNamed, CommandSent, DamagedEntry, Journal
+from cardsync.accounts.journal import CommandSent, DamagedEntry, Journal, Refunded
 from cardsync.commands.keys import derive_key
 from cardsync.errors import CardsyncError
-from cardsync.ledger.stores.commands import Command, State
+from cardsync.ledger.stores.commands import REFUNDING, Command, State
 from cardsync.vendors.action import Action
 from cardsync.vendors.client import Client
 
@@ -21,10 +21,10 @@ def note_send(job: Job[Client], command: Command, action: Action[Any], now: date
     Journal(job.stores, job.files).write(entry)
 
 
-def note_named_cards(journal: Journal, command: Command) -> None:
-    """Journal what a command that succeeded said about its cards. Call it in the transaction that stores its state."""
-    if command.restock and command.state == State.SUCCEEDED:
-        journal.record(CardsNamed(command))
+def note_refund(journal: Journal, command: Command) -> None:
+    """Journal a refund or a cancellation that has succeeded. Call it in the transaction that stores its state."""
+    if command.effect in REFUNDING and command.state == State.SUCCEEDED:
+        journal.record(Refunded(command))
 
 
 def forgotten_send(job: Job[Client], command: Command, action: Action[Any]) -> Command | None:

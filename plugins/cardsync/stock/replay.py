@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import (
-    CardsNamed,
     Closure,
     ImportFileNoted,
     Journal,
+    Refunded,
     TillFileImported,
     TillFileWritten,
     TrialEnded,
@@ -70,7 +70,7 @@ def _replay(job: Job[Client]) -> None:
         journals = _journals(job, selling_accounts(job))
         behind = {stores: journal for stores, journal in journals.items() if journal.ledger_is_behind()}
         for stores, journal in behind.items():
-            _take_up_named_cards(stores, journal)
+            _take_up_refunds(stores, journal)
             _take_up_write_backs(stores, journal)
             _take_up_bookings(stores, journal)
             take_up_reserves(stores, journal)
@@ -84,9 +84,9 @@ def _replay(job: Job[Client]) -> None:
             journal.mark_replayed()
 
 
-def _take_up_named_cards(stores: Stores, journal: Journal) -> None:
-    known = stores.commands.settled_keys_of_any_account()
-    entries = [journal.read(CardsNamed, key) for key in journal.keys(CardsNamed) - known]
+def _take_up_refunds(stores: Stores, journal: Journal) -> None:
+    known = stores.commands.refund_keys_of_any_account()
+    entries = [journal.read(Refunded, key) for key in journal.keys(Refunded) - known]
     forgotten = sorted((entry.command for entry in entries if entry), key=lambda command: command.updated_at)
     for command in forgotten:
         restored = replace(command, account=stores.commands.account)

@@ -26,6 +26,8 @@ class State(StrEnum):
 
 OPEN = (State.PENDING, State.IN_FLIGHT, State.DEFERRED, State.UNKNOWN)
 SETTLED = (State.SUCCEEDED, State.DISMISSED)
+REFUNDING = ("refunded", "cancelled")
+"""The effects that give a buyer money back."""
 WRITE_BACK = "write_back"
 RESERVE = "reserve"
 TO_SHOPIFY = (WRITE_BACK, RESERVE)
@@ -204,12 +206,12 @@ class CommandStore(Store):
             query = query.where(commands.c.updated_at <= until)
         return dict(self._rows(query))
 
-    def settled_keys_of_any_account(self) -> set[str]:
-        """The keys of the settled commands that say whether cards return to stock.
+    def refund_keys_of_any_account(self) -> set[str]:
+        """The keys of the settled refunds and cancellations.
 
         It looks at all accounts, since one that was renamed or reset may share its store's journal.
         """
-        query = sa.select(commands.c.key).where(commands.c.restock.is_not(None), commands.c.state.in_(SETTLED))
+        query = sa.select(commands.c.key).where(commands.c.effect.in_(REFUNDING), commands.c.state.in_(SETTLED))
         return set(self._values(query))
 
     def refunds_since(self, command: Command) -> list[Command]:
