@@ -249,6 +249,19 @@ def test_an_open_order_is_in_question_when_only_an_unconfirmed_import_would_leav
     assert oversold(shop) == set()
 
 
+def test_a_sale_and_its_cancellation_in_unconfirmed_files_leave_no_copy_to_spare(shop, night):
+    night(A=3)
+    cancelled = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    shop.vendor.cancel(cancelled)
+    first = shop.vendor.sell({"A": 2})
+    shop.reconcile()
+    shop.vendor.sell({"A": 1}, force=True)
+    # One copy sold at the counter, and nothing was imported.
+    night(A=2)
+    assert ("maybe_oversold", first) in shop.findings
+
+
 def test_a_count_below_zero_is_urgent_also_after_the_import(shop, night, book, last_copy):
     book()
     night(A=-1)

@@ -63,9 +63,14 @@ def with_left_out_rows_due(stores: Stores, accounts: Collection[str], holds: Col
 
     def as_it_stands(adjustment: Adjustment) -> Adjustment:
         is_left_out = adjustment.path in left_out and not adjustment.booked_at
-        return replace(adjustment, path=None, issued_at=None, due=True) if is_left_out else adjustment
+        return as_never_told(adjustment) if is_left_out else adjustment
 
     return [replace(hold, adjustments=tuple(map(as_it_stands, hold.adjustments))) for hold in holds]
+
+
+def as_never_told(adjustment: Adjustment) -> Adjustment:
+    """The adjustment as it was before it went into a till file."""
+    return replace(adjustment, path=None, issued_at=None, due=True)
 
 
 def booked(hold: Hold, by: BookedBy, moment: datetime, *, path: str | None = None) -> Hold:

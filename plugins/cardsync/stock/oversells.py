@@ -18,7 +18,7 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import REMAKE, BookedBy, Hold
 from cardsync.settings.account import Account, StockDrops
 from cardsync.stock.available import units_below_zero
-from cardsync.stock.bookings import with_left_out_rows_due
+from cardsync.stock.bookings import as_never_told, with_left_out_rows_due
 from cardsync.stock.counts import Counts
 from cardsync.stock.history import StockHistory, changed_skus
 from cardsync.stock.holds import FAR_FUTURE, held_units, sold_at, surely_counted
@@ -270,11 +270,16 @@ class _Shelf:
     def _unless_imported(self, holds: Sequence[Hold], count: int) -> Iterator[_Shortage]:
         """The count covers every sale only if a file was imported, and nobody has confirmed that it was."""
         export_at = self._counts.made(holds[0].sku).latest
-        sales = [hold for hold in holds if (hold.to_ship or hold.shipped) and hold.servable is None]
-        unconfirmed = [hold for hold in sales if self._may_have_been_imported(hold, export_at)]
-        missing = self._missing(holds, count) + sum(hold.to_ship + hold.shipped for hold in unconfirmed)
-        if unconfirmed and missing > 0:
-            yield _Shortage(unconfirmed[-1], missing, is_certain=False)
+        unconfirmed_sales = []
+        if_never_imported = []
+        for hold in holds:
+            is_unconfirmed = hold.servable is None and self._may_have_been_imported(hold, export_at)
+            if is_unconfirmed and (hold.to_ship or hold.shipped):
+                unconfirmed_sales.append(hold)
+            if_never_imported.append(_never_imported(hold) if is_unconfirmed else hold)
+        missing = self._missing(if_never_imported, count)
+        if unconfirmed_sales and missing > 0:
+            yield _Shortage(unconfirmed_sales[-1], missing, is_certain=False)
 
     def _missing(self, holds: Sequence[Hold], count: int) -> int:
         export_at = self._counts.made(holds[0].sku).latest
@@ -332,6 +337,12 @@ def _was_never_counted(hold: Hold) -> bool:
     It was called oversold and shipped all the same. Or its product was made again, and a finding asks for a count.
     """
     return hold.servable is not None or _units_repeated(hold) > 0
+
+
+def _never_imported(hold: Hold) -> Hold:
+    """The hold as it would be if the till had none of its unconfirmed rows, a cancellation's included."""
+    adjustments = [each if each.booked_at else as_never_told(each) for each in hold.adjustments]
+    return replace(hold, adjustments=tuple(adjustments))
 
 
 def _may_have_come_off_twice(hold: Hold) -> int:
