@@ -209,6 +209,47 @@ def test_a_sale_is_written_back_while_another_run_sends_the_marketplaces_command
     assert shopify.available == {"A": 2}
 
 
+@pytest.fixture
+def other(world, shop, source):
+    seller = add_seller(world, "other", source)
+    seller.sync()
+    return seller
+
+
+@pytest.mark.parametrize("names", [("shop", "other"), ("other", "shop")])
+def test_one_missing_copy_is_one_finding_whichever_sale_is_written_back_last(world, other, shopify, names):
+    first, second = (world.sellers[name] for name in names)
+    first.vendor.sell({"A": 3})
+    world.clock.advance(seconds=2)
+    later = second.vendor.sell({"A": 1})
+    first.read_orders()
+    second.reconcile()
+    assert shopify.available == {"A": -1}
+    assert second.findings == {("oversold", later)}
+    assert first.findings == set()
+
+
+def test_a_second_missing_copy_is_a_finding_at_its_write_back(shop, other, shopify):
+    first = other.vendor.sell({"A": 1})
+    shopify.move("A", -3)
+    other.reconcile()
+    second = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    assert other.findings == {("oversold", first)}
+    assert shop.findings == {("oversold", second)}
+
+
+def test_an_oversell_is_found_while_the_app_may_not_write(shop, other, shopify):
+    shopify.scopes = ["read_products", "read_inventory", "read_locations"]
+    shop.vendor.sell({"A": 3})
+    with pytest.raises(CardsyncError, match="lacks `write_inventory`"):
+        shop.reconcile()
+    later = other.vendor.sell({"A": 1})
+    with pytest.raises(CardsyncError, match="lacks `write_inventory`"):
+        shop.sync()
+    assert ("oversold", later) in other.findings
+
+
 def test_an_oversold_card_that_is_refunded_as_missing_leaves_no_count_below_zero(shop, shopify):
     order = shop.vendor.sell({"A": 2})
     shopify.move("A", -2)

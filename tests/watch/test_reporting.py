@@ -154,6 +154,15 @@ def test_shopifys_outage_is_one_alert_for_both_accounts_and_their_write_backs(wa
 
 
 @pytest.mark.services
+def test_an_app_that_may_not_write_is_one_alert_for_both_accounts_and_their_write_backs(watch, shopify, stores):
+    shopify.scopes = [scope for scope in shopify.scopes if scope != "write_inventory"]
+    watching = watch(stores[0])
+    for seller in stores:
+        seller.vendor.sell({"A": 1})
+    assert heard_over(watching, minutes=10) == ["cardsync: the watcher of other has a problem"]
+
+
+@pytest.mark.services
 def test_under_the_last_good_settings_a_sale_comes_off_and_is_written_back(world, watch, shopify, stores):
     shop, other = stores
     world.last_good = world.config

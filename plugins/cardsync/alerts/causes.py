@@ -10,6 +10,7 @@ _WRITE_BACK = "Not every sale was written back"
 _VENDOR = "|".join(re.escape(title) for title in ["Shopify", *(vendor.title for vendor in VENDORS.values())])
 _OUTAGE = re.compile(rf"({_VENDOR}) (?:did not answer|could not be reached|isn't answering|can't take the request)")
 _REFUSED_KEY = re.compile(rf"({_VENDOR}) refused the API key")
+_MISSING_SCOPE = "The app lacks `"
 # One account's trouble is quoted like this in the runs of the others.
 _QUOTING = re.compile(r"^The orders of \S+ could not be read\. ")
 
@@ -19,7 +20,9 @@ def cause_of(message: str, inventory: str) -> str:
     if outage := _OUTAGE.search(message):
         return f"outage at {outage[1]}"
     if refusal := _REFUSED_KEY.search(message):
-        return f"{inventory}: key at {refusal[1]}"
+        return access_cause(inventory, refusal[1])
+    if _MISSING_SCOPE in message:
+        return access_cause(inventory, "Shopify")
     if message.startswith("The guard "):
         return f"{inventory}: guard"
     if message.startswith(_WRITE_BACK):
@@ -30,6 +33,11 @@ def cause_of(message: str, inventory: str) -> str:
 
 def without_quoting(message: str) -> str:
     return _QUOTING.sub("", message)
+
+
+def access_cause(inventory: str, vendor: str) -> str:
+    """The vendor refuses the key, or the key doesn't allow enough."""
+    return f"{inventory}: key at {vendor}"
 
 
 def write_back_cause(inventory: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from cardsync.alerts.causes import SHOPIFY_OUTAGE, cause_of, without_quoting, write_back_cause
+from cardsync.alerts.causes import SHOPIFY_OUTAGE, access_cause, cause_of, without_quoting, write_back_cause
 from cardsync.alerts.message import view_of
 from cardsync.alerts.runs import main_workflow, workflow_of
 from cardsync.alerts.stale import overdue
@@ -163,7 +163,8 @@ class Standing:
         waiting = [(each.hold, each.adjustment) for each in write_backs.unbooked(self.stores)]
         for hold in self.stores.stock.with_due_adjustments():
             waiting += [(hold, adjustment) for adjustment in write_backs.ready(hold)]
-        explanations = [each.cause for each in known if each.cause in (self._stopped_watcher, SHOPIFY_OUTAGE)]
+        stop_them_all = (self._stopped_watcher, SHOPIFY_OUTAGE, access_cause(self.inventory.name, "Shopify"))
+        explanations = [each.cause for each in known if each.cause in stop_them_all]
         found = [self._write_back(hold, adjustment, explanations) for hold, adjustment in waiting]
         return [trouble for trouble in found if trouble]
 

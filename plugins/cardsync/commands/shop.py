@@ -39,10 +39,11 @@ class Shop:
     def place(self, hold: Hold, change: int) -> Placement:
         """Where a change to `available` goes."""
         stock = self._stock_of(hold)
-        if change < 0:
-            return adjust.place(stock, change)
-        # A card that never existed only fills its hole. Staff may have set the count back to 0 by hand.
         hole = adjust.units_below_zero(stock)
+        if change < 0:
+            taken = adjust.place(stock, change)
+            return Placement(taken.moves, taken.short, hole)
+        # A card that never existed only fills its hole. Staff may have set the count back to 0 by hand.
         units = min(change, _units_that_came_back(hold) + hole)
         moves = self._put_back(hold, units, stock).moves if units else ()
         return Placement(moves, hole=hole)

@@ -148,8 +148,8 @@ class _Dispatch(ShopDispatch):
         placement = self._shop.place(hold, adjustment.change)
         # A repeated sale's parcel may have left before the count, so the next snapshot weighs that.
         if placement.short and not self._in_doubt and adjustment.reason != REMAKE:
-            report_shortfall(self._job, hold, placement.short)
-        if not self._in_doubt:
+            report_shortfall(self._job, hold, adjustment, placement)
+        if adjustment.change > 0 and not self._in_doubt:
             explain_hole_before_a_return(self._job, hold, placement.hole)
         if sum(move.delta for move in placement.moves) < adjustment.change:
             ask_for_a_count(self._job, hold)

@@ -32,7 +32,7 @@ class Placement:
     short: int = 0
     """How many of the units to take the shop doesn't have."""
     hole: int = 0
-    """How far below zero the count is, before units are put back."""
+    """How far below zero the count is, before the change."""
 
 
 class NoPlace(CardsyncError):

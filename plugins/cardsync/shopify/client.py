@@ -241,7 +241,7 @@ class ShopifyClient:
         if missing := [scope for scope in needed if not self.has_scope(scope)]:
             raise CardsyncError(
                 f"The app lacks {' and '.join(f'`{scope}`' for scope in missing)} at {self.shop.myshopify_domain}, so "
-                "nothing was read or changed there. Release a version of the app with those scopes, and approve it "
+                "this could not be done there. Release a version of the app with those scopes, and approve it "
                 "in the shop's admin."
             )
 

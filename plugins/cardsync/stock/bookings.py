@@ -69,7 +69,7 @@ def with_left_out_rows_due(stores: Stores, accounts: Collection[str], holds: Col
 
 
 def as_never_told(adjustment: Adjustment) -> Adjustment:
-    """The adjustment as it was before it went into a till file."""
+    """The adjustment as it was before it went into a till file, or became a write-back."""
     return replace(adjustment, path=None, issued_at=None, due=True)
 
 

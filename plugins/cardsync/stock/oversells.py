@@ -15,8 +15,9 @@ from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
-from cardsync.ledger.stores.stock import REMAKE, BookedBy, Hold
+from cardsync.ledger.stores.stock import REMAKE, Adjustment, BookedBy, Hold
 from cardsync.settings.account import Account, StockDrops
+from cardsync.shopify.adjust import Placement
 from cardsync.stock.available import units_below_zero
 from cardsync.stock.bookings import as_never_told, with_left_out_rows_due
 from cardsync.stock.counts import Counts
@@ -24,6 +25,7 @@ from cardsync.stock.history import StockHistory, changed_skus
 from cardsync.stock.holds import FAR_FUTURE, held_units, sold_at, surely_counted
 from cardsync.stock.holes import explain_hole
 from cardsync.stock.tracking import selling_accounts
+from cardsync.stock.write_backs import with_unsent_ones_due
 from cardsync.vendors.client import Client
 
 # Syncs that are closer together than this may both have run before a late order showed.
@@ -112,16 +114,22 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
             explain_hole(job, shelf.holds[sku], hole)
 
 
-def report_shortfall(job: Job[Client], hold: Hold, missing: int) -> None:
+def report_shortfall(job: Job[Client], hold: Hold, sale: Adjustment, placement: Placement) -> None:
     """Open a finding for a sale that Shopify has too few for. The next snapshot may be hours away."""
     if not (hold.to_ship or hold.shipped):
         return
     accounts = selling_accounts(job)
     holds = [each for each in job.stores.stock.open_since(accounts, None) if each.sku == hold.sku]
+    missing = placement.short
     # The cards of cancelled orders are on the shelf, even if Shopify hasn't been told yet.
     missing -= sum(max(-held_units(each, FAR_FUTURE), 0) for each in holds)
     # A later order that is still to be written back has taken the blame.
     missing -= sum(each.short for each in holds)
+    # Or it was written back first, and took this one's copy. Then the count doesn't show what it lacks.
+    on_the_shelf = [each for name in accounts for each in Stores(job.ledger, name).stock.on_the_shelf([hold.sku])]
+    blamed = {each for each in on_the_shelf if each.short_since and each.short_since >= sale.happened_at}
+    unserved = sum(max(each.to_ship - (each.servable or 0), 0) for each in blamed - set(holds))
+    missing -= max(unserved - placement.hole, 0)
     if missing > 0:
         with job.stores.stock.transaction():
             _report(job.stores, [_Shortage(hold, missing)], job.clock.now())
@@ -205,6 +213,7 @@ class _Shelf:
         loaded = [*others, *stock.waiting_holds(accounts, skus)]
         distinct = {(each.account, each.order_id, each.sku): each for each in loaded}
         holds = with_left_out_rows_due(job.stores, accounts, distinct.values())
+        holds = with_unsent_ones_due(job.ledger, holds)
         self.holds: dict[str, list[Hold]] = defaultdict(list)
         for hold in sorted(holds, key=lambda hold: (sold_at(hold), hold.account, hold.order_id)):
             self.holds[hold.sku].append(hold)

@@ -1,6 +1,7 @@
 """Which adjustments go to Shopify as commands, and which of those it is known to have. commands/ sends them."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,11 +12,13 @@ from msgspec.structs import replace
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import Journal, WriteBackBooked, WriteBackPlaced, write_back_key
 from cardsync.errors import CardsyncError
+from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import SETTLED, State
 from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
 from cardsync.shopify.adjust import Move
+from cardsync.stock.bookings import as_never_told
 from cardsync.stock.holds import with_adjustments
 from cardsync.stock.shopify_reads import earliest_showing
 from cardsync.vendors.client import Client
@@ -38,6 +41,31 @@ def unbooked(stores: Stores) -> list[WriteBack]:
             if adjustment.command_id and not adjustment.booked_at:
                 found.append(WriteBack(adjustment.command_id, hold, adjustment))
     return sorted(found, key=lambda each: each.adjustment.happened_at)
+
+
+def with_unsent_ones_due(ledger: Ledger, holds: Sequence[Hold]) -> list[Hold]:
+    """The holds, with each write-back that is still to be sent marked as one that Shopify has never seen.
+
+    While the app may only read, the counts are fresh, and none of them can have these sales taken off.
+    """
+    unbooked_ids = defaultdict(list)
+    for hold in holds:
+        for adjustment in hold.adjustments:
+            if adjustment.command_id and not adjustment.booked_at:
+                unbooked_ids[hold.account].append(adjustment.command_id)
+    unsent = set()
+    for account, command_ids in unbooked_ids.items():
+        for command in Stores(ledger, account).commands.with_ids(command_ids):
+            if command.state == State.PENDING and not command.in_doubt:
+                unsent.add((account, command.command_id))
+
+    def as_it_stands(hold: Hold) -> Hold:
+        adjustments = [
+            as_never_told(each) if (hold.account, each.command_id) in unsent else each for each in hold.adjustments
+        ]
+        return replace(hold, adjustments=tuple(adjustments))
+
+    return [as_it_stands(hold) for hold in holds] if unsent else list(holds)
 
 
 def acknowledged_moves(job: Job[Client], hold: Hold) -> list[Move]:
