@@ -11,6 +11,7 @@ from cardsync.listings.sync import plan_sync
 from cardsync.stock.review import review_stock
 from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.stock.snapshots import take_snapshot
+from cardsync.watch.follow_ups import WriteBackLoop
 from cardsync.watch.listings import CatalogLoop, ListingLoop
 from cardsync.watch.orders import NewOrderLoop
 from cardsync_sandbox import Fault
@@ -490,6 +491,30 @@ def test_after_a_restore_a_sale_waits_for_no_bulk_read_although_the_backups_snap
         assert "B" not in shop.listed
     finally:
         watching.close()
+
+
+def test_a_restored_ledger_calls_no_card_oversold_that_came_in_since_the_backup(shopify, shop, other):
+    intake = [f"D{number:03}" for number in range(100)]
+    for sku in intake:
+        shopify.add_variant(sku, 0)
+    shop.sync()
+    backup = shop.world.backup()
+    shop.clock.advance(hours=1)
+    for sku in intake:
+        shopify.move(sku, 1)
+    shop.sync()
+    shop.clock.advance(hours=3)
+    shop.vendor.sell({intake[-1]: 1})
+    shop.world.restore(backup)
+
+    watching = Watching(shop)
+    # The worker that died still has the lease on the write-backs.
+    watching.watcher.loops = [loop for loop in watching.watcher.loops if not isinstance(loop, WriteBackLoop)]
+    try:
+        watching.settle()
+    finally:
+        watching.close()
+    assert shop.table("findings", kind="oversold") == []
 
 
 def test_a_restored_ledger_lists_no_card_again_that_sold_at_the_counter_since_the_backup(shopify, shop, other):

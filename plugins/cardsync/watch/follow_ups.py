@@ -48,13 +48,23 @@ class WriteBackLoop(_FollowUp):
 class ReviewLoop(_FollowUp):
     interval = 10.0
 
+    def __init__(self, open_job: OpenJob, clock: Clock, pulse: Pulse, live_stock: PatchLoop | None) -> None:
+        super().__init__(open_job, clock, pulse)
+        self._live_stock = live_stock
+
     def look(self) -> object:
         reading = self._pulse.read()
-        return reading.stock_revision, reading.snapshot_id
+        return reading.stock_revision, reading.snapshot_id, self._stock_is_behind()
 
     def work(self) -> None:
-        review_stock(self.job)
+        if not self._stock_is_behind():
+            review_stock(self.job)
         thin_files(self.job, most_snapshots=None)
+
+    def _stock_is_behind(self) -> bool:
+        """After a restore or a long stop, the snapshot lacks the cards that came in since, and one may have sold."""
+        stock = self._live_stock
+        return stock is not None and (stock.is_catching_up or not stock.has_tried)
 
 
 class TablesLoop(_FollowUp):

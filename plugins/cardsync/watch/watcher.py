@@ -146,7 +146,7 @@ class Watcher:
         assert source
         listings = ListingLoop(name, open_job, self._clock, self._pulse, self._live_stock)
         self._listings[name] = listings
-        loops: list[Loop] = [listings, ReviewLoop(open_job, self._clock, self._pulse)]
+        loops: list[Loop] = [listings, ReviewLoop(open_job, self._clock, self._pulse, self._live_stock)]
         if source.has_files:
             loops.insert(0, ExportLoop(name, open_job, self._clock, self._pulse))
         if self._inventory.is_live:
