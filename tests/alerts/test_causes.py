@@ -45,6 +45,15 @@ def test_one_vendors_trouble_is_one_alert_and_its_recovery_names_what_is_left(sh
     assert night(shop, other) == []
 
 
+def test_a_wrong_clock_is_one_alert_whichever_vendors_notice_it(world, shop, other):
+    heard = []
+    for name, vendor in (("shop", "Snapcaster"), ("other", "Mana Pool")):
+        message = f"This worker's clock says 2026-10-17 07:00 UTC, but {vendor}'s says 2026-10-17 02:00."
+        record_run(world.ledger, name, "reconcile_orders", "night", RunStatus.FAILED, message, world.clock.now())
+        heard += world.alerts()
+    assert [alert.subject for alert in heard] == ["cardsync: shop_reconcile_orders failed"]
+
+
 def test_a_missing_export_is_one_alert_and_an_outage_beside_it_another(shop, other):
     shop.export_path.unlink()
     assert len(night(shop, other)) == 1

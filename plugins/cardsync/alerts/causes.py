@@ -11,6 +11,7 @@ _VENDOR = "|".join(re.escape(title) for title in ["Shopify", *(vendor.title for 
 _OUTAGE = re.compile(rf"({_VENDOR}) (?:did not answer|could not be reached|isn't answering|can't take the request)")
 _REFUSED_KEY = re.compile(rf"({_VENDOR}) refused the API key")
 _MISSING_SCOPE = "The app lacks `"
+_WRONG_CLOCK = "This worker's clock says"
 # One account's trouble is quoted like this in the runs of the others.
 _QUOTING = re.compile(r"^The orders of \S+ could not be read\. ")
 
@@ -23,6 +24,8 @@ def cause_of(message: str, inventory: str) -> str:
         return access_cause(inventory, refusal[1])
     if _MISSING_SCOPE in message:
         return access_cause(inventory, "Shopify")
+    if _WRONG_CLOCK in message:
+        return f"{inventory}: clock"
     if message.startswith("The guard "):
         return f"{inventory}: guard"
     if message.startswith(_WRITE_BACK):

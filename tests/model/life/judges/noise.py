@@ -102,6 +102,8 @@ class Noise(Judge):
         [trouble] = troubles
         earlier = [each for each in self.life.scheduler.alerts[:-1] if each.at > trouble.start]
         earlier = [each for each in earlier if not self._refuses_an_edited_order(each.body)]
+        # An alert about a wrong clock, which has been set right since, told nobody of the outage.
+        earlier = [each for each in earlier if not each.body.startswith("This worker's clock says")]
         was_told = any(each.topic in _OF_A_BREAKDOWN for each in earlier)
         return trouble.kind in (Kind.OUTAGE, Kind.BROKEN_SETTINGS) and was_told
 
