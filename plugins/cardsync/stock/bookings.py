@@ -1,6 +1,6 @@
 """Records that the till has an adjustment, which ends its hold against later exports."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime
 from itertools import chain
 
@@ -61,16 +61,17 @@ def with_left_out_rows_due(stores: Stores, accounts: Collection[str], holds: Col
     if left_out and (waiting := stores.import_files.waiting(accounts)):
         left_out -= set(waiting.paths)
 
-    def as_it_stands(adjustment: Adjustment) -> Adjustment:
-        is_left_out = adjustment.path in left_out and not adjustment.booked_at
-        return as_never_told(adjustment) if is_left_out else adjustment
-
-    return [replace(hold, adjustments=tuple(map(as_it_stands, hold.adjustments))) for hold in holds]
+    return [as_never_told(hold, lambda adjustment: adjustment.path in left_out) for hold in holds]
 
 
-def as_never_told(adjustment: Adjustment) -> Adjustment:
-    """The adjustment as it was before it went into a till file, or became a write-back."""
-    return replace(adjustment, path=None, issued_at=None, due=True)
+def as_never_told(hold: Hold, is_meant: Callable[[Adjustment], bool] = lambda _: True) -> Hold:
+    """The hold with its unbooked adjustments as they were before they went into a till file or a write-back."""
+    adjustments = []
+    for adjustment in hold.adjustments:
+        if not adjustment.booked_at and is_meant(adjustment):
+            adjustment = replace(adjustment, path=None, issued_at=None, due=True)
+        adjustments.append(adjustment)
+    return replace(hold, adjustments=tuple(adjustments))
 
 
 def booked(hold: Hold, by: BookedBy, moment: datetime, *, path: str | None = None) -> Hold:

@@ -285,7 +285,7 @@ class _Shelf:
             is_unconfirmed = hold.servable is None and self._may_have_been_imported(hold, export_at)
             if is_unconfirmed and (hold.to_ship or hold.shipped):
                 unconfirmed_sales.append(hold)
-            if_never_imported.append(_never_imported(hold) if is_unconfirmed else hold)
+            if_never_imported.append(as_never_told(hold) if is_unconfirmed else hold)
         missing = self._missing(if_never_imported, count)
         if unconfirmed_sales and missing > 0:
             yield _Shortage(unconfirmed_sales[-1], missing, is_certain=False)
@@ -346,12 +346,6 @@ def _was_never_counted(hold: Hold) -> bool:
     It was called oversold and shipped all the same. Or its product was made again, and a finding asks for a count.
     """
     return hold.servable is not None or _units_repeated(hold) > 0
-
-
-def _never_imported(hold: Hold) -> Hold:
-    """The hold as it would be if the till had none of its unconfirmed rows, a cancellation's included."""
-    adjustments = [each if each.booked_at else as_never_told(each) for each in hold.adjustments]
-    return replace(hold, adjustments=tuple(adjustments))
 
 
 def _may_have_come_off_twice(hold: Hold) -> int:

@@ -60,10 +60,7 @@ def with_unsent_ones_due(ledger: Ledger, holds: Sequence[Hold]) -> list[Hold]:
                 unsent.add((account, command.command_id))
 
     def as_it_stands(hold: Hold) -> Hold:
-        adjustments = [
-            as_never_told(each) if (hold.account, each.command_id) in unsent else each for each in hold.adjustments
-        ]
-        return replace(hold, adjustments=tuple(adjustments))
+        return as_never_told(hold, lambda adjustment: (hold.account, adjustment.command_id) in unsent)
 
     return [as_it_stands(hold) for hold in holds] if unsent else list(holds)
 
