@@ -77,20 +77,22 @@ def collector():
 
 @pytest.fixture(scope="module")
 def airflow(folder, box, catchback, collector):
-    slow, often, eager, measured = (box.add("snapcaster", name) for name in ("slow", "often", "eager", "measured"))
+    names = ("slow", "often", "eager", "measured", "busy")
+    slow, often, eager, measured, busy = (box.add("snapcaster", name) for name in names)
     on_export = {"sync_listings": {"cron": "0 2 29 2 *", "assets": ["till_export", "s3://till/absent.csv"]}}
     accounts = {
         "shop": account(box.snapcaster, inventory={"path": "shop.csv"}),
         "slow": account(slow, inventory={"path": "slow.csv"}, api={"batch_size": 10}),
         "eager": account(eager, inventory={"path": "eager.csv"}, schedules=on_export, airflow={"pool": "eager"}),
         "measured": account(measured, inventory={"path": "measured.csv"}),
+        "busy": account(busy, inventory={"path": "busy.csv"}),
         "packs": account(catchback),
         "often": account(often, schedule="* * * * *", commands={"path": "often.csv"}),
         "mats": account(box.ps, webhook={"id": "wh_1"}),
     }
     connections = {
         connection_id(vendor): connection(vendor)
-        for vendor in (box.snapcaster, slow, often, eager, measured, catchback, box.ps)
+        for vendor in (box.snapcaster, slow, often, eager, measured, busy, catchback, box.ps)
     }
     airflow = Airflow(folder, {"accounts": accounts}, connections, {"metrics.otel_on": "True"})
     airflow.home.environment |= {
@@ -114,6 +116,19 @@ def test_a_sync_lists_the_export_and_keeps_the_api_key_out_of_its_logs(airflow, 
     logs = airflow.logs("shop_sync_listings", run_id)
     assert "X-Correlation-ID" in logs
     assert box.snapcaster.api_key not in logs
+
+
+def test_buttons_that_are_pressed_while_tasks_run_do_not_lock_airflows_database(airflow, box, folder):
+    vendor, dag_id = box.add("snapcaster", "busy"), "busy_sync_listings"
+    write_export(folder / "busy.csv", cards(5))
+    run_id = airflow.trigger(dag_id)
+
+    # Each press is written to the audit log. One that meets a locked database raises.
+    while airflow.runs(dag_id)[0]["state"] in ("queued", "running"):
+        airflow.rest.unpause(dag_id)
+
+    airflow.finish(dag_id, run_id)
+    assert listed(vendor) == cards(5)
 
 
 def test_a_syncs_metrics_reach_an_opentelemetry_collector_before_its_tasks_exit(airflow, box, folder, collector):

@@ -11,8 +11,7 @@ from cardsync.cli.local.folder import StoreFolder
 from cardsync.cli.local.home import Home
 from cardsync.cli.local.logs import trim_logs
 from cardsync.cli.local.processes import Processes, claim_port
-from cardsync.cli.local.rest import Rest
-from cardsync.cli.local.server import await_airflow, listen_at, start
+from cardsync.cli.local.server import await_airflow, start_components
 from cardsync.cli.local.workspace import stop_on_signals
 from cardsync.settings.last_good import settings_in_force
 
@@ -31,11 +30,7 @@ def run_store(path: Path, port: int) -> None:
         _name_mistakes()
         print("Starting Airflow, which takes about half a minute.", flush=True)
         store.migrate(home, processes)
-        url = listen_at(home, port)
-        start(home, processes, "api-server", "dag-processor")
-        # Tasks are due at once after a restart, and would each lose a try if the API server weren't there yet.
-        processes.wait_for("Airflow to start", lambda: Rest(url).is_healthy("metadatabase"))
-        start(home, processes, "scheduler")
+        url = start_components(home, processes, port, triggerer=False)
         try:
             store.note_running(url, processes)
             await_airflow(processes, url, home.passwords["admin"], {})

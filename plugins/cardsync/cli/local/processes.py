@@ -36,6 +36,11 @@ def claim_port(port: int = 0) -> int:
         ) from None
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
 class Processes:
     """Each child writes to `<name>.log` in the folder, so that nothing floods the terminal."""
 

@@ -3,15 +3,8 @@
 from collections.abc import Mapping
 
 from cardsync.cli.local.home import Connection, Home
-from cardsync.cli.local.processes import LOOPBACK, Processes
+from cardsync.cli.local.processes import LOOPBACK, Processes, claim_port, is_listening
 from cardsync.cli.local.rest import Rest
-
-_OPTIONS = {
-    "api-server": (),
-    "dag-processor": (),
-    "scheduler": ("--skip-serve-logs",),
-    "triggerer": ("--skip-serve-logs",),
-}
 
 
 def migrate(home: Home, processes: Processes) -> None:
@@ -23,23 +16,32 @@ def start_airflow(
 ) -> Rest:
     """The DAGs start paused."""
     migrate(home, processes)
-    url = listen_at(home, port)
-    start(home, processes, "api-server", "dag-processor", "scheduler")
-    if triggerer:
-        start(home, processes, "triggerer")
+    url = start_components(home, processes, port, triggerer=triggerer)
     return await_airflow(processes, url, home.passwords["admin"], connections)
 
 
-def listen_at(home: Home, port: int) -> str:
+def start_components(home: Home, processes: Processes, port: int, *, triggerer: bool) -> str:
     """Return Airflow's address."""
+
+    def start(name: str, *arguments: str) -> None:
+        processes.start(name, *home.command(*arguments), environment=home.environment)
+
     url = f"http://{LOOPBACK}:{port}"
-    home.configure({"api.port": str(port), "api.base_url": url, "core.execution_api_server_url": f"{url}/execution/"})
+    tasks_port = claim_port()
+    tasks_url = f"http://{LOOPBACK}:{tasks_port}/execution/"
+    home.configure({"api.port": str(port), "api.base_url": url, "core.execution_api_server_url": tasks_url})
+
+    # People and tasks get a server each. When someone presses a button, Airflow's server answers nobody until its
+    # audit log has SQLite's lock. If a task's request to the same server has that lock, both wait for a minute.
+    start("api-server", "api-server", "--apps", "core")
+    start("execution-api", "api-server", "--apps", "execution", "--port", str(tasks_port))
+    start("dag-processor", "dag-processor")
+    # Tasks are due at once after a restart, and would each lose a try if their server weren't there yet.
+    processes.wait_for("Airflow to start", lambda: is_listening(tasks_port))
+    start("scheduler", "scheduler", "--skip-serve-logs")
+    if triggerer:
+        start("triggerer", "triggerer", "--skip-serve-logs")
     return url
-
-
-def start(home: Home, processes: Processes, *components: str) -> None:
-    for component in components:
-        processes.start(component, *home.command(component, *_OPTIONS[component]), environment=home.environment)
 
 
 def await_airflow(processes: Processes, url: str, password: str, connections: Mapping[str, Connection]) -> Rest:
