@@ -309,6 +309,22 @@ def test_an_oversold_card_that_is_refunded_as_missing_comes_off_no_restock(morni
     assert listed_after_an_export(tcgplayer, shop) == {"1": 4, "2": 5, "3": 3}
 
 
+def test_an_oversold_order_that_is_refunded_cancelled_and_returned_makes_no_card(morning, tcgplayer, shop):
+    order = shop.vendor.sell({"1": 2})
+    # The binder is at a convention.
+    tcgplayer.counts["1"] = 0
+    morning()
+    listed_after_an_export(tcgplayer, shop)
+    refund_as_missing(shop, order, "1")
+    shop.vendor.cancel(order)
+    for _ in range(2):
+        morning()
+    tcgplayer.counts["1"] = 5
+    shop.clerk.restock(order, {"1": 1})
+    morning()
+    assert tcgplayer.counts["1"] == 5
+
+
 def test_a_missing_card_takes_the_shortage_that_no_sync_has_seen(morning, tcgplayer, shop):
     order = shop.vendor.sell({"1": 5})
     shop.reconcile()

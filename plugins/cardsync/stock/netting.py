@@ -119,9 +119,12 @@ def _add(
         sold = max(-sale.change - sale.gone, 0)
         units = 0 if sale.is_final else min(short - kept_back, sold)
         kept_back += units
-        has_something_to_book = units == 0 or sale.change + units < 0
+        # Its missing cards take nothing off, and wait with the rest. If they were booked now, the next file would
+        # take a waiting card for the missing one, and that card's return would add a copy.
+        stay_unbooked = units + sale.gone if units else 0
+        has_something_to_book = units == 0 or sale.change + stay_unbooked < 0
         if has_something_to_book:
-            netted.claims.append(Claim(sale.order_id, sku, sale.change + units, sale.paths))
+            netted.claims.append(Claim(sale.order_id, sku, sale.change + stay_unbooked, sale.paths))
     if kept_back:
         reason = _MAYBE_OVERSOLD if sku in imported.perhaps else _OVERSOLD
         netted.left_out.append(LeftOut(sku, -kept_back, reason))
