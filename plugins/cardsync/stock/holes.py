@@ -19,14 +19,13 @@ from cardsync.vendors.client import Client
 
 def explain_hole(job: Job[Client], holds: Sequence[Hold], hole: int) -> None:
     """Note the missing cards of these holds, which are of one SKU, as `short`. Call it in the stock's transaction."""
-    # While another buyer waits for the card, the hole may be theirs, and a cancellation would fill it again.
-    if any(hold.to_ship and not hold.gone for hold in holds):
-        return
+    # Another buyer's order was called oversold. That part of the hole is theirs, and a cancellation would fill it.
+    hole -= sum(hold.short for hold in holds if hold.to_ship and not hold.gone)
     # A card that a person is being asked about may come back and fill the hole, so it takes the blame first.
     for hold in sorted(holds, key=lambda hold: not hold.in_doubt):
         still_deducted = min(hold.gone, hold.units - hold.shipped)
         noted = min(hold.short, hold.gone) - never_existed(hold)
-        units = min(hole, still_deducted)
+        units = min(max(hole, 0), still_deducted)
         hole -= units
         if units > noted:
             stores = Stores(job.ledger, hold.account)
@@ -48,7 +47,7 @@ def explain_hole_before_a_return(job: Job[Client], returning: Hold, hole: int) -
             is_this_order = (hold.account, hold.order_id) == (returning.account, returning.order_id)
             # Another order's cards fill their own part of the hole, and so do those of this one that are noted already.
             hole -= units_filling_a_hole(hold) if is_this_order else _units_coming_back(hold)
-        explain_hole(job, list(holds.values()), max(hole, 0))
+        explain_hole(job, list(holds.values()), hole)
 
 
 def ask_for_a_count(job: Job[Client], hold: Hold) -> None:
