@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from cardsync.errors import CardsyncError
+from cardsync.errors import CardsyncError, GuardTripped
 from cardsync_sandbox import Fault
 from tests.support.world import cards, refusal_of
 
@@ -108,6 +108,35 @@ def test_a_sold_out_card_keeps_its_last_price_through_a_restore(shop, world):
     assert price_of(shop, "DEAR") == 45000
 
 
+def test_a_sale_comes_off_although_a_restored_ledgers_baseline_is_gone_and_the_export_is_empty(shop, world):
+    other = world.second_marketplace("other", beside=shop)
+    shop.night(cards(50) | {"A": 3})
+    other.sync()
+    backup = world.backup()
+    world.files.delete(shop.table("baselines")[0].path)
+    world.restore(backup)
+    other.vendor.sell({"A": 1})
+    with pytest.raises(GuardTripped):
+        shop.night({})
+    assert shop.listed["A"] == 2
+
+
+def test_a_card_that_came_in_since_a_backup_is_not_called_oversold_while_the_export_is_empty(shop, world):
+    shop.night(cards(50) | {"A": 1})
+    backup = world.backup()
+    shop.night(cards(50) | {"A": 5})
+    order = shop.vendor.sell({"A": 3})
+    world.restore(backup)
+    shop.reconcile()
+    with pytest.raises(GuardTripped):
+        shop.night({})
+    shop.reconcile()
+    assert shop.table("findings", kind="oversold") == []
+
+    shop.night(cards(50) | {"A": 2})
+    assert ("maybe_oversold", order) in shop.findings
+
+
 def test_under_broken_rules_a_new_copy_takes_the_place_of_one_that_sold_elsewhere(shop, world):
     other = world.second_marketplace("other", beside=shop)
     prices = world.folder / "prices.csv"
@@ -152,6 +181,18 @@ def test_a_shared_product_falls_to_the_count_of_its_row_with_an_unreadable_price
     pool.night({"A": 3, "A2": 5, "B": 1})
     pool.night({"A": 0, "A2": (1, "n/a"), "B": 1})
     assert pool.vendor.on_sale()["101"] == 1
+
+
+def test_a_row_with_an_unreadable_price_serves_the_order_of_an_oversold_row_of_its_product(pool, world):
+    shop = world.second_marketplace("shop", beside=pool)
+    pool.details["A2"] = pool.details["A"]
+    pool.night({"A": 1, "A2": 1, "B": 1})
+    shop.sync()
+    shop.vendor.sell({"A": 1})
+    pool.night({"A": 0, "A2": (1, "n/a"), "B": 1})
+    shop.sync()
+    assert "101" not in pool.vendor.on_sale()
+    assert "A2" not in shop.listed
 
 
 def test_a_shared_product_offers_only_its_readable_rows_while_a_count_is_unreadable(pool):

@@ -141,7 +141,8 @@ def _audit(job: Job[Client], baseline: Baseline, remembered: pd.DataFrame | None
     """The live listings, with the baseline's record of which are managed and which must be sent again."""
     if remembered is None:
         live, malformed = _read_live(job, baseline, stocked)
-        known = as_known(live, managed=False)
+        # A restored ledger's file may be gone. If the export is broken too, only the orders take a sold card off.
+        known = baseline.with_sales_elsewhere(as_known(live, managed=False))
         return Listed(known, was_audited=True, times_in_use=_times_in(live), malformed=malformed, has_unseen=True)
 
     ours = remembered[remembered["managed"]]

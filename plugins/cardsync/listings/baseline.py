@@ -155,6 +155,14 @@ class Baseline:
             known = with_sales(known, each) if isinstance(each, Sales) else each.applied_to(known, names)
         return known
 
+    def with_sales_elsewhere(self, live: pd.DataFrame) -> pd.DataFrame:
+        """These live listings, with what the other marketplaces have sold since the file. It needs no file."""
+        for each in self._since_the_file:
+            if isinstance(each, Sales):
+                live = with_sales(live, each)
+        elsewhere = (live["sold"] - live["sold_here"]).clip(lower=0)
+        return live.assign(sold=elsewhere, sold_here=0)
+
     def count_listings(self) -> int:
         """How many listings there are once the pending plans have been sent."""
         count = int(are_on_sale(self._read_file()).sum())

@@ -51,7 +51,7 @@ EFFECTS: dict[str, Effect] = {
     Cause.MOVED: Effect(),
     Cause.UNREADABLE_ORDER: Effect(),
     Cause.ORDERS_UNREAD: Effect(Quantity.NEVER_RISES),
-    Cause.STOCK_UNREAD: Effect(Quantity.NEVER_RISES, Price.NEVER_FALLS),
+    Cause.STOCK_UNREAD: Effect(Quantity.NO_NEW_COPIES, Price.NEVER_FALLS),
     Cause.OWN_ORDERS_UNREAD: Effect(Quantity.STAYS_OR_GOES, Price.STAYS),
     Cause.NO_RULES: Effect(Quantity.NEVER_RISES, Price.STAYS),
     Cause.OLD_SETTINGS: Effect(Quantity.NEVER_RISES, Price.STAYS),

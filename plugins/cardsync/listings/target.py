@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,6 @@ from cardsync.listings.names import listing_names, units_by_listing
 from cardsync.listings.offer import OfferRules, offered
 from cardsync.stock.available import Available
 from cardsync.stock.skus import among
-from cardsync.stock.snapshots import rejected_rows
 from cardsync.tabular.text import Flags
 from cardsync.vendors.client import Client
 from cardsync.vendors.marketplace import Match
@@ -71,15 +69,11 @@ class Target:
     def match(self, rows: pd.DataFrame, names: Collection[str] | None = None) -> Match:
         return self.job.marketplace.match(offered(rows, self.rules, self.available.held), names)
 
-    @cached_property
-    def rejected(self) -> pd.DataFrame:
-        return rejected_rows(self.job, self.snapshot)
-
     def unreadable_rows(self, known: pd.DataFrame, listings: pd.DataFrame) -> list[Limit]:
         """A limit for each known listing with a row that could not be read. Such a row is not an absent row."""
         if not self.snapshot.rejected:
             return []
-        rejected = self.rejected.dropna(subset="sku").drop_duplicates("sku")
+        rejected = self.available.rejected.dropna(subset="sku").drop_duplicates("sku")
         rejected = rejected.assign(listing=rejected["sku"].map(listing_names(self.job, rejected["sku"].tolist())))
         rejected = rejected.astype({"listing": "str"})
         of_the_known = rejected[among(rejected["listing"], known["sku"])]
@@ -117,7 +111,8 @@ class Target:
 
     def _possibly_without_a_sku(self, known: pd.DataFrame) -> list[str]:
         """The listings that have left the stock, and that a row with an unreadable SKU may be, going by its name."""
-        rows = self.rejected[self.rejected["may_be_listed"]]
+        rejected = self.available.rejected
+        rows = rejected[rejected["may_be_listed"]]
         if rows.empty:
             return []
         absent = known[are_on_sale(known) & ~among(known["sku"], self.available.rows["sku"])]

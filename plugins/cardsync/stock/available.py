@@ -18,6 +18,7 @@ from cardsync.ledger.stores.stock import Hold
 from cardsync.stock.counts import Counts
 from cardsync.stock.history import changed_skus
 from cardsync.stock.skus import among
+from cardsync.stock.snapshots import rejected_rows
 from cardsync.stock.tracking import selling_accounts
 from cardsync.tabular.text import from_frame, text
 from cardsync.vendors.client import Client
@@ -77,6 +78,11 @@ class Available:
         return held
 
     @cached_property
+    def rejected(self) -> pd.DataFrame:
+        """The snapshot's rows that could not be read."""
+        return rejected_rows(self.job, self.counts.snapshot)
+
+    @cached_property
     def new_skus(self) -> dict[str, str]:
         """The SKU that each held card has now, where that has changed."""
         return changed_skus(self.job, self.rows, self._still_held)
@@ -128,7 +134,7 @@ class Available:
     def _move_shortfalls(self, held: Counter[str]) -> None:
         """A row has sold more than it has, and another row is the same card. That row's copy will serve the order."""
         may_be_short = {*self.uncovered, *(hold.sku for hold in self.holds), *self.new_skus.values()}
-        counts = self._quantities(may_be_short)
+        counts = self._quantities(may_be_short) if may_be_short else Counter()
         short = [sku for sku in may_be_short if held[sku] > counts[sku]]
         # Once the till has booked such a sale, its hold has ended, and the row's count is below zero instead.
         booked_short = units_below_zero(self.rows)
@@ -143,8 +149,12 @@ class Available:
                 held[sku] = min(held[sku], counts[sku]) + taken
 
     def _quantities(self, skus: Collection[str]) -> Counter[str]:
-        rows = self.rows.loc[among(self.rows["sku"], skus), ["sku", "quantity"]]
-        return Counter(dict(zip(rows["sku"].tolist(), rows["quantity"].tolist(), strict=True)))
+        """A row whose price can't be read still has its count."""
+        quantities: dict[str, int] = {}
+        for frame in (self.rejected, self.rows):
+            rows = frame.loc[among(frame["sku"], skus), ["sku", "quantity"]].dropna()
+            quantities.update(zip(rows["sku"].tolist(), rows["quantity"].tolist(), strict=True))
+        return Counter(quantities)
 
     def _same_cards(self, skus: Collection[str]) -> list[list[str]]:
         """The groups of SKUs that some account sells as one product, and that have one of these."""

@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from cardsync.accounts.job import Job
+from cardsync.accounts.journal import Journal
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import Hold
@@ -25,7 +26,7 @@ def review_stock(job: Job[Client], *, before_filing: bool = False) -> None:
     newest = job.stores.snapshots.latest(job.inventory.accounts)
     if newest is None or job.account.inventory is None:
         return
-    if not newest.was_dated_back:
+    if not (newest.was_dated_back or _was_overtaken_before_a_restore(job, newest)):
         review_oversells(job, newest)
     by_hand = _missed_by_an_import(job)
     explained = {finding.key for finding in by_hand}
@@ -34,6 +35,18 @@ def review_stock(job: Job[Client], *, before_filing: bool = False) -> None:
     if job.account.listings.till_books_by_itself:
         found += _never_shown(job, newest)
     job.stores.findings.replace([Kind.NOT_IMPORTED, Kind.NOT_BOOKED], found, job.clock.now())
+
+
+def _was_overtaken_before_a_restore(job: Job[Client], newest: Snapshot) -> bool:
+    """Whether a restored ledger has forgotten a newer snapshot. A card that came in with that would look oversold."""
+    last_push = Journal(job.stores, job.files).last_push()
+    if last_push is None or last_push.snapshot_at <= newest.taken_at:
+        return False
+    # Without a restore, that is an export which the guard has stopped, and the older one is the best there is.
+    listings = job.stores.listings
+    baseline = listings.baseline()
+    was_restored_since = baseline and baseline.restored_at and baseline.restored_at > newest.read_at
+    return bool(was_restored_since) or not listings.has_sent(last_push.plan_id)
 
 
 def _not_imported(job: Job[Client], newest: Snapshot) -> Iterator[Finding]:
