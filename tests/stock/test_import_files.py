@@ -125,6 +125,20 @@ def test_the_waiting_file_never_changes_and_confirming_it_books_only_its_sales(t
     assert changes(make(shop)) == {"1": "-2"}
 
 
+def test_no_file_is_made_from_an_export_of_hours_ago(morning, tcgplayer, shop):
+    shop.vendor.sell({"1": 1})
+    shop.reconcile()
+    shop.clock.advance(hours=3)
+    # The binder has gone to a convention since the export.
+    tcgplayer.counts["1"] = 0
+    with pytest.raises(CardsyncError, match=r"made over 2 hours ago.*Export again"):
+        make(shop)
+    assert left_out(morning()) == {"1": -1}
+    tcgplayer.counts["1"] = 5
+    morning()
+    assert tcgplayer.counts["1"] == 4
+
+
 def test_a_discarded_files_sales_go_in_the_next_and_it_cannot_be_confirmed(tcgplayer, shop):
     shop.vendor.sell({"1": 1})
     shop.reconcile()

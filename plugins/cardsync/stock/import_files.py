@@ -7,7 +7,7 @@ or discarded as a whole.
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -29,11 +29,17 @@ from cardsync.stock.till_files import file_what_is_due
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
 
+_MOST_HOURS_OLD = 2
 _DECISIONS = {
     ImportState.WAITING: "made a TCGplayer file",
     ImportState.CONFIRMED: "confirmed an import",
     ImportState.DISCARDED: "discarded a TCGplayer file",
 }
+
+
+def is_too_old_for_a_file(export_at: datetime, now: datetime) -> bool:
+    """Its rows would undo any repricing since. And if a count has fallen to 0 since, that card's sale would be lost."""
+    return now - export_at > timedelta(hours=_MOST_HOURS_OLD)
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,13 @@ class ImportFiles:
             netted = self.preview()
             if not netted.has_news:
                 return None
+            if netted.changes and is_too_old_for_a_file(export.taken_at, now):
+                made_at = export.taken_at.astimezone(job.account.timezone)
+                raise CardsyncError(
+                    f"{export.origin} was made over {_MOST_HOURS_OLD} hours ago, at {made_at:%Y-%m-%d %H:%M %Z}, so a "
+                    "file would set old prices and could miss a sale. Export again. If that time is wrong, correct "
+                    "the account's `timezone`."
+                )
             file = ImportFile(
                 name=f"tcgplayer-import-{new_id(now)}.csv",
                 inventory=job.inventory.name,

@@ -14,7 +14,7 @@ from cardsync.inventory.reader import NoUpload, find_exports
 from cardsync.inventory.tcgplayer_rows import NotTcgplayer
 from cardsync.ledger.stores.import_files import ImportFile
 from cardsync.settings.inventory import InventorySource
-from cardsync.stock.import_files import ImportFiles
+from cardsync.stock.import_files import ImportFiles, is_too_old_for_a_file
 from cardsync.stock.netting import Netted
 from cardsync.web.inventory import InventoryView, NamedInventory
 from cardsync.web.site import ScheduledRun
@@ -22,7 +22,7 @@ from cardsync.web.site import ScheduledRun
 SYNC = "sync_listings"
 RECONCILIATION = "reconcile_orders"
 
-# An older export may have yesterday's prices.
+# With an older export, today's routine hasn't begun.
 FRESH = timedelta(hours=12)
 
 
@@ -97,7 +97,11 @@ class Routine:
 
     @property
     def is_fresh(self) -> bool:
-        return self.export_at is not None and self.now - self.export_at < FRESH and not self.problem
+        if self.export_at is None or self.problem:
+            return False
+        if self.preview and self.preview.changes:
+            return not is_too_old_for_a_file(self.export_at, self.now)
+        return self.now - self.export_at < FRESH
 
     @property
     def next_step(self) -> Step:

@@ -291,6 +291,16 @@ class Cardsync:
     def confirm_import(self, account, name):
         self.world.sellers[account].clerk.confirm_imports([name])
 
+    def needs_a_fresh_export(self):
+        """Whether a file is refused until the seller has exported again. If it isn't, the file now waits."""
+        try:
+            self.make_import_file()
+        except CardsyncError as refusal:
+            if "Export again" in str(refusal):
+                return True
+            raise
+        return False
+
     def make_import_file(self):
         """Its name and its bytes, or None if the page says that there is nothing to import."""
         with self._import_files() as files:

@@ -124,13 +124,13 @@ class Person:
                 self._cardsync.confirm_import(account, name)
 
     def _do_the_morning_routine(self, is_careful):
-        """Export, download, import and confirm. On a hurried day, the last export has to do, and a file may be lost."""
+        """Export, download, import and confirm. On a hurried day, the last export is tried, and a file may be lost."""
         life = self._life
         if self._is_importing:
             return
         self._is_importing = True
         life.prepare_for_an_event()
-        if is_careful or life.troubles.current(Kind.BROKEN_EXPORT):
+        if is_careful or life.troubles.current(Kind.BROKEN_EXPORT) or self._cardsync.needs_a_fresh_export():
             export(life)
             life.timeline.sleep(20)
         file = self._cardsync.make_import_file()
