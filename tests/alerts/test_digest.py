@@ -86,6 +86,17 @@ def test_what_was_told_at_once_is_in_the_digest_only_from_the_next_day(world):
     assert "still open: shop_sync_listings failed" in digest.body
 
 
+def test_a_refused_command_is_not_in_the_digest_of_the_day_of_its_alert(world, shop):
+    shop.night({"A": 5})
+    world.clock.advance(hours=8)
+    failed_refund(shop, "rma-1")
+    [command] = shop.table("commands")
+    record_run(world.ledger, "shop", "send_commands", command.run_id, RunStatus.FAILED, "rma-1", world.clock.now())
+    assert [alert.subject for alert in world.alerts()] == ["cardsync: shop_send_commands failed"]
+    [digest] = [alert for _, alert in over(world, hours=24) if "for you" in alert.subject]
+    assert "rma-1" in digest.body
+
+
 def test_a_digest_under_a_fast_clock_holds_back_no_later_one(world, shop):
     open_finding(shop, Kind.UNSHIPPED, "o-1")
     world.clock.advance(hours=8)

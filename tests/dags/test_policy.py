@@ -139,11 +139,14 @@ def test_check_says_that_all_is_well_only_if_an_alert_would_reach_someone(cli):
         return cli.python("-c", "from cardsync.cli.main import app; app()", "check").stdout
 
     write_export(cli.export, {"A": 2})
+    cli.accounts["shop"]["inventory"]["watch"] = True
     assert cli.airflow("dags", "reserialize")[0]
     assert cli.airflow("dags", "pause", "cardsync_maintenance")[0]
+    assert cli.airflow("dags", "pause", "shop_watch_stock")[0]
     silent = check()
     assert "warn  alerts: cardsync_maintenance is paused" in silent
     assert "an alert may reach nobody (alerts, shop alerts)" in silent
+    assert "sold cards stay on sale until the next sync (shop watcher)" in silent
 
     notifier = {"use": "airflow.providers.smtp.notifications.smtp.SmtpNotifier", "arguments": {"too": "a@example.com"}}
     cli.config["alerts"] = {"notifiers": [notifier]}
@@ -151,6 +154,7 @@ def test_check_says_that_all_is_well_only_if_an_alert_would_reach_someone(cli):
 
     notifier["arguments"] = {"to": "a@example.com"}
     assert cli.airflow("dags", "unpause", "cardsync_maintenance")[0]
+    assert cli.airflow("dags", "unpause", "shop_watch_stock")[0]
     assert "All is well" in check()
 
 

@@ -1,5 +1,7 @@
 """A card that has sold more often than Shopify had it is told once, and leaves no count below zero."""
 
+from contextlib import suppress
+
 import pytest
 
 from cardsync.errors import CardsyncError
@@ -188,3 +190,14 @@ def test_a_card_that_is_refunded_unseen_while_another_buyer_waits_leaves_no_coun
         shop.clock.advance(hours=2)
     assert shopify.available == {"A": 0}
     assert ("oversold", served) not in shop.findings
+
+
+def test_a_sold_card_whose_quantity_is_no_longer_tracked_is_not_called_oversold(shop, shopify):
+    shop.vendor.sell({"A": 1})
+    shopify.variants[1].tracked = False
+    for run in shop.sync, shop.reconcile:
+        with suppress(CardsyncError):
+            run()
+    assert shop.listed == {}
+    assert [command.state for command in shop.table("commands", action="write_back")] == ["failed"]
+    assert shop.table("findings", kind="oversold") == []

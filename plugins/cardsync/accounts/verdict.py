@@ -8,5 +8,5 @@ class Verdict:
     subject: str
     good: bool
     text: str
-    means_silence: bool = False
-    """Runs would work, but trouble would be told to nobody."""
+    warning: str = ""
+    """Runs would work, but this would be so all the same."""

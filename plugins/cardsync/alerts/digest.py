@@ -93,11 +93,15 @@ def _idle_dags(standing: Standing) -> Iterator[Waiting]:
 def _commands(standing: Standing) -> Iterator[Waiting]:
     assert standing.account
     vendor = standing.account.descriptor.title
+    # Such a run has had its own alert, which names its refused commands, and it has a reminder from the next day.
+    failed_runs = {task.run_id for task in standing.stores.alerts.failing("send_commands")}
     for state, patience in _PATIENCE.items():
         # A sale that Shopify lacks is told at once. A reservation there can wait.
         commands = [each for each in standing.stores.commands.with_state(state) if each.action != WRITE_BACK]
         if patience:
             commands = [each for each in commands if standing.now - each.created_at > patience]
+        if state == State.FAILED:
+            commands = [each for each in commands if each.run_id not in failed_runs]
         if commands:
             lines = [describe(each, vendor) for each in commands]
             yield Waiting(standing.name, f"{state} commands", lines, view_of(standing.name, "commands", state=state))

@@ -1,6 +1,7 @@
 """`cardsync check`."""
 
 import os
+from collections import defaultdict
 
 import typer
 
@@ -17,13 +18,13 @@ def print_check(account: str | None) -> None:
     from cardsync.provider.check import check
 
     problems = 0
-    silences = []
+    warnings = defaultdict(list)
     for verdict in check(account):
         if not verdict.good:
             problems += 1
             mark = typer.style("FAIL", fg="red")
-        elif verdict.means_silence:
-            silences.append(verdict.subject)
+        elif verdict.warning:
+            warnings[verdict.warning].append(verdict.subject)
             mark = typer.style("warn", fg="yellow")
         else:
             mark = typer.style("ok  ", fg="green")
@@ -31,5 +32,6 @@ def print_check(account: str | None) -> None:
     if problems:
         typer.echo(f"\n{problems} to fix. Nothing was changed.")
         raise typer.Exit(1)
-    summary = f"Runs would work, but an alert may reach nobody ({', '.join(silences)})." if silences else "All is well."
+    risks = [f"{warning} ({', '.join(subjects)})" for warning, subjects in warnings.items()]
+    summary = f"Runs would work, but {', and '.join(risks)}." if risks else "All is well."
     typer.echo(f"\n{summary} Only reads were tried. The cardsync page shows how the runs themselves have gone.")

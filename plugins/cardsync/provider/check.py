@@ -10,6 +10,7 @@ from cardsync.accounts.identity import require_the_same_store
 from cardsync.accounts.job import Job
 from cardsync.accounts.verdict import Verdict
 from cardsync.alerts.removed import removed_accounts
+from cardsync.alerts.runs import WATCH_STOCK
 from cardsync.clock import SystemClock
 from cardsync.commands.rows import read_rows
 from cardsync.errors import CardsyncError, RetryLater
@@ -32,6 +33,7 @@ from cardsync.vendors.client import Client, Probe
 from cardsync.vendors.differences import check_an_error, differences
 
 _MAINTENANCE = "cardsync_maintenance"
+_SILENCE = "an alert may reach nobody"
 _UNDER_A_MISTAKE = (
     "Until that is corrected, runs are red, and go by the last good settings if there were any. Sold cards still come "
     "off, but nothing is raised, added or paid."
@@ -54,10 +56,11 @@ def check(only: str | None = None) -> Iterator[Verdict]:
     yield _verdict("storage", partial(_storage, config))
     if dry_run.is_forced():
         text = f"{dry_run.VARIABLE} is set, so no run here sends anything, not even an alert."
-        yield Verdict("dry run", True, text, means_silence=True)
-    elif _maintenance_is_paused():
+        yield Verdict("dry run", True, text, _SILENCE)
+    elif _is_paused(_MAINTENANCE):
         text = f"{_MAINTENANCE} is paused, so nobody gets the digest, or hears that a watcher or a sync has stopped."
-        yield Verdict("alerts", True, text, means_silence=True)
+        yield Verdict("alerts", True, text, _SILENCE)
+    yield from _paused_watchers(config, only)
     with scratch_ledger() as scratch:
         for name in [only] if only else [*config.accounts, *config.errors]:
             try:
@@ -92,7 +95,7 @@ def _account(config: Config, name: str, scratch: Ledger) -> Iterator[Verdict]:
     if missing := _missing_in_airflow(account, config.inventory_of(name)):
         yield Verdict(f"{name} schedule", False, "\n".join(missing))
     alerts = _verdict(f"{name} alerts", partial(_alerts, account.alerts))
-    yield replace(alerts, means_silence=not account.alerts.has_recipients)
+    yield alerts if account.alerts.has_recipients else replace(alerts, warning=_SILENCE)
     api = account.api.model_copy(update={"attempts": 1})
     with closing(kind(endpoint(account.connection, account.vendor), api, SystemClock())) as client:
         for probe in client.probes():
@@ -220,11 +223,20 @@ def _alerts(alerts: Alerts) -> str:
     return "Nobody is told of an oversold card or a failed run. Set `alerts.email` before you leave it running."
 
 
-def _maintenance_is_paused() -> bool:
+def _paused_watchers(config: Config, only: str | None) -> Iterator[Verdict]:
+    for inventory in config.watched:
+        dag_id = f"{inventory.name}_{WATCH_STOCK}"
+        is_meant = only is None or only in inventory.accounts
+        if is_meant and _is_paused(dag_id):
+            text = f"{dag_id} is paused. Unpause it once the first sync has run."
+            yield Verdict(f"{inventory.name} watcher", True, text, "sold cards stay on sale until the next sync")
+
+
+def _is_paused(dag_id: str) -> bool:
     from cardsync.provider.page import AirflowScheduler
 
     try:
-        return AirflowScheduler().is_paused(_MAINTENANCE)
+        return AirflowScheduler().is_paused(dag_id)
     except Exception:
         # Airflow's database isn't set up yet, or this is a worker, which can't read it.
         return False

@@ -24,6 +24,7 @@ from cardsync.stock.counts import Counts
 from cardsync.stock.history import StockHistory, changed_skus
 from cardsync.stock.holds import FAR_FUTURE, held_units, sold_at, surely_counted
 from cardsync.stock.holes import explain_hole
+from cardsync.stock.snapshots import stored_shelf
 from cardsync.stock.tracking import selling_accounts
 from cardsync.stock.write_backs import with_unsent_ones_due
 from cardsync.vendors.client import Client
@@ -96,8 +97,8 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
     to_close = [each for stores in sellers for each in stores.findings.current(Kind.OVERSOLD)]
     shelf = _Shelf(job, newest, also={finding.sku for finding in to_close})
     shortages = [each for sku in shelf.holds for each in shelf.shortages(sku)]
-    renamed = shelf.renamed([each.hold for each in shortages])
-    shortages = [each for each in shortages if each.hold.sku not in renamed]
+    without_a_count = shelf.without_a_count([each.hold for each in shortages])
+    shortages = [each for each in shortages if each.hold.sku not in without_a_count]
 
     for stores in sellers:
         its = [each for each in shortages if each.hold.account == stores.stock.account]
@@ -224,12 +225,16 @@ class _Shelf:
     def in_stock(self, sku: str) -> int | None:
         return self._history.quantity(self._newest, sku)
 
-    def renamed(self, holds: Sequence[Hold]) -> Collection[str]:
-        """The SKUs of these holds whose card is in stock under a new one."""
-        without_a_row = [hold for hold in holds if self._history.lacks(self._newest, hold.sku)]
-        if not without_a_row:
-            return ()
-        return changed_skus(self._job, self._job.snapshot_rows(self._newest.path), without_a_row).keys()
+    def without_a_count(self, holds: Sequence[Hold]) -> set[str]:
+        """SKUs whose 0 is no count: the card is in stock under a new one, or Shopify has stopped tracking it."""
+        job = self._job
+        skus: set[str] = set()
+        if without_a_row := [hold for hold in holds if self._history.lacks(self._newest, hold.sku)]:
+            skus.update(changed_skus(job, job.snapshot_rows(self._newest.path), without_a_row))
+        if holds and job.inventory.is_live:
+            with suppress(FileLost):
+                skus.update(stored_shelf(job, self._newest).untracked())
+        return skus
 
     def holes(self) -> dict[str, int]:
         """By SKU, how far a count is below zero, where no card that is being put back would explain that."""

@@ -14,7 +14,9 @@ from cardsync.stock.skus import among
 from cardsync.tabular.text import TEXT
 
 _TIME = pa.timestamp("us", "UTC")
-_VARIANTS = pa.schema({"sku": TEXT, "id": TEXT, "product_id": TEXT, "created_at": _TIME, "patched_at": _TIME})
+_VARIANTS = pa.schema(
+    {"sku": TEXT, "id": TEXT, "product_id": TEXT, "tracked": pa.bool_(), "created_at": _TIME, "patched_at": _TIME}
+)
 _VARIANT_ID = "gid://shopify/ProductVariant/"
 
 
@@ -22,7 +24,7 @@ _VARIANT_ID = "gid://shopify/ProductVariant/"
 class Shelf:
     inventory: Inventory
     variants: pa.Table
-    """`sku`, `id`, `product_id`, `created_at`, and `patched_at`, when the SKU was read by itself after the bulk read.
+    """`sku`, `id`, `product_id`, `tracked`, `created_at`, and `patched_at`, when the SKU was last read by itself.
 
     A SKU that such a read found to have no variant left keeps a row without an `id`.
     """
@@ -46,6 +48,13 @@ class Shelf:
         replaced = pc.or_(_is_in(self.variants["sku"], skus), _is_in(self.variants["id"], ids))
         variants = pa.concat_tables([self.variants.filter(pc.invert(replaced)), fresh])
         return replace(self, inventory=_with_rows_of(self.inventory, read.inventory, skus), variants=variants)
+
+    def untracked(self) -> set[str]:
+        """The SKUs of which Shopify counts no variant. Their 0 says nothing about the shelf."""
+        is_tracked = self.variants["tracked"].fill_null(True)
+        tracked = self.variants["sku"].filter(is_tracked)
+        others = self.variants["sku"].filter(pc.invert(is_tracked))
+        return set(others.filter(pc.invert(pc.is_in(others, tracked))).to_pylist())
 
     def agrees_with(self, read: Stock, ids: Collection[str]) -> bool:
         """Whether a read of these variants found nothing new."""
