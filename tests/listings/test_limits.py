@@ -195,6 +195,13 @@ def test_a_row_with_an_unreadable_price_serves_the_order_of_an_oversold_row_of_i
     assert "A2" not in shop.listed
 
 
+def test_a_card_whose_price_is_unreadable_is_still_found_oversold(shop):
+    shop.night({"A": 3, "B": 1})
+    order = shop.vendor.sell({"A": 3})
+    shop.night({"A": (2, "n/a"), "B": 1})
+    assert ("oversold", order) in shop.findings
+
+
 def test_a_shared_product_offers_only_its_readable_rows_while_a_count_is_unreadable(pool):
     pool.details["A2"] = pool.details["A"]
     pool.night({"A": 3, "A2": 5, "B": 1})

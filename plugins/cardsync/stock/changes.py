@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from cardsync.inventory.columns import CARD
 from cardsync.inventory.keys import places_in, unequal
 from cardsync.ledger.files import FileLost, Files
+from cardsync.ledger.parquet import as_table
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.snapshots import FileState, SnapshotFile, beside
-from cardsync.tabular.text import TEXT, Flags, Numbers, flags, repeated, text
+from cardsync.tabular.text import Flags, Numbers, flags, repeated, text
 
 _AMOUNTS = ("price_cents", "quantity")
 _CHANGES = ("added", "changed", "removed")
@@ -48,12 +49,16 @@ def changes_folder(inventory: str) -> str:
 
 
 def all_rows(stores: Stores, files: Files, path: str, columns: Sequence[str] | None = None) -> pa.Table:
-    """A file's rows, and then a row of nulls for each SKU that was unreadable."""
+    """A file's rows, and then a row of nulls for each SKU that was unreadable.
+
+    If `columns` asks for the quantity, a row of which only the price was unreadable has its count.
+    """
     rows = files.read_table(path, columns)
     if not stores.snapshot_files.has_rejected_rows(path):
         return rows
-    unreadable = files.read_table(beside(path, "rejected.parquet"), ["sku"])["sku"].drop_null().unique()
-    return _stacked(rows, pa.table({"sku": unreadable.cast(TEXT)}))
+    known = ["sku", "quantity"] if columns and "quantity" in columns else ["sku"]
+    unreadable = files.read_frame(beside(path, "rejected.parquet"), known).dropna(subset="sku").drop_duplicates("sku")
+    return _stacked(rows, as_table(unreadable).cast(rows.select(known).schema))
 
 
 def _number(file: SnapshotFile | None) -> int:
