@@ -1,0 +1,278 @@
+"""Works out which sales the stock can't serve, across all accounts of an inventory. It stores nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from cardsync.accounts.job import Job
+from cardsync.inventory.columns import BELOW_ZERO
+from cardsync.ledger.files import FileLost
+from cardsync.ledger.stores import Stores
+from cardsync.ledger.stores.findings import Finding, Kind
+from cardsync.ledger.stores.snapshots import Snapshot
+from cardsync.ledger.stores.stock import REMAKE, BookedBy, Hold
+from cardsync.settings.account import Account, StockDrops
+from cardsync.stock.available import units_below_zero
+from cardsync.stock.bookings import as_never_told, with_left_out_rows_due
+from cardsync.stock.counts import Counts
+from cardsync.stock.history import StockHistory, changed_skus
+from cardsync.stock.holds import FAR_FUTURE, sold_at, surely_counted
+from cardsync.stock.snapshots import stored_shelf
+from cardsync.stock.tracking import selling_accounts
+from cardsync.stock.write_backs import with_unsent_ones_due
+from cardsync.vendors.client import Client
+
+# Syncs that are closer together than this may both have run before a late order showed.
+_LOOK_BACK = timedelta(hours=1)
+_ORDERS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Shortage:
+    """The stock lacks some of a hold's units."""
+
+    hold: Hold
+    missing: int
+    rivals: Sequence[Hold] = ()
+    is_certain: bool = True
+    """False if an import that nobody has confirmed would explain it."""
+
+    @property
+    def servable(self) -> int:
+        return max(self.hold.to_ship - self.missing, 0)
+
+    @property
+    def short(self) -> int:
+        """All that the hold has lacked, with the units that have been refunded as missing since."""
+        return self.missing + min(self.hold.short, self.hold.gone)
+
+    @property
+    def finding(self) -> Finding:
+        hold = self.hold
+        if not self.is_certain:
+            return Finding(Kind.MAYBE_OVERSOLD, hold.order_id, self._unless_imported(), hold.sku)
+        detail = self._of_an_open_order() if hold.to_ship else self._of_a_shipped_order()
+        return Finding(Kind.OVERSOLD, hold.order_id, detail, hold.sku)
+
+    def _of_an_open_order(self) -> str:
+        hold = self.hold
+        others = [f"{each.order_id} ({each.account})" for each in self.rivals if each is not hold and each.units]
+        rival = "It may have sold in the shop"
+        if others:
+            rival = f"It also sold on the order {', '.join(others[-_ORDERS_NAMED:])}"
+        return (
+            f"The order {hold.order_id} ({hold.account}) needs {hold.to_ship}, and the stock is {self.missing} short. "
+            f"{rival}. Look for the card on the shelf. If it isn't there, refund it as missing, or cancel the order."
+        )
+
+    def _of_a_shipped_order(self) -> str:
+        hold = self.hold
+        return (
+            f"The order {hold.order_id} ({hold.account}) has shipped {hold.shipped}, and the till's count is "
+            f"{self.missing} short of that. It was sold twice, or the count was lowered by hand. Look for an order of "
+            "it in the till's own shop, which can't be served."
+        )
+
+    def _unless_imported(self) -> str:
+        hold = self.hold
+        return (
+            f"The order {hold.order_id} ({hold.account}) took {hold.to_ship + hold.shipped}, and the till's count fell "
+            "before anyone confirmed the import of that sale. If its file was imported, confirm that. If not, the card "
+            "was sold twice, or the count was lowered by hand. Look for an open order of it, on a marketplace or in "
+            "the till's own shop, which can't be served."
+        )
+
+
+class Cover:
+    """How far the newest snapshot covers the recent sales."""
+
+    def __init__(self, job: Job[Client], newest: Snapshot, also: Collection[str]) -> None:
+        """:param also: More SKUs whose stock will be asked for."""
+        self._job = job
+        self._newest = newest
+        stock, accounts = job.stores.stock, selling_accounts(job)
+        previous = job.stores.snapshots.latest(accounts, before=newest.taken_at - _LOOK_BACK, thinned=True) or newest
+        others = stock.open_since(accounts, min(previous.made.earliest, newest.made.earliest), waiting=False)
+        waiting = stock.waiting_units(accounts)
+        # However long ago the till booked a sale, a count below zero lacks its card until it ships.
+        self._below_zero = _below_zero(job, newest)
+        lately = min(previous.taken_at, newest.taken_at - _LOOK_BACK)
+        for name in accounts if self._below_zero else ():
+            stores = Stores(job.ledger, name)
+            others += stores.stock.on_the_shelf(self._below_zero.keys())
+            others += _refunded_as_missing(stores, self._below_zero.keys(), lately)
+        skus = {hold.sku for hold in others}
+        self._history = StockHistory(job, {*skus, *waiting, *also})
+
+        # Most holds are plain sales that the stock covers, and those aren't loaded.
+        skus.update(self._history.short_of(newest, waiting))
+        # A hold that another run changed between the two reads may be in both.
+        loaded = [*others, *stock.waiting_holds(accounts, skus)]
+        distinct = {(each.account, each.order_id, each.sku): each for each in loaded}
+        holds = with_left_out_rows_due(job.stores, accounts, distinct.values())
+        holds = with_unsent_ones_due(job.ledger, holds)
+        self.holds: dict[str, list[Hold]] = defaultdict(list)
+        for hold in sorted(holds, key=lambda hold: (sold_at(hold), hold.account, hold.order_id)):
+            self.holds[hold.sku].append(hold)
+
+        self._recent = job.stores.snapshots.accepted_since(job.inventory.accounts, previous.taken_at) if holds else []
+        self._counts = Counts(job.stores, job.files, accounts, newest, holds)
+
+    def in_stock(self, sku: str) -> int | None:
+        return self._history.quantity(self._newest, sku)
+
+    def without_a_count(self, holds: Sequence[Hold]) -> set[str]:
+        """SKUs whose 0 is no count: the card is in stock under a new one, or Shopify has stopped tracking it."""
+        job = self._job
+        skus: set[str] = set()
+        if without_a_row := [hold for hold in holds if self._history.lacks(self._newest, hold.sku)]:
+            skus.update(changed_skus(job, job.snapshot_rows(self._newest.path), without_a_row))
+        if holds and job.inventory.is_live:
+            with suppress(FileLost):
+                skus.update(stored_shelf(job, self._newest).untracked())
+        return skus
+
+    def holes(self) -> dict[str, int]:
+        """By SKU, how far a count is below zero, where no card that is being put back would explain that."""
+        sold = [sku for sku in self._below_zero if self.holds.get(sku)]
+        return {sku: self._below_zero[sku] for sku in sold if not self._may_lack_a_return(self.holds[sku])}
+
+    def shortages(self, sku: str) -> Iterator[Shortage]:
+        holds = self.holds[sku]
+        count = self.in_stock(sku)
+        if count is None or (self._history.lacks(self._newest, sku) and not self._has_sold_out(holds)):
+            return
+        if count == 0 and sku in self._below_zero and not self._may_lack_a_return(holds):
+            explained = sum(map(_may_have_come_off_twice, holds)) if self._job.inventory.writes_back else 0
+            count = min(explained - self._below_zero[sku], 0)
+        certain: list[Shortage] = []
+        left = count
+        if any(hold.to_ship for hold in holds):
+            certain += self._of_open_orders(holds, count)
+            left = max(count, 0)
+        certain += self._of_shipped_orders([hold for hold in holds if not hold.to_ship], left)
+        yield from certain or self._unless_imported(holds, count)
+
+    def _may_lack_a_return(self, holds: Sequence[Hold]) -> bool:
+        """Whether a card is being put back, and the newest count may be from before that."""
+        counted_at = self._counts.made(holds[0].sku).earliest
+        returns = (each for hold in holds for each in hold.adjustments if each.change > 0)
+        return any((each.booked_at or FAR_FUTURE) >= counted_at for each in returns)
+
+    def _of_open_orders(self, holds: Sequence[Hold], count: int) -> Iterator[Shortage]:
+        missing, rivals = max(self._shortfalls(holds, count), key=lambda pair: pair[0])
+        # The cards that there are go to the earliest orders, but one that has been called short keeps the blame.
+        in_turn = sorted(rivals, key=lambda hold: hold.short > hold.gone)
+        for hold in reversed(in_turn):
+            if missing > 0 and hold.to_ship:
+                yield Shortage(hold, min(missing, hold.to_ship), rivals)
+                missing -= hold.to_ship
+
+    def _of_shipped_orders(self, holds: Sequence[Hold], count: int) -> Iterator[Shortage]:
+        """The parcel has gone, so if the till no longer counts its card, it is the till's own sale that is short."""
+        shipped = [hold for hold in holds if hold.shipped and not _was_never_counted(hold)]
+        if not shipped:
+            return
+        missing = self._missing(holds, count)
+        if missing > 0:
+            yield Shortage(shipped[-1], min(missing, shipped[-1].shipped))
+
+    def _unless_imported(self, holds: Sequence[Hold], count: int) -> Iterator[Shortage]:
+        """The count covers every sale only if a file was imported, and nobody has confirmed that it was."""
+        export_at = self._counts.made(holds[0].sku).latest
+        unconfirmed_sales = []
+        if_never_imported = []
+        for hold in holds:
+            is_unconfirmed = hold.servable is None and self._may_have_been_imported(hold, export_at)
+            if is_unconfirmed and (hold.to_ship or hold.shipped):
+                unconfirmed_sales.append(hold)
+            if_never_imported.append(as_never_told(hold) if is_unconfirmed else hold)
+        missing = self._missing(if_never_imported, count)
+        if unconfirmed_sales and missing > 0:
+            yield Shortage(unconfirmed_sales[-1], missing, is_certain=False)
+
+    def _missing(self, holds: Sequence[Hold], count: int) -> int:
+        export_at = self._counts.made(holds[0].sku).latest
+        shipped_all_the_same = sum(hold.shipped for hold in holds if _was_never_counted(hold))
+        return self._wanted(holds, export_at) - count - shipped_all_the_same
+
+    def _shortfalls(self, holds: Sequence[Hold], count: int) -> Iterator[tuple[int, Sequence[Hold]]]:
+        """For each snapshot that can tell, how many more units were sold than it had, and by which sales."""
+        sku = holds[0].sku
+        yield self._wanted(holds, self._counts.made(sku).latest) - count, holds
+        # A till that books by itself shows a double sale as 0, so only the export before it can tell.
+        for snapshot, following in pairwise(self._recent) if count <= 0 else ():
+            sales = [hold for hold in holds if sold_at(hold) < following.taken_at]
+            if not sales or sold_at(sales[-1]) < snapshot.taken_at or self._history.quantity(following, sku):
+                continue
+            before = (self._history.count_before(hold) for hold in sales if sold_at(hold) >= snapshot.taken_at)
+            # An order that showed late may have no count, but the others that sold from this snapshot have.
+            then = next((each for each in before if each is not None), None)
+            if then is not None:
+                yield self._wanted(sales, snapshot.made.latest) - then, sales
+
+    def _wanted(self, sales: Sequence[Hold], export_at: datetime) -> int:
+        """The units that an export of that time must count, if these sales are to be served."""
+        counted = sum(min(surely_counted(hold, export_at, self._stock_drops(hold)), hold.units) for hold in sales)
+        # No buyer is waiting for a unit that won't ship, although it stays deducted.
+        unwanted = sum(min(hold.gone, max(hold.units - hold.to_ship - hold.shipped, 0)) for hold in sales)
+        return counted - unwanted
+
+    def _may_have_been_imported(self, hold: Hold, export_at: datetime) -> bool:
+        sale = hold.adjustments[0]
+        was_in_a_file = sale.path is not None and sale.issued_at is not None and sale.issued_at < export_at
+        return was_in_a_file and not sale.booked_at and self._stock_drops(hold) == "on_import"
+
+    def _stock_drops(self, hold: Hold) -> StockDrops:
+        account = self._job.inventory.accounts.get(hold.account)
+        return account.listings.stock_drops if isinstance(account, Account) else "on_import"
+
+    def _has_sold_out(self, holds: Sequence[Hold]) -> bool:
+        """Whether a SKU that has no row counts as 0. Many tills leave a sold-out row out of the export."""
+        last_sale = holds[-1]
+        oldest_at = self._recent[0].taken_at
+        is_recent = sold_at(last_sale) >= oldest_at
+        moments = [sold_at(last_sale), oldest_at] if is_recent else [oldest_at]
+        # Someone has exported only Magic, which says nothing about a Pokemon card.
+        if any(self._history.went_with_its_game(last_sale.sku, moment, self._newest) for moment in moments):
+            return False
+        if is_recent and last_sale.stock_before is not None:
+            return True
+        return any(self._history.had_row(last_sale.sku, moment) for moment in moments)
+
+
+def _was_never_counted(hold: Hold) -> bool:
+    """Whether its parcel may have had a card that the till didn't count.
+
+    It was called oversold and shipped all the same. Or its product was made again, and a finding asks for a count.
+    """
+    return hold.servable is not None or _units_repeated(hold) > 0
+
+
+def _may_have_come_off_twice(hold: Hold) -> int:
+    """The units of a parcel that Shopify deducts from a count which didn't find them. A finding asks about each."""
+    return min(max(hold.in_doubt, _units_repeated(hold)), hold.shipped)
+
+
+def _units_repeated(hold: Hold) -> int:
+    return -sum(each.change for each in hold.adjustments if each.reason == REMAKE and each.booked_by != BookedBy.TILL)
+
+
+def _refunded_as_missing(stores: Stores, skus: Collection[str], since: datetime) -> list[Hold]:
+    """The holds of these SKUs that have units which won't ship, and whose orders have changed since then."""
+    changed = stores.orders.changed_after(0, updated_after=since)
+    order_ids = list({*changed, *stores.stock.orders_named_by_commands(since)})
+    return [hold for hold in holds_by_line(stores, order_ids).values() if hold.gone and hold.sku in skus]
+
+
+def _below_zero(job: Job[Client], snapshot: Snapshot) -> dict[str, int]:
+    with suppress(FileLost):
+        return units_below_zero(job.files.read_frame(snapshot.path, ["sku", BELOW_ZERO]))
+    return {}
+
+
+def holds_by_line(stores: Stores, order_ids: Sequence[str]) -> dict[tuple[str, str], Hold]:
+    return {(hold.order_id, hold.sku): hold for its in stores.stock.of_orders(order_ids).values() for hold in its}
