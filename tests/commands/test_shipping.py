@@ -39,6 +39,13 @@ def test_nor_if_another_run_read_the_change_while_the_command_waited(shop, order
     assert shop.states == {"s": "failed"}
 
 
+def test_a_refused_shipment_waits_for_nobody_once_the_order_is_packed_again_and_shipped(shop, order):
+    shop.vendor.edit(order, {"B": 1})
+    shop.send(ship(order))
+    shop.send(ship(order) | {"id": "again"})
+    assert shop.states == {"s": "dismissed", "again": "succeeded"}
+
+
 @pytest.mark.parametrize("row", [{"action": "fulfil"}, {"action": "cancel"}, {"action": "refund", "amount": "99"}])
 def test_any_refusal_brings_the_stored_order_up_to_date(shop, order, row):
     shop.vendor.ship(order) if row["action"] == "cancel" else shop.vendor.cancel(order)

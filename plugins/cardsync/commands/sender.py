@@ -16,6 +16,7 @@ from cardsync.ledger.stores.commands import OPEN, State
 from cardsync.orders.ingest import read_order
 from cardsync.orders.lookup import StoredOrders
 from cardsync.stock.tracking import Tracker
+from cardsync.vendors.action import Effect
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ def send_commands(job: Job[Client], only: Collection[str] | None = None) -> None
         dispatches = _open_dispatches(job, lease, only)
         _work_through(job, dispatches)
         _look_up_the_unclear(job, dispatches)
+        _dismiss_replaced_shipments(job, dispatches)
 
 
 @contextmanager
@@ -132,6 +134,18 @@ def _look_up_the_unclear(job: Job[Client], dispatches: list[Dispatch]) -> None:
             continue
         with suppress(ChangedMeanwhile):
             dispatch.commit(found)
+
+
+def _dismiss_replaced_shipments(job: Job[Client], dispatches: list[Dispatch]) -> None:
+    """A shipment was refused, and staff have packed the order again and shipped it. Nothing is left to do about it."""
+    succeeded = [each.command for each in dispatches if each.command.state == State.SUCCEEDED]
+    shipped_by = {each.order_id: each.command_id for each in succeeded if each.effect == Effect.SHIPPED}
+    if not shipped_by:
+        return
+    for command in job.stores.commands.with_state(State.FAILED):
+        if command.effect == Effect.SHIPPED and command.order_id in shipped_by:
+            detail = f"The command {shipped_by[command.order_id]!r} has shipped its order. {command.detail}"
+            job.stores.commands.save(command, command.entering(State.DISMISSED, detail, job.clock.now()))
 
 
 def _read_the_order(job: Job[Client], dispatch: Dispatch) -> None:
