@@ -257,3 +257,11 @@ def test_a_refund_takes_a_missing_and_a_returned_card_off_the_pick_list(visit, s
     run_the_dag(visit, shop)
     assert [row[-1] for row in visit.get(order).rows[:2]] == ["1 to ship, 1 gone", "1 returned"]
     assert [(row[3], row[0][0]) for row in visit.get("/accounts/shop/pick-list").rows] == [("A", "1")]
+
+
+def test_a_refund_of_the_whole_total_asks_about_the_cards_that_it_does_not_name(visit, shop, order):
+    visit.submit(review(visit, order, "refund", amount="6", **{"missing:A": "2"}), "Refund")
+    run_the_dag(visit, shop)
+    shop.reconcile()
+    assert {line.sku: line.in_doubt for line in shop.table("order_lines")} == {"A": 0, "B": 1}
+    assert ("restock_undecided", "o-1") in shop.findings

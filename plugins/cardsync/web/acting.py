@@ -206,12 +206,13 @@ def _about_stock(
         kept_out = state.units - back
         return {"restock": "no", "lines": _lines(kept_out)} if kept_out else {"restock": "yes"}
 
-    # The last of the money ends the order, so the form has answered for every card.
-    is_the_last = action.amount_cents == state.order.total_cents - state.order.refunded_cents
-    kept_out = state.units - back if is_the_last and not state.order.shipped_at else +Counter(missing)
+    # If this refund ends an unshipped order, a card that is neither returned nor missing will be asked about.
+    kept_out = +Counter(missing)
     if back:
         return {"restock": "yes", "lines": [*_lines(back), *(line | {"restock": "no"} for line in _lines(kept_out))]}
-    if is_the_last:
+    # The buyer has the parcel and all the money, and sends nothing back.
+    is_the_last = action.amount_cents == state.order.total_cents - state.order.refunded_cents
+    if is_the_last and state.order.shipped_at:
         return {"restock": "no"}
     return {"restock": "no", "lines": _lines(kept_out)} if kept_out else {}
 
