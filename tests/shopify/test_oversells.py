@@ -201,3 +201,20 @@ def test_a_sold_card_whose_quantity_is_no_longer_tracked_is_not_called_oversold(
     assert shop.listed == {}
     assert [command.state for command in shop.table("commands", action="write_back")] == ["failed"]
     assert shop.table("findings", kind="oversold") == []
+
+
+@pytest.mark.parametrize("web_shop_sells", ["before the parcel goes", "after it"])
+def test_a_card_that_the_web_shop_sells_on_the_day_that_its_parcel_goes_is_a_finding(shop, shopify, web_shop_sells):
+    order = shop.vendor.sell({"A": 3})
+    for _ in range(3):
+        shop.sync()
+        shop.clock.advance(hours=6)
+    if web_shop_sells == "after it":
+        shop.vendor.ship(order)
+        shop.reconcile()
+    shopify.move("A", -1)
+    if web_shop_sells == "before the parcel goes":
+        shop.vendor.ship(order)
+    shop.clock.advance(minutes=1)
+    shop.sync()
+    assert shop.findings == {("oversold", order)}

@@ -103,7 +103,7 @@ class Cover:
         for name in accounts if self._below_zero else ():
             stores = Stores(job.ledger, name)
             others += stores.stock.on_the_shelf(self._below_zero.keys())
-            others += _refunded_as_missing(stores, self._below_zero.keys(), lately)
+            others += _lately_off_the_shelf(stores, self._below_zero.keys(), lately)
         skus = {hold.sku for hold in others}
         self._history = StockHistory(job, {*skus, *waiting, *also})
 
@@ -261,11 +261,12 @@ def _units_repeated(hold: Hold) -> int:
     return -sum(each.change for each in hold.adjustments if each.reason == REMAKE and each.booked_by != BookedBy.TILL)
 
 
-def _refunded_as_missing(stores: Stores, skus: Collection[str], since: datetime) -> list[Hold]:
-    """The holds of these SKUs that have units which won't ship, and whose orders have changed since then."""
+def _lately_off_the_shelf(stores: Stores, skus: Collection[str], since: datetime) -> list[Hold]:
+    """The holds of these SKUs with units that have shipped or are gone, and whose orders have changed since then."""
     changed = stores.orders.changed_after(0, updated_after=since)
     order_ids = list({*changed, *stores.stock.orders_named_by_commands(since)})
-    return [hold for hold in holds_by_line(stores, order_ids).values() if hold.gone and hold.sku in skus]
+    holds = holds_by_line(stores, order_ids).values()
+    return [hold for hold in holds if hold.sku in skus and (hold.gone or hold.shipped)]
 
 
 def _below_zero(job: Job[Client], snapshot: Snapshot) -> dict[str, int]:
