@@ -131,6 +131,15 @@ def test_a_refund_that_we_sent_after_the_backup_is_still_ours_after_a_restore(sh
     assert shop.states == {"goodwill": "succeeded"}
 
 
+def test_a_cancellation_of_an_order_that_is_paid_again_is_no_finding(shop):
+    order = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    shop.send({"id": "it", "action": "cancel", "order_id": order})
+    shop.clock.advance(minutes=1)
+    shop.vendor.reopen(order)
+    assert after_reconciling(shop) == set()
+
+
 @pytest.mark.parametrize("row", [{"action": "refund", "amount": "1"}, {"action": "fulfil"}, {"action": "cancel"}])
 def test_a_command_that_the_order_does_not_show_is_a_finding(shop, row):
     order = shop.vendor.sell({"A": 1})

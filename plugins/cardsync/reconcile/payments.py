@@ -55,13 +55,18 @@ def _commands_not_shown(job: Job[Client], recent: datetime) -> Iterator[Finding]
     for command in done:
         order_id = command.order_id
         instead = _shows_instead(orders.get(order_id), command.effect, surely_ours.get(order_id, 0))
-        if instead:
+        if instead and not (command.effect == Effect.CANCELLED and _was_paid_again(job, order_id)):
             detail = (
                 f"The {command.action} succeeded, but the order {order_id} {instead}. Look the order up at the "
                 "vendor, and ask its support if it stays so. Don't send the command again under a new id until "
                 "they confirm that it had no effect."
             )
             yield Finding(Kind.COMMAND_NOT_SHOWN, command.command_id, detail)
+
+
+def _was_paid_again(job: Job[Client], order_id: str) -> bool:
+    holds = job.stores.stock.of_orders([order_id])[order_id]
+    return any(each.reason == "reopening" for hold in holds for each in hold.adjustments)
 
 
 def _shows_instead(order: Order | None, effect: str, refunds_sent: int) -> str | None:
