@@ -483,3 +483,17 @@ def test_a_limit_that_comes_and_goes_during_one_push_leaves_nothing_unsent(watch
     watching.settle()
     watching.settle(60)
     assert [shop.listed[f"C{number:02}"] for number in range(30)] == [3] * 30
+
+
+def test_a_product_that_is_made_again_while_shopify_goes_down_loses_no_more_listed_copies(watch, shopify, shop):
+    watching = watch(shop)
+    shop.vendor.sell({"A": 1})
+    watching.settle()
+    del shopify.variants[1]
+    shopify.add_variant("A", 3)
+    with shop.job() as job:
+        take_snapshot(job)
+    shopify.inject(DOWN)
+    for _ in range(3):
+        watching.step()
+    assert shop.listed["A"] == 2

@@ -286,7 +286,9 @@ class StockStore(Store):
         if placed_before:
             counts &= adjustments.c.happened_at < placed_before
         is_own = holds.c.account == self.account
-        is_a_sale = (adjustments.c.change < 0) & (adjustments.c.reason != REMAKE)
+        # A sale that is taken off a remade product has come off the listings before.
+        counts &= adjustments.c.reason != REMAKE
+        is_a_sale = adjustments.c.change < 0
         net_units = sa.case((counts, -adjustments.c.change), else_=0)
         own_units = sa.case((counts & is_a_sale, -adjustments.c.change), else_=0)
         query = sa.select(holds.c.sku, is_own, net_units, own_units).select_from(_WITH_ADJUSTMENTS)
