@@ -304,6 +304,17 @@ def test_a_unit_that_the_file_left_out_is_oversold_although_no_sync_saw_that_exp
     assert shop.findings == {("oversold", order)}
 
 
+def test_a_sale_after_the_morning_routine_is_oversold_against_that_mornings_export(morning, shop, pool):
+    shop.vendor.sell({"3": 1})
+    shop.reconcile()
+    shop.clock.advance(hours=7)
+    morning()
+    shop.clock.advance(hours=1)
+    later = pool.vendor.sell({"3": 1})
+    shop.sync()
+    assert pool.findings == {("oversold", later)}
+
+
 def refund_as_missing(shop, order, sku):
     shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "1", "sku": sku, "restock": "no"})
 

@@ -28,13 +28,13 @@ def take_up_import_file(stores: Stores, file: ImportFile) -> None:
         claims_of[owners.get(claim.paths[0])].append(claim)
     for account in set(owners.values()):
         its_stores = Stores(stores.stock.ledger, account)
-        _book(its_stores, claims_of[account], file.settled_at)
+        _book(its_stores, claims_of[account], file.made_at, file.settled_at)
         for till_file in its_stores.till_files.claimed_by(file.name):
             if till_file.imported_at is None:
                 close_till_file(its_stores, till_file, file.settled_at)
 
 
-def _book(stores: Stores, claims: Sequence[Claim], moment: datetime) -> None:
+def _book(stores: Stores, claims: Sequence[Claim], made_at: datetime, moment: datetime) -> None:
     by_order = stores.stock.of_orders(list({claim.order_id for claim in claims}))
     booked = []
     for claim in claims:
@@ -43,11 +43,11 @@ def _book(stores: Stores, claims: Sequence[Claim], moment: datetime) -> None:
                 each.booked_at == moment and each.booked_by == BookedBy.IMPORT for each in hold.adjustments
             )
             if hold.sku == claim.sku and not is_booked_already:
-                booked.append(_booked(hold, claim, moment))
+                booked.append(_booked(hold, claim, made_at, moment))
     stores.stock.save(booked)
 
 
-def _booked(hold: Hold, claim: Claim, moment: datetime) -> Hold:
+def _booked(hold: Hold, claim: Claim, made_at: datetime, moment: datetime) -> Hold:
     """The hold with the claim's change booked. Of a sale of 3 for which the file had -1, a sale of 2 stays unbooked."""
     claimed = [each for each in hold.adjustments if each.path in claim.paths and not each.booked_at]
     to_keep_back = max(claim.change - sum(each.change for each in claimed), 0)
@@ -61,5 +61,7 @@ def _booked(hold: Hold, claim: Claim, moment: datetime) -> Hold:
         if kept_back:
             newest_first.append(replace(adjustment, change=-kept_back))
         if change := adjustment.change + kept_back:
-            newest_first.append(replace(adjustment, change=change, booked_by=BookedBy.IMPORT, booked_at=moment))
+            # It was this file that told TCGplayer, so no earlier export shows the change.
+            told = replace(adjustment, change=change, issued_at=made_at)
+            newest_first.append(replace(told, booked_by=BookedBy.IMPORT, booked_at=moment))
     return with_adjustments(hold, reversed(newest_first))
