@@ -73,7 +73,7 @@ class Shortage:
         return (
             f"The order {hold.order_id} ({hold.account}) has shipped {hold.shipped}, and the till's count is "
             f"{self.missing} short of that. It was sold twice, or the count was lowered by hand. Look for an order of "
-            "it in the till's own shop, which can't be served."
+            "it in the till's own shop, which can't be served. Correct the count, and dismiss this."
         )
 
     def _unless_imported(self) -> str:

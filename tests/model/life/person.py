@@ -75,6 +75,10 @@ class Person:
 
     def _oversold(self, account, finding):
         order = self._life.books.orders[account, finding.subject]
+        # The parcel has gone, so the finding only asks for a look at the shop's own orders.
+        if order.state == "shipped":
+            self._cardsync.dismiss(account, finding)
+            return
         is_really_short = any(card.free < 0 for card in order.units)
         if order.state != "open" or order.awaits_its_refund or not is_really_short:
             return
