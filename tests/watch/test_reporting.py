@@ -178,7 +178,8 @@ def test_under_the_last_good_settings_a_sale_comes_off_and_is_written_back(world
     assert heard_over(watching, minutes=7) == ["cardsync: the configuration has a mistake"]
 
 
-def test_a_poll_that_hangs_for_ten_minutes_and_then_fails_is_one_alert(world, watch, shop, monkeypatch):
+@pytest.mark.parametrize("stores_some_first", [False, True])
+def test_a_poll_that_hangs_for_ten_minutes_and_fails_is_one_alert(world, watch, shop, monkeypatch, stores_some_first):
     watching = watch(shop)
     alerts = []
 
@@ -186,6 +187,9 @@ def test_a_poll_that_hangs_for_ten_minutes_and_then_fails_is_one_alert(world, wa
         if job.name != "shop":
             return
         if not alerts:
+            world.clock.advance(seconds=10)
+            if stores_some_first:
+                on_stored()
             world.clock.advance(minutes=11)
             watching.watcher.beat()
             alerts.extend(world.alerts())

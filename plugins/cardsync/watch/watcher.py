@@ -40,6 +40,7 @@ _WAIT_FOR_FIRST_ORDERS = timedelta(seconds=3)
 _WAIT_FOR_THREADS = timedelta(seconds=10)
 _LONGEST_NAP_SECONDS = 1.0
 _LONGEST_READ_OF_ORDERS = timedelta(minutes=10)
+_LONGEST_WAIT_FOR_THE_PACE = timedelta(minutes=2)
 _SLOW_ORDERS = (
     "Reading the new orders has taken over ten minutes, so cards that have sold may still be on sale. It goes on by "
     "itself."
@@ -217,12 +218,12 @@ class Watcher:
             return None
         if self._clock.now() - began_at <= _LONGEST_READ_OF_ORDERS:
             return None
-        if reader.stored_at and reader.stored_at > began_at:
+        if reader.stored_at and self._clock.now() - reader.stored_at < _LONGEST_WAIT_FOR_THE_PACE:
             return _SLOW_ORDERS
         # The request that hangs is about to fail. In these words, that counts as the same outage.
         account = self._inventory.accounts[name]
         assert isinstance(account, Account)
-        return f"{account.descriptor.title} did not answer for ten minutes, so sold cards may still be on sale."
+        return f"{account.descriptor.title} did not answer for minutes, so sold cards may still be on sale."
 
     def _repeat(self, loop: Loop) -> None:
         with suppress(Stopped):
