@@ -262,6 +262,32 @@ def test_a_sale_and_its_cancellation_in_unconfirmed_files_leave_no_copy_to_spare
     assert ("maybe_oversold", first) in shop.findings
 
 
+def test_an_order_is_in_question_when_only_the_unconfirmed_import_of_a_cancelled_sale_would_serve_it(shop, night):
+    night(A=1)
+    cancelled = shop.vendor.sell({"A": 2}, force=True)
+    shop.reconcile()
+    shop.vendor.cancel(cancelled)
+    shop.sync()
+    shop.clerk.restock(cancelled, {"A": 1})
+    shop.sync()
+    later = shop.vendor.sell({"A": 1})
+    # The copy sold at the counter, and nothing was imported.
+    night(A=0)
+    assert ("maybe_oversold", later) in shop.findings
+
+
+def test_a_damaged_card_that_the_till_has_booked_hides_no_later_oversell(shop, night, book):
+    night(A=2)
+    damaged = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    shop.send({"id": "r", "action": "refund", "order_id": damaged, "amount": "1", "sku": "A", "restock": "no"})
+    book()
+    night(A=1)
+    later = shop.vendor.sell({"A": 2}, force=True)
+    shop.reconcile()
+    assert oversold(shop) == {later}
+
+
 def test_a_count_below_zero_is_urgent_also_after_the_import(shop, night, book, last_copy):
     book()
     night(A=-1)

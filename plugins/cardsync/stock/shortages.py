@@ -80,9 +80,9 @@ class Shortage:
         hold = self.hold
         return (
             f"The order {hold.order_id} ({hold.account}) took {hold.to_ship + hold.shipped}, and the till's count fell "
-            "before anyone confirmed the import of that sale. If its file was imported, confirm that. If not, the card "
-            "was sold twice, or the count was lowered by hand. Look for an open order of it, on a marketplace or in "
-            "the till's own shop, which can't be served."
+            "before anyone confirmed the import of a sale of it. If that file was imported, confirm that. If not, the "
+            "card was sold twice, or the count was lowered by hand. Look for an open order of it, on a marketplace or "
+            "in the till's own shop, which can't be served."
         )
 
 
@@ -183,26 +183,28 @@ class Cover:
     def _unless_imported(self, holds: Sequence[Hold], count: int) -> Iterator[Shortage]:
         """The count covers every sale only if a file was imported, and nobody has confirmed that it was."""
         export_at = self._counts.made(holds[0].sku).latest
-        unconfirmed_sales = []
-        if_never_imported = []
-        for hold in holds:
-            is_unconfirmed = hold.servable is None and self._may_have_been_imported(hold, export_at)
-            if is_unconfirmed and (hold.to_ship or hold.shipped):
-                unconfirmed_sales.append(hold)
-            if_never_imported.append(as_never_told(hold) if is_unconfirmed else hold)
+        standing = [hold for hold in holds if hold.to_ship or hold.shipped]
+        # An order that has been called oversold has its own finding.
+        told = [hold for hold in standing if hold.servable is not None]
+        unconfirmed = [hold for hold in holds if hold not in told and self._may_have_been_imported(hold, export_at)]
+        if_never_imported = [as_never_told(hold) if hold in unconfirmed else hold for hold in holds]
         missing = self._missing(if_never_imported, count)
-        if unconfirmed_sales and missing > 0:
-            yield Shortage(unconfirmed_sales[-1], missing, is_certain=False)
+        # If the unconfirmed sale has been cancelled since, it is a later order that may lack its card.
+        in_question = [hold for hold in standing if hold in unconfirmed]
+        if unconfirmed and not (in_question or told):
+            in_question = [hold for hold in standing if hold.to_ship]
+        if in_question and missing > 0:
+            yield Shortage(in_question[-1], missing, is_certain=False)
 
     def _missing(self, holds: Sequence[Hold], count: int) -> int:
         export_at = self._counts.made(holds[0].sku).latest
         shipped_all_the_same = sum(hold.shipped for hold in holds if _was_never_counted(hold))
-        return self._wanted(holds, export_at) - count - shipped_all_the_same
+        return self._lacking(holds, export_at, count) - shipped_all_the_same
 
     def _shortfalls(self, holds: Sequence[Hold], count: int) -> Iterator[tuple[int, Sequence[Hold]]]:
         """For each snapshot that can tell, how many more units were sold than it had, and by which sales."""
         sku = holds[0].sku
-        yield self._wanted(holds, self._counts.made(sku).latest) - count, holds
+        yield self._lacking(holds, self._counts.made(sku).latest, count), holds
         # A till that books by itself shows a double sale as 0, so only the export before it can tell.
         for snapshot, following in pairwise(self._recent) if count <= 0 else ():
             sales = [hold for hold in holds if sold_at(hold) < following.taken_at]
@@ -212,14 +214,22 @@ class Cover:
             # An order that showed late may have no count, but the others that sold from this snapshot have.
             then = next((each for each in before if each is not None), None)
             if then is not None:
-                yield self._wanted(sales, snapshot.made.latest) - then, sales
+                yield self._lacking(sales, snapshot.made.latest, then), sales
 
-    def _wanted(self, sales: Sequence[Hold], export_at: datetime) -> int:
-        """The units that an export of that time must count, if these sales are to be served."""
-        counted = sum(min(surely_counted(hold, export_at, self._stock_drops(hold)), hold.units) for hold in sales)
-        # No buyer is waiting for a unit that won't ship, although it stays deducted.
-        unwanted = sum(min(hold.gone, max(hold.units - hold.to_ship - hold.shipped, 0)) for hold in sales)
-        return counted - unwanted
+    def _lacking(self, sales: Sequence[Hold], export_at: datetime, count: int) -> int:
+        """How many more units an export of that time must count, if these sales are to be served."""
+        wanted = 0
+        deducted_in_vain = 0
+        for hold in sales:
+            counted = min(surely_counted(hold, export_at, self._stock_drops(hold)), hold.units)
+            # No buyer is waiting for a unit that won't ship, although it stays deducted.
+            unwanted = min(hold.gone, max(hold.units - hold.to_ship - hold.shipped, 0))
+            still_counted = min(unwanted, max(counted, 0))
+            wanted += counted - still_counted
+            deducted_in_vain += unwanted - still_counted
+        # Once the till has booked such a unit, it explains a count below zero. It frees no copy for another buyer.
+        explained = min(deducted_in_vain, max(-count, 0))
+        return wanted - count - explained
 
     def _may_have_been_imported(self, hold: Hold, export_at: datetime) -> bool:
         sale = hold.adjustments[0]
