@@ -70,6 +70,13 @@ def test_a_price_is_compared_with_the_one_listed_at_the_time(shop, clock):
     assert after_reconciling(shop) == {("price_mismatch", early), ("price_mismatch", late)}
 
 
+def test_a_sale_at_the_old_price_is_no_mismatch_for_as_long_as_a_clock_may_be_behind(shop, clock):
+    shop.night({"A": 2, "B": (20, "3.00")})
+    clock.advance(minutes=10)
+    shop.vendor.sell({"B": 1}, price_cents=200)
+    assert after_reconciling(shop) == set()
+
+
 def test_a_price_that_a_restored_ledger_has_forgotten_is_no_mismatch(shop, world, clock):
     backup = world.backup()
     shop.night({"A": 2, "B": (20, "2.50")})

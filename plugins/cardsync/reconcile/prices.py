@@ -10,6 +10,7 @@ from cardsync.accounts.job import Job
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores.listings import PriceWrite
 from cardsync.listings.baseline import Baseline
+from cardsync.orders.ingest import LARGEST_SKEW
 from cardsync.vendors.client import Client
 
 # The vendor stamps orders by its own clock, and a buyer's basket can be a little older than the order.
@@ -35,9 +36,10 @@ class PriceHistory:
         # With a file lost nothing can be said about prices, which is better than saying something wrong.
         with suppress(FileLost):
             known = baseline.listings(skus)
-            for write in _writes_since(job, skus, since - _LEEWAY):
-                started_at = write.started_at - _LEEWAY
-                finished_at = (write.finished_at or now) + _LEEWAY
+            # A push is dated by its worker's clock, which may be this far off before anything fails.
+            for write in _writes_since(job, skus, since - LARGEST_SKEW):
+                started_at = write.started_at - LARGEST_SKEW
+                finished_at = (write.finished_at or now) + LARGEST_SKEW
                 repricing = _Repricing(started_at, finished_at, write.old_price_cents, write.price_cents)
                 self._repricings[write.sku].append(repricing)
             ours = known.loc[known["managed"], ["sku", "price_cents"]]
