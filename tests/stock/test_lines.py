@@ -288,6 +288,15 @@ def test_a_damaged_card_that_the_till_has_booked_hides_no_later_oversell(shop, n
     assert oversold(shop) == {later}
 
 
+def test_an_oversell_is_over_when_the_cards_are_back_from_a_convention(shop, night):
+    night(A=3)
+    order = shop.vendor.sell({"A": 1})
+    night(A=0)
+    assert oversold(shop) == {order}
+    assert night(A=3) == {"A": 2}
+    assert oversold(shop) == set()
+
+
 def test_a_count_below_zero_is_urgent_also_after_the_import(shop, night, book, last_copy):
     book()
     night(A=-1)

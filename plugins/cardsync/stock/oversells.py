@@ -91,11 +91,13 @@ def _close_what_is_over(
     job: Job[Client], stores: Stores, cover: Cover, still_found: Collection[tuple[str, str, str]]
 ) -> None:
     def is_over(finding: Finding, hold: Hold) -> bool:
-        # No later export can show that an order has been served, so only the order itself ends this.
-        if hold.servable is not None:
-            return hold.is_served
+        if hold.is_served:
+            return True
         if finding.key in still_found:
             return False
+        # A till that stops at zero forgets the shortage once it has booked the sale, so a count of 0 proves nothing.
+        if hold.servable is not None:
+            return cover.has_the_cards_of(hold)
         # It was sold twice, and the import that followed has only covered that up.
         is_explained = any(each.booked_by in (BookedBy.PERSON, BookedBy.TILL) for each in hold.adjustments)
         is_old = sold_at(hold) < job.clock.now() - job.account.orders.review
