@@ -124,12 +124,6 @@ class Cover:
     def in_stock(self, sku: str) -> int | None:
         return self._history.quantity(self._newest, sku)
 
-    def has_the_cards_of(self, hold: Hold) -> bool:
-        """Whether the count includes the hold's own cards, as after a restock that the sale has yet to come off."""
-        export_at = self._counts.made(hold.sku).latest
-        is_counted = surely_counted(hold, export_at, self._stock_drops(hold)) >= hold.to_ship
-        return is_counted and (self.in_stock(hold.sku) or 0) >= hold.to_ship
-
     def without_a_count(self, holds: Sequence[Hold]) -> set[str]:
         """SKUs whose 0 is no count: the card is in stock under a new one, or Shopify has stopped tracking it."""
         job = self._job
