@@ -124,6 +124,11 @@ class Cover:
     def in_stock(self, sku: str) -> int | None:
         return self._history.quantity(self._newest, sku)
 
+    def has_come_in(self, hold: Hold) -> bool:
+        """Whether a count from after the hold's shortage was found has the cards that it is to ship."""
+        is_later = hold.short_since is not None and self._counts.made(hold.sku).earliest > hold.short_since
+        return is_later and (self.in_stock(hold.sku) or 0) >= hold.to_ship
+
     def without_a_count(self, holds: Sequence[Hold]) -> set[str]:
         """SKUs whose 0 is no count: the card is in stock under a new one, or Shopify has stopped tracking it."""
         job = self._job
