@@ -9,6 +9,7 @@ from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.money import format_cents
 from cardsync.order import Order
 from cardsync.orders.ingest import watermark
+from cardsync.stock.following import last_reopened_at
 from cardsync.vendors.action import Effect
 from cardsync.vendors.client import Client
 
@@ -66,7 +67,7 @@ def _commands_not_shown(job: Job[Client], recent: datetime) -> Iterator[Finding]
 
 def _was_paid_again(job: Job[Client], order_id: str) -> bool:
     holds = job.stores.stock.of_orders([order_id])[order_id]
-    return any(each.reason == "reopening" for hold in holds for each in hold.adjustments)
+    return last_reopened_at(holds) is not None
 
 
 def _shows_instead(order: Order | None, effect: str, refunds_sent: int) -> str | None:

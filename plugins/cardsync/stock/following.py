@@ -84,13 +84,18 @@ def still_standing(said: Sequence[Statement], order: Order, holds: Sequence[Hold
     """The statements that still apply. When an ended order is paid for again, all that was said before then lapses."""
     if not said or any(_is_reopening(hold, order) for hold in holds):
         return []
+    reopened_at = last_reopened_at(holds)
+    if reopened_at is None:
+        return said
+    return [each for each in said if each.said_at > reopened_at]
+
+
+def last_reopened_at(holds: Sequence[Hold]) -> datetime | None:
+    """When the order of these holds was last paid for again, after it had ended."""
     reopenings: list[datetime] = []
     for hold in holds:
         reopenings += [each.happened_at for each in hold.adjustments if each.reason == "reopening"]
-    if not reopenings:
-        return said
-    reopened_at = max(reopenings)
-    return [each for each in said if each.said_at > reopened_at]
+    return max(reopenings, default=None)
 
 
 def awaiting_an_answer(order: Order, holds: Sequence[Hold], stock_drops: str, tracked_from: datetime) -> bool:
