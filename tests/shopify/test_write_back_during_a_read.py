@@ -7,7 +7,8 @@ from cardsync.listings.drafts import Options
 from cardsync.listings.sync import plan_sync
 from cardsync.stock.snapshots import take_snapshot
 from cardsync_sandbox import Fault
-from tests.shopify.write_backs import lose_contact
+from tests.shopify.sellers import ADJUST
+from tests.shopify.write_backs import listed_after_a_sync, lose_contact
 
 
 def sync_around(seller, shopify, meanwhile, *, file_shows_it):
@@ -56,6 +57,30 @@ def test_a_cancellation_written_back_just_before_the_second_look_is_not_counted_
     sync_around(shop, shopify, sell, file_shows_it=False)
     assert [each["delta"] for each in shopify.adjustments] == [-1, 1]
     assert shop.listed == {"A": 3}
+
+
+def test_a_sale_that_ships_just_before_the_second_look_is_not_counted_twice(shop, shopify):
+    def sell():
+        order = shop.vendor.sell({"A": 1})
+        shop.reconcile()
+        ship = Fault("status", path="#nodes", status=503, then=lambda: (shop.vendor.ship(order), shop.reconcile()))
+        shopify.inject(ship)
+
+    sync_around(shop, shopify, sell, file_shows_it=True)
+    assert shop.listed == {"A": 2}
+
+
+def test_a_ledger_from_just_before_a_return_was_sent_does_not_offer_the_card_twice(world, shop, shopify):
+    order = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    shop.vendor.cancel(order)
+    backups = []
+    shopify.inject(Fault("status", path="#nodes", status=503, then=lambda: backups.append(world.backup())))
+    lose_contact(shop, shopify, "drop_after")
+    world.restore(backups[0])
+    shop.clock.advance(minutes=1)
+    shopify.inject(Fault("status", path=ADJUST, status=503, times=None))
+    assert listed_after_a_sync(shop) == {"A": 3}
 
 
 def test_a_cancellation_that_goes_unanswered_during_a_read_is_not_counted_twice(shop, shopify):

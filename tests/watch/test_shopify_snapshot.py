@@ -1,6 +1,6 @@
 """The newest snapshot of a watched Shopify shop is its shelf. Only the loops that keep it so take steps here."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
@@ -87,9 +87,7 @@ class Shop:
 
     def for_sale(self, sku):
         holds = self.stores.stock.open_since(["shop"], self.newest.first_seen_at)
-        return self.stock.get(sku, 0) - sum(
-            held_units(each, self.newest.first_seen_at) for each in holds if each.sku == sku
-        )
+        return self.stock.get(sku, 0) - sum(held_units(each, self.newest.made) for each in holds if each.sku == sku)
 
     def sell_and_write_back(self, sku):
         self.seller.vendor.sell({sku: 1}, force=True)
@@ -375,6 +373,28 @@ def test_a_patch_that_shows_a_write_back_before_it_is_booked_counts_it_once(shop
     monkeypatch.setattr(shop.clock, "sleep", lambda seconds: write_backs.book(*bookings[0]))
     shop.loops[0].step()
     assert shop.for_sale("A") == 2
+
+
+@pytest.mark.parametrize("during_a_bulk_read", [False, True])
+def test_a_cancelled_card_stays_on_sale_while_its_write_back_gets_under_way(shop, shopify, during_a_bulk_read):
+    order = shop.seller.vendor.sell({"A": 1})
+    shop.seller.reconcile()
+    shop.watch(2)
+    shop.seller.vendor.cancel(order)
+    shop.seller.read_orders()
+
+    def sell_another_card():
+        shopify.move("B", -1)
+        shop.watch(1)
+
+    # The counter is busy while the write-back asks Shopify where the card is kept.
+    shopify.inject(Fault("status", path="#nodes", status=503, then=sell_another_card))
+    with nightly_read(shop, shopify) if during_a_bulk_read else nullcontext():
+        shop.seller.write_back()
+        assert shop.stock == {"A": 2}
+        assert shop.for_sale("A") == 3
+    shop.watch(5)
+    assert shop.for_sale("A") == 3
 
 
 def test_a_write_back_that_the_search_never_shows_is_read_before_its_hold_ends(shop, shopify, clock):

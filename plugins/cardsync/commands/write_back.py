@@ -133,6 +133,8 @@ class _Dispatch(ShopDispatch):
             try:
                 self._note = self._placed()
             except NoPlace as error:
+                # Staff may now change the count by hand.
+                self._issue()
                 state = State.UNKNOWN if self._in_doubt else State.FAILED
                 self._enter(state, f"Shopify has no count for it to change, since {error}. {self._effect()}")
                 return
@@ -155,12 +157,18 @@ class _Dispatch(ShopDispatch):
             ask_for_a_count(self._job, hold)
         reference = adjust.reference(hold.account, hold.order_id)
         place = hold.adjustments.index(adjustment)
-        note = WriteBackPlaced(
-            hold.order_id, hold.sku, adjustment, place, reference, placement.moves, never_existed(hold)
-        )
+        issued = self._issue()
+        note = WriteBackPlaced(hold.order_id, hold.sku, issued, place, reference, placement.moves, never_existed(hold))
         self._lease.confirm()
         self._journal.record(note)
         return note
+
+    def _issue(self) -> Adjustment:
+        adjustment = self._write_back.adjustment
+        # Shopify may have had it since an earlier attempt.
+        if self._in_doubt and adjustment.issued_at:
+            return adjustment
+        return write_backs.issue(self._job.stores, self._write_back, self._job.clock.now())
 
     def _request(self) -> Request:
         if self._note is None:
@@ -242,7 +250,7 @@ def _send_all(job: Job[Client], lease: Lease, shop: Shop, tried: set[str]) -> li
     changed: list[Command] = []
     while True:
         with job.stores.stock.transaction():
-            write_backs.issue_what_is_due(job)
+            write_backs.give_ids_to_what_is_due(job)
             waiting = [(each, command) for each, command in _with_commands(job) if each.command_id not in tried]
         if not waiting:
             return changed

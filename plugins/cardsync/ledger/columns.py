@@ -55,6 +55,10 @@ class Span(NamedTuple):
     earliest: datetime
     latest: datetime
 
+    @classmethod
+    def at(cls, moment: datetime) -> "Span":
+        return cls(moment, moment)
+
 
 class Spans(sa.TypeDecorator[tuple[Span, ...]]):
     """Several of those, as JSON text."""

@@ -65,7 +65,7 @@ def with_left_out_rows_due(stores: Stores, accounts: Collection[str], holds: Col
 
 
 def as_never_told(hold: Hold, is_meant: Callable[[Adjustment], bool] = lambda _: True) -> Hold:
-    """The hold with its unbooked adjustments as they were before they went into a till file or a write-back."""
+    """The hold with its unbooked adjustments as they were before they went into a till file."""
     adjustments = []
     for adjustment in hold.adjustments:
         if not adjustment.booked_at and is_meant(adjustment):

@@ -31,7 +31,7 @@ class Counts:
 
     def held_units(self, hold: Hold) -> int:
         """The most units that the snapshot may count although they are sold."""
-        return held_units(hold, self.made(hold.sku).earliest)
+        return held_units(hold, self.made(hold.sku))
 
     def made(self, sku: str) -> Span:
         """When the exports that have the SKU were made. If it isn't known which have it, the span of them all."""

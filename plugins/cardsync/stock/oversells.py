@@ -11,7 +11,7 @@ from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
 from cardsync.shopify.adjust import Placement
-from cardsync.stock.holds import FAR_FUTURE, held_units, sold_at
+from cardsync.stock.holds import sold_at, unbooked_units
 from cardsync.stock.holes import explain_hole
 from cardsync.stock.shortages import Cover, Shortage, holds_by_line
 from cardsync.stock.tracking import selling_accounts
@@ -51,7 +51,7 @@ def report_shortfall(job: Job[Client], hold: Hold, sale: Adjustment, placement: 
     holds = [each for each in job.stores.stock.open_since(accounts, None) if each.sku == hold.sku]
     missing = placement.short
     # The cards of cancelled orders are on the shelf, even if Shopify hasn't been told yet.
-    missing -= sum(max(-held_units(each, FAR_FUTURE), 0) for each in holds)
+    missing -= sum(max(-unbooked_units(each), 0) for each in holds)
     # A later order that is still to be written back has taken the blame.
     missing -= sum(each.short for each in holds)
     # Or it was written back first, and took this one's copy. Then the count doesn't show what it lacks.

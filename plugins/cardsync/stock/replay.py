@@ -72,6 +72,7 @@ def _replay(job: Job[Client]) -> None:
         for stores, journal in behind.items():
             _take_up_refunds(stores, journal)
             _take_up_write_backs(stores, journal)
+            _take_up_sends(stores, journal)
             _take_up_bookings(stores, journal)
             take_up_reserves(stores, journal)
             _take_up_till_files(stores, journal)
@@ -109,6 +110,15 @@ def _take_up_write_backs(stores: Stores, journal: Journal) -> None:
     for entry in latest.values():
         if entry.never_existed:
             stores.stock.set_shortage(entry.order_id, entry.sku, entry.never_existed)
+
+
+def _take_up_sends(stores: Stores, journal: Journal) -> None:
+    """The backup was made while these write-backs waited for their turn."""
+    for write_back in write_backs.unbooked(stores):
+        placed = journal.read(WriteBackPlaced, write_back_key(write_back.command_id))
+        issued_at = placed.adjustment.issued_at if placed else None
+        if issued_at and write_back.adjustment.issued_at is None:
+            write_backs.issue(stores, write_back, issued_at)
 
 
 def _take_up_bookings(stores: Stores, journal: Journal) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from cardsync.accounts.job import Job
+from cardsync.ledger.columns import Span
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.snapshots import Snapshot
@@ -12,7 +13,7 @@ from cardsync.shopify.variants import StockReader
 from cardsync.stock.holds import held_units
 from cardsync.stock.mass_changes import review_mass_change
 from cardsync.stock.remakes import take_off_again
-from cardsync.stock.shopify_reads import earliest_read_under_way, read_variants, reading_variants, written_back_since
+from cardsync.stock.shopify_reads import bulk_read_is_under_way, correct_future_dates, read_variants, written_back_since
 from cardsync.stock.shopify_shelf import ids_of, with_twins
 from cardsync.stock.snapshots import Overtaken, store_shelf, stored_shelf
 from cardsync.stock.tracking import selling_accounts
@@ -58,19 +59,20 @@ def _patch(
     changed: Collection[str],
     checked_to: datetime | None,
 ) -> Snapshot:
-    with reading_variants(job, reader) as started_at:
-        newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
-        if newest is None or newest != follows:
-            raise Overtaken("The stock was stored anew before this read of it began.")
-        shelf = stored_shelf(job, base)
-        # The new snapshot's time may release these holds, so their rows are read even if the search is behind.
-        sold = _being_written_back(job)
-        sold |= {hold.sku for hold in written_back_since(job, base.first_seen_at)}
-        sold |= booked_between(job, base, started_at)
-        ids = with_twins(shelf.variants, {*shelf.variants_of(changed), *ids_of(shelf.variants, sold)})
-        read = read_variants(job, reader, ids, shelf.variants, started_at)
+    correct_future_dates(job)
+    started_at = job.clock.now()
+    newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+    if newest is None or newest != follows:
+        raise Overtaken("The stock was stored anew before this read of it began.")
+    shelf = stored_shelf(job, base)
+    # The new snapshot's time may release these holds, so their rows are read even if the search is behind.
+    sold = _being_written_back(job)
+    sold |= {hold.sku for hold in written_back_since(job, base.first_seen_at)}
+    sold |= booked_between(job, base, started_at)
+    ids = with_twins(shelf.variants, {*shelf.variants_of(changed), *ids_of(shelf.variants, sold)})
+    read = read_variants(job, reader, ids, shelf.variants, started_at)
     # A bulk read may have seen a count that has since gone back to what it was, so it must learn of this read.
-    must_be_stored = sold or earliest_read_under_way(job) or base.was_dated_back or base != follows
+    must_be_stored = sold or bulk_read_is_under_way(job) or base.was_dated_back or base != follows
     if not must_be_stored and shelf.agrees_with(read, ids):
         return base
     patched = replace(shelf.patched(read, ids), checked_to=checked_to)
@@ -87,7 +89,7 @@ def _patch(
 def booked_between(job: Job[Client], base: Snapshot, moment: datetime) -> set[str]:
     """The SKUs with a sale that was booked after `base` and before that moment. Only a newer snapshot ends its hold."""
     holds = job.stores.stock.open_since(selling_accounts(job), base.first_seen_at, waiting=False)
-    return {hold.sku for hold in holds if held_units(hold, base.first_seen_at) != held_units(hold, moment)}
+    return {hold.sku for hold in holds if held_units(hold, base.made) != held_units(hold, Span.at(moment))}
 
 
 def _being_written_back(job: Job[Client]) -> set[str]:

@@ -1,8 +1,8 @@
 """Reads of a Shopify shop, in full or of a few variants. They take a while, and may overlap write-backs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from cardsync.accounts.job import Job
 from cardsync.clock import has_passed
 from cardsync.errors import CardsyncError, RetryLater
+from cardsync.ledger.columns import Span
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import State
@@ -26,7 +27,7 @@ from cardsync.shopify import bulk
 from cardsync.shopify.client import ShopifyClient
 from cardsync.shopify.source import open_shop, require_own_stock
 from cardsync.shopify.variants import Stock, StockReader
-from cardsync.stock.holds import FAR_FUTURE, held_units
+from cardsync.stock.holds import held_units, unbooked_units
 from cardsync.stock.shopify_shelf import ids_of, is_for_sale, with_twins
 from cardsync.stock.skus import among, looked_up, own_spellings
 from cardsync.stock.tracking import selling_accounts
@@ -35,7 +36,6 @@ from cardsync.vendors.client import Client
 _PATIENCE = timedelta(seconds=30)
 _NEXT_LOOK = timedelta(minutes=1)
 _A_REPLY_TAKES = timedelta(seconds=1.5)
-_FEW_VARIANTS = "(a few variants)"
 _NO_PUBLICATIONS = "The app lacks `read_publications`, so a variant that is unpublished by itself is still listed."
 
 
@@ -87,21 +87,10 @@ def read_in_bulk(job: Job[Client], reader: StockReader, name: str, patience: tim
     return stock
 
 
-@contextmanager
-def reading_variants(job: Job[Client], reader: StockReader) -> Iterator[datetime]:
-    """Let write-backs know that a few variants are being read, and yield the time of that read."""
-    store = BulkReadStore(job.ledger, job.name)
-    read = _announce(job, store, _FEW_VARIANTS, reader)
-    try:
-        yield read.started_at
-    finally:
-        store.end(_FEW_VARIANTS, job.clock.now() - bulk.LONGEST_READ)
-
-
 def read_variants(
     job: Job[Client], reader: StockReader, ids: Collection[str], known: pa.Table, started_at: datetime
 ) -> Stock:
-    """Read these variants, and the `known` ones that share their old or new SKUs. Call it in `reading_variants`."""
+    """Read these variants, and the `known` ones that share their old or new SKUs."""
     wanted = with_twins(known, ids)
     while True:
         stock = reader.some(sorted(wanted))
@@ -114,23 +103,9 @@ def read_variants(
     return stock
 
 
-def earliest_showing(job: Job[Client]) -> datetime:
-    """The earliest time that a snapshot can have and still show what the till is told from now on.
-
-    A snapshot is dated by the start of its read, so one that is being read now may show a write-back that comes later.
-    Call it in the stock's transaction.
-    """
-    now = job.clock.now()
-    correct_future_dates(job)
-    start = earliest_read_under_way(job)
-    if start is None:
-        return now
-    return min(start - timedelta(seconds=1), now)
-
-
-def earliest_read_under_way(job: Job[Client]) -> datetime | None:
+def bulk_read_is_under_way(job: Job[Client]) -> bool:
     since = job.clock.now() - bulk.LONGEST_READ
-    return BulkReadStore(job.ledger, job.name).earliest_start(job.inventory.accounts, since)
+    return BulkReadStore(job.ledger, job.name).any_begun_since(job.inventory.accounts, since)
 
 
 def correct_future_dates(job: Job[Client]) -> None:
@@ -211,19 +186,13 @@ def _begin_or_resume(job: Job[Client], store: BulkReadStore, name: str, reader: 
     if read and read.operation_id and read.origin == reader.origin and read.started_at <= job.clock.now():
         return read.started_at, read.operation_id
     require_own_stock(reader, job.inventory, job.connections)
-    read = _announce(job, store, name, reader)
+    correct_future_dates(job)
+    # It is stored first, so that the watcher keeps every patch that this read may have missed.
+    read = BulkRead(job.name, name, reader.origin, job.clock.now())
+    store.save(read)
     operation_id = bulk.start(reader.client, reader.locations)
     store.save(replace(read, operation_id=operation_id))
     return read.started_at, operation_id
-
-
-def _announce(job: Job[Client], store: BulkReadStore, name: str, reader: StockReader) -> BulkRead:
-    """Store a read's start. Under this lock, a write-back is either issued before that time or knows of the read."""
-    with job.stores.stock.transaction():
-        correct_future_dates(job)
-        read = BulkRead(job.name, name, reader.origin, job.clock.now())
-        store.save(read)
-    return read
 
 
 def _rewind_write_backs(job: Job[Client], reader: StockReader, stock: Stock) -> None:
@@ -239,12 +208,15 @@ def _rewind_write_backs(job: Job[Client], reader: StockReader, stock: Stock) -> 
     if not holds:
         return
     live = reader.some(ids_of(stock.variants, [hold.sku for hold in holds])).inventory.rows
-    # Where a hold changed during this second look too, there is no telling what it saw, and the file's count stays.
-    changed = {hold.sku for hold in holds ^ written_back_since(job, started_at)}
+    # Where a write-back overlaps this second look too, there is no telling what it saw, and the file's count stays.
+    before = {(hold.sku, hold.adjustments) for hold in holds}
+    after = {(hold.sku, hold.adjustments) for hold in written_back_since(job, started_at)}
+    changed = {sku for sku, _ in before ^ after}
     live = live[is_for_sale(live) & ~among(live["sku"], changed)]
     held: Counter[str] = Counter()
+    made = Span(started_at, job.clock.now())
     for hold in holds:
-        held[hold.sku] += held_units(hold, started_at) - held_units(hold, FAR_FUTURE)
+        held[hold.sku] += held_units(hold, made) - unbooked_units(hold)
     rewound = {sku: max(units + held[sku], 0) for sku, units in zip(live["sku"], live["quantity"], strict=True)}
     units = looked_up(rows["sku"], rewound, -1)
     chosen = (units >= 0) & is_for_sale(rows)

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from cardsync.accounts.job import Job
 from cardsync.inventory.columns import BELOW_ZERO
+from cardsync.ledger.columns import Span
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.findings import Finding, Kind
@@ -22,7 +23,6 @@ from cardsync.stock.history import StockHistory, changed_skus
 from cardsync.stock.holds import FAR_FUTURE, sold_at, surely_counted
 from cardsync.stock.snapshots import stored_shelf
 from cardsync.stock.tracking import selling_accounts
-from cardsync.stock.write_backs import with_unsent_ones_due
 from cardsync.vendors.client import Client
 
 # Syncs that are closer together than this may both have run before a late order showed.
@@ -113,7 +113,6 @@ class Cover:
         loaded = [*others, *stock.waiting_holds(accounts, skus)]
         distinct = {(each.account, each.order_id, each.sku): each for each in loaded}
         holds = with_left_out_rows_due(job.stores, accounts, distinct.values())
-        holds = with_unsent_ones_due(job.ledger, holds)
         self.holds: dict[str, list[Hold]] = defaultdict(list)
         for hold in sorted(holds, key=lambda hold: (sold_at(hold), hold.account, hold.order_id)):
             self.holds[hold.sku].append(hold)
@@ -202,14 +201,14 @@ class Cover:
             yield Shortage(in_question[-1], missing, is_certain=False)
 
     def _missing(self, holds: Sequence[Hold], count: int) -> int:
-        export_at = self._counts.made(holds[0].sku).latest
+        made = self._counts.made(holds[0].sku)
         shipped_all_the_same = sum(hold.shipped for hold in holds if _was_never_counted(hold))
-        return self._lacking(holds, export_at, count) - shipped_all_the_same
+        return self._lacking(holds, made, count) - shipped_all_the_same
 
     def _shortfalls(self, holds: Sequence[Hold], count: int) -> Iterator[tuple[int, Sequence[Hold]]]:
         """For each snapshot that can tell, how many more units were sold than it had, and by which sales."""
         sku = holds[0].sku
-        yield self._lacking(holds, self._counts.made(sku).latest, count), holds
+        yield self._lacking(holds, self._counts.made(sku), count), holds
         # A till that books by itself shows a double sale as 0, so only the export before it can tell.
         for snapshot, following in pairwise(self._recent) if count <= 0 else ():
             sales = [hold for hold in holds if sold_at(hold) < following.taken_at]
@@ -219,14 +218,14 @@ class Cover:
             # An order that showed late may have no count, but the others that sold from this snapshot have.
             then = next((each for each in before if each is not None), None)
             if then is not None:
-                yield self._lacking(sales, snapshot.made.latest, then), sales
+                yield self._lacking(sales, snapshot.made, then), sales
 
-    def _lacking(self, sales: Sequence[Hold], export_at: datetime, count: int) -> int:
+    def _lacking(self, sales: Sequence[Hold], made: Span, count: int) -> int:
         """How many more units an export of that time must count, if these sales are to be served."""
         wanted = 0
         deducted_in_vain = 0
         for hold in sales:
-            counted = min(surely_counted(hold, export_at, self._stock_drops(hold)), hold.units)
+            counted = min(surely_counted(hold, made, self._stock_drops(hold)), hold.units)
             # No buyer is waiting for a unit that won't ship, although it stays deducted.
             unwanted = min(hold.gone, max(hold.units - hold.to_ship - hold.shipped, 0))
             still_counted = min(unwanted, max(counted, 0))

@@ -14,7 +14,7 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.till_files import TillFile, TillRow
 from cardsync.memory import fewer_collections
 from cardsync.stock.replay import catch_up
-from cardsync.stock.shopify_reads import earliest_showing
+from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.tabular.spreadsheet import safe_csv
 from cardsync.vendors.client import Client
 from cardsync.vendors.contract import timestamp
@@ -32,7 +32,8 @@ def write_till_files(job: Job[Client]) -> list[str]:
         with job.stores.stock.transaction():
             now, tracked = job.clock.now(), job.account.listings.stock_drops == "on_import"
             if not job.inventory.writes_back:
-                store.add_what_is_due(_new_path(job.name, now), now, earliest_showing(job), tracked=tracked)
+                correct_future_dates(job)
+                store.add_what_is_due(_new_path(job.name, now), now, tracked=tracked)
         unwritten = store.unwritten()
         for file in unwritten:
             _write(job.stores, job.files, file)
@@ -44,7 +45,7 @@ def write_till_files(job: Job[Client]) -> list[str]:
 def file_what_is_due(stores: Stores, files: Files, now: datetime) -> None:
     """Give an account's newest sales a till file without waiting for its run. Call it in the stock's transaction."""
     store = stores.till_files
-    store.add_what_is_due(_new_path(store.account, now), now, now, tracked=True)
+    store.add_what_is_due(_new_path(store.account, now), now, tracked=True)
     for file in store.unwritten():
         _write(stores, files, file)
         store.mark_written(file.path)

@@ -1,7 +1,6 @@
 """Which adjustments go to Shopify as commands, and which of those it is known to have. commands/ sends them."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,15 +11,13 @@ from msgspec.structs import replace
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import Journal, WriteBackBooked, WriteBackPlaced, write_back_key
 from cardsync.errors import CardsyncError
-from cardsync.ledger.database import Ledger
 from cardsync.ledger.files import Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import SETTLED, State
 from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
 from cardsync.shopify.adjust import Move
-from cardsync.stock.bookings import as_never_told
 from cardsync.stock.holds import with_adjustments
-from cardsync.stock.shopify_reads import earliest_showing
+from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.vendors.client import Client
 
 
@@ -41,28 +38,6 @@ def unbooked(stores: Stores) -> list[WriteBack]:
             if adjustment.command_id and not adjustment.booked_at:
                 found.append(WriteBack(adjustment.command_id, hold, adjustment))
     return sorted(found, key=lambda each: each.adjustment.happened_at)
-
-
-def with_unsent_ones_due(ledger: Ledger, holds: Sequence[Hold]) -> list[Hold]:
-    """The holds, with each write-back that is still to be sent marked as one that Shopify has never seen.
-
-    While the app may only read, the counts are fresh, and none of them can have these sales taken off.
-    """
-    unbooked_ids = defaultdict(list)
-    for hold in holds:
-        for adjustment in hold.adjustments:
-            if adjustment.command_id and not adjustment.booked_at:
-                unbooked_ids[hold.account].append(adjustment.command_id)
-    unsent = set()
-    for account, command_ids in unbooked_ids.items():
-        for command in Stores(ledger, account).commands.with_ids(command_ids):
-            if command.state == State.PENDING and not command.in_doubt:
-                unsent.add((account, command.command_id))
-
-    def as_it_stands(hold: Hold) -> Hold:
-        return as_never_told(hold, lambda adjustment: (hold.account, adjustment.command_id) in unsent)
-
-    return [as_it_stands(hold) for hold in holds] if unsent else list(holds)
 
 
 def acknowledged_moves(job: Job[Client], hold: Hold) -> list[Move]:
@@ -90,25 +65,31 @@ def ready(hold: Hold) -> Iterator[Adjustment]:
             yield adjustment
 
 
-def issue_what_is_due(job: Job[Client]) -> None:
+def give_ids_to_what_is_due(job: Job[Client]) -> None:
     """Give a command's id to each hold's next adjustment, which keeps it out of the till's files."""
     with job.stores.stock.transaction():
-        issued_at = earliest_showing(job)
+        correct_future_dates(job)
         store = job.stores.accounts.get().store_folder
-        revision = job.stores.stock.revision() + 1
         changed = []
         for hold in job.stores.stock.with_due_adjustments():
             due = next(ready(hold), None)
             if due is None:
                 continue
-            # A cancelled card was offered on top of the count. From `issued_at` on, only the count can show it.
-            if due.change > 0:
-                hold = replace(hold, stock_revision=revision)
-            issued = replace(due, due=False, issued_at=issued_at, command_id=_new_id(job, store, hold))
-            adjustments = [issued if each is due else each for each in hold.adjustments]
+            queued = replace(due, due=False, command_id=_new_id(job, store, hold))
+            adjustments = [queued if each is due else each for each in hold.adjustments]
             changed.append(with_adjustments(hold, adjustments))
         if changed:
             job.stores.stock.save(changed)
+
+
+def issue(stores: Stores, write_back: WriteBack, moment: datetime) -> Adjustment:
+    """Record that reads of the shop may show the adjustment from this moment on, since its command is being sent.
+
+    A cancelled card is offered on top of the count until then. If that ended any earlier, a count that was read
+    while the command waited for its turn would take the card off sale again.
+    """
+    _change(stores, write_back, issued_at=moment)
+    return replace(write_back.adjustment, issued_at=moment)
 
 
 def book_succeeded(stores: Stores, journal: Journal) -> None:

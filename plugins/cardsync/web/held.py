@@ -68,7 +68,7 @@ def held_by(account: AccountView, holds: Collection[Hold]) -> Callable[[Hold], i
     """Gives the units that a sync would hold for one of these. With no snapshot, against an export made now."""
     if snapshot := account.newest_snapshot:
         return Counts(account.stores, account.files, account.inventory_accounts, snapshot, holds).held_units
-    return lambda hold: held_units(hold, account.now)
+    return lambda hold: held_units(hold, Span.at(account.now))
 
 
 def search(inventory: InventoryView, text: str) -> list[FoundSale]:
@@ -78,7 +78,7 @@ def search(inventory: InventoryView, text: str) -> list[FoundSale]:
 
 def _search(account: AccountView, text: str) -> list[UnbookedSale]:
     """The matching sales that hold units. Only those that may hold none are read in full."""
-    made = account.newest_snapshot.made if account.newest_snapshot else Span(account.now, account.now)
+    made = account.newest_snapshot.made if account.newest_snapshot else Span.at(account.now)
     sales = account.views.stock.unbooked_sales(made.earliest, text)
 
     def may_hold_none(sale: UnbookedSale) -> bool:

@@ -56,8 +56,14 @@ class Snapshot:
 
     @property
     def made(self) -> Span:
-        """When its counts were made. Every count shows what the till had booked before the earliest time."""
-        spans = self.source_times or [Span(self.first_seen_at, self.first_seen_at)]
+        """When its counts were made.
+
+        Every count shows what the till had booked before the earliest time, and none shows what it was told after the
+        latest. A read of Shopify takes a while, and may or may not show a write-back that was sent meanwhile.
+        """
+        if self.read_whole_at:
+            return Span(self.first_seen_at, self.read_at)
+        spans = self.source_times or [Span.at(self.first_seen_at)]
         return Span(min(span.earliest for span in spans), max(span.latest for span in spans))
 
     @property
@@ -306,9 +312,9 @@ class BulkReadStore(Store):
     def find(self, run_id: str) -> BulkRead | None:
         return self._first(BulkRead, self._select(bulk_reads).filter_by(run_id=run_id))
 
-    def earliest_start(self, accounts: Collection[str], since: datetime) -> datetime | None:
+    def any_begun_since(self, accounts: Collection[str], since: datetime) -> bool:
         is_under_way = bulk_reads.c.account.in_(accounts) & (bulk_reads.c.started_at >= since)
-        return min(self._values(sa.select(bulk_reads.c.started_at).where(is_under_way)), default=None)
+        return bool(self._values(sa.select(bulk_reads.c.run_id).where(is_under_way)))
 
     def save(self, read: BulkRead) -> None:
         with self._write() as db:

@@ -50,11 +50,11 @@ class Adjustment(msgspec.Struct, frozen=True, gc=False):
     stock_revision: int
     happened_at: datetime
     due: bool = False
-    """It goes in the next till file, or is written back. One that isn't due, issued or booked waits for an answer."""
+    """It goes in the next till file, or is written back. One that never was due or booked waits for an answer."""
     path: str | None = None
     booked_by: str | None = None
     issued_at: datetime | None = None
-    """Set when it is given to a file or a command. No export with an earlier date can show it."""
+    """Set when it goes into a file, or its command is sent. No export with an earlier date can show it."""
     booked_at: datetime | None = None
     """Every later export shows it."""
     command_id: str | None = None

@@ -82,11 +82,11 @@ class TillFileStore(Store):
     def add(self, file: TillFile) -> None:
         self._change(till_files.insert().values(asdict(file)))
 
-    def add_what_is_due(self, path: str, now: datetime, issued_at: datetime, *, tracked: bool) -> None:
+    def add_what_is_due(self, path: str, now: datetime, *, tracked: bool) -> None:
         """Give every due adjustment to a new file, if there is any."""
         with self._write():
             due = self._update(adjustments).where(adjustments.c.path.is_(None), adjustments.c.due)
-            if count := self._change(due.values(path=path, issued_at=issued_at, due=False)):
+            if count := self._change(due.values(path=path, issued_at=now, due=False)):
                 self.add(TillFile(self.account, path, now, count, written=False, tracked=tracked))
 
     def mark_written(self, path: str) -> None:

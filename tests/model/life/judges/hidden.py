@@ -120,6 +120,9 @@ class Hidden(Judge):
         # With no watcher, this write is the first since the last sync.
         last_sync = None if self.life.shop.is_watched else self.life.scheduler.last_sync.get(sighting.account)
         since = (last_sync.started_at if last_sync else self.now) - _ALLOWANCE
+        # An order that changed during an outage is news only at its end.
+        outages = [each for each in self.troubles.since(since, Kind.OUTAGE) if each.vendor == sighting.account]
+        since = min([since, *(outage.start for outage in outages)])
         recent = [order for order in its_orders if order.changed_at > since]
         given_back = sum(order.most_units[card] - order.units[card] for order in recent)
         return sighting.before.quantity - sighting.offer.quantity <= given_back
