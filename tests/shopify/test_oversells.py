@@ -192,6 +192,35 @@ def test_a_card_that_is_refunded_unseen_while_another_buyer_waits_leaves_no_coun
     assert ("oversold", served) not in shop.findings
 
 
+@pytest.mark.parametrize("action", [{"action": "cancel"}, {"action": "refund", "amount": "1", "sku": "A"}])
+def test_an_oversell_closes_when_an_earlier_order_gives_up_its_copy(shop, shopify, action):
+    shopify.move("A", -2)
+    earlier = shop.vendor.sell({"A": 1})
+    shop.clock.advance(minutes=1)
+    later = shop.vendor.sell({"A": 1})
+    shop.sync()
+    assert shop.findings == {("oversold", later)}
+    shop.send({"id": "r", "order_id": earlier, "restock": "yes", **action})
+    shop.sync()
+    shop.sync()
+    assert shopify.available == {"A": 0}
+    assert shop.findings == set()
+
+
+def test_an_oversell_stays_when_an_earlier_order_that_was_oversold_too_is_cancelled(shop, shopify):
+    shopify.move("A", -3)
+    earlier = shop.vendor.sell({"A": 1})
+    shop.clock.advance(minutes=1)
+    later = shop.vendor.sell({"A": 1})
+    shop.sync()
+    shop.vendor.cancel(earlier)
+    shop.sync()
+    shopify.move("A", 1)
+    shop.sync()
+    assert shopify.available == {"A": 0}
+    assert shop.findings == {("oversold", later)}
+
+
 def test_a_sold_card_whose_quantity_is_no_longer_tracked_is_not_called_oversold(shop, shopify):
     shop.vendor.sell({"A": 1})
     shopify.variants[1].tracked = False

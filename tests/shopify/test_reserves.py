@@ -353,6 +353,35 @@ def test_a_lost_reply_to_a_reserve_or_to_its_release_leaves_both_counts_right(sh
             shop.vendor.ship(order)
 
 
+def sell_just_before_an_outage(shop, shopify):
+    """The sale is written back, and its reserve doesn't get through."""
+    order = shop.vendor.sell({"A": 1})
+    shopify.inject(Fault("drop_before", path=ADJUST, times=None, skip=1))
+    shop.reconcile()
+    shop.clock.advance(minutes=20)
+    shopify.clear_faults()
+    return order
+
+
+def test_a_count_before_a_late_reserve_asks_for_another(shop, shopify):
+    order = sell_just_before_an_outage(shop, shopify)
+    shopify.count("A", 3)
+    shop.reconcile()
+    assert shop.findings == {("reserved_late", order)}
+    shopify.count("A", 3)
+    shop.sync()
+    assert shop.listed == {"A": 2}
+
+
+def test_a_late_reserve_asks_nothing_if_only_a_cancellation_raised_the_count(shop, shopify, order):
+    sell_just_before_an_outage(shop, shopify)
+    shop.vendor.cancel(order)
+    shop.reconcile()
+    assert shopify.available == {"A": 2}
+    assert shopify.reserved == {"A": 1}
+    assert shop.findings == set()
+
+
 @pytest.mark.parametrize("ships_first", [False, True])
 @pytest.mark.both_databases
 def test_a_restored_ledger_reserves_nothing_twice_and_releases_what_it_had_forgotten(world, shop, shopify, ships_first):

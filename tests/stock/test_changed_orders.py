@@ -161,6 +161,22 @@ def test_what_a_cancellation_said_no_longer_applies_once_the_order_is_paid_again
     assert night(A=1) == {}
 
 
+def test_a_card_that_was_refunded_as_missing_stays_so_once_the_order_is_paid_again(shop, night):
+    night(A=2)
+    order = shop.vendor.sell({"A": 2})
+    refund = {"action": "refund", "order_id": order, "amount": "1", "sku": "A", "restock": "no"}
+    shop.send({"id": "missing", **refund})
+    shop.vendor.cancel(order)
+    night(A=2)
+    shop.vendor.reopen(order)
+    assert night(A=2) == {}
+    [line] = shop.table("order_lines", order_id=order)
+    assert line.to_ship == 1
+    assert line.gone == 1
+    shop.send({"id": "both", **refund, "quantity": 2})
+    assert shop.states["both"] == "failed"
+
+
 def test_without_a_time_of_shipping_an_old_order_that_turns_delivered_is_not_booked_again(shop, night, clock):
     shop.vendor.quirks.no_shipped_at = True
     order = shop.vendor.sell({"A": 1}, force=True)

@@ -159,6 +159,8 @@ class WriteBackPlaced(Replayed, frozen=True, tag="write_back_placed"):
     moves: tuple[Move, ...]
     never_existed: int = 0
     """The hold's missing cards that Shopify doesn't deduct. Once their hole is filled, no count shows them."""
+    left: int | None = None
+    """The SKU's count at all locations, once Shopify has the adjustment. Format 0002 didn't keep it."""
 
     @property
     def key(self) -> str:

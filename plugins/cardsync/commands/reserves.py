@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cardsync.accounts.job import Job
 from cardsync.accounts.journal import Journal, Reserve
 from cardsync.commands.dispatch import ChangedMeanwhile
+from cardsync.commands.late_reserves import review_reserve
 from cardsync.commands.record import new_command
 from cardsync.commands.shop import Shop, ShopAction, ShopDispatch, in_words
 from cardsync.ledger.leases import Lease
@@ -62,6 +63,8 @@ class Reserver:
             if dispatch.command.state in OPEN:
                 return
             is_a_release = reserve.sending.delta < 0
+            if line.hold and dispatch.command.state == State.SUCCEEDED and not is_a_release:
+                review_reserve(self._job, self._shop, line.hold, reserve.sending)
             reserve = self._conclude(reserve, dispatch)
             # A deleted variant's reserve may go on to the new one. Any other refusal would only come again.
             if dispatch.refusal_code == NO_SUCH_ITEM and not is_a_release:

@@ -39,14 +39,19 @@ class Shop:
     def place(self, hold: Hold, change: int) -> Placement:
         """Where a change to `available` goes."""
         stock = self._stock_of(hold)
-        hole = adjust.units_below_zero(stock)
+        available = adjust.available(stock)
         if change < 0:
             taken = adjust.place(stock, change)
-            return Placement(taken.moves, taken.short, hole)
+            return Placement(taken.moves, taken.short, available)
         # A card that never existed only fills its hole. Staff may have set the count back to 0 by hand.
+        hole = max(-available, 0)
         units = min(change, _units_that_came_back(hold) + hole)
         moves = self._put_back(hold, units, stock).moves if units else ()
-        return Placement(moves, hole=hole)
+        return Placement(moves, available=available)
+
+    def available(self, hold: Hold) -> int:
+        """The count of the hold's SKU, as it is now."""
+        return adjust.available(self._stock_of(hold))
 
     def place_to_reserve(self, hold: Hold, units: int) -> Placement:
         return self._put_back(hold, units, self._stock_of(hold))

@@ -153,12 +153,15 @@ class _Dispatch(ShopDispatch):
             report_shortfall(self._job, hold, adjustment, placement)
         if adjustment.change > 0 and not self._in_doubt:
             explain_hole_before_a_return(self._job, hold, placement.hole)
-        if sum(move.delta for move in placement.moves) < adjustment.change:
+        if placement.change < adjustment.change:
             ask_for_a_count(self._job, hold)
         reference = adjust.reference(hold.account, hold.order_id)
         place = hold.adjustments.index(adjustment)
         issued = self._issue()
-        note = WriteBackPlaced(hold.order_id, hold.sku, issued, place, reference, placement.moves, never_existed(hold))
+        left = placement.available + placement.change
+        note = WriteBackPlaced(
+            hold.order_id, hold.sku, issued, place, reference, placement.moves, never_existed(hold), left
+        )
         self._lease.confirm()
         self._journal.record(note)
         return note

@@ -31,8 +31,17 @@ class Placement:
     moves: tuple[Move, ...]
     short: int = 0
     """How many of the units to take the shop doesn't have."""
-    hole: int = 0
-    """How far below zero the count is, before the change."""
+    available: int = 0
+    """The SKU's count at all locations, before the change."""
+
+    @property
+    def hole(self) -> int:
+        """How far below zero that count is."""
+        return max(-self.available, 0)
+
+    @property
+    def change(self) -> int:
+        return sum(move.delta for move in self.moves)
 
 
 class NoPlace(CardsyncError):
@@ -95,9 +104,9 @@ def place(stock: Stock, change: int) -> Placement:
     return Placement(tuple(moves), short=max(-change - max(sum(counts), 0), 0))
 
 
-def units_below_zero(stock: Stock) -> int:
+def available(stock: Stock) -> int:
     counts = [each[location.id] or 0 for each in stock.variants.to_pylist() for location in stock.locations]
-    return max(-sum(counts), 0)
+    return sum(counts)
 
 
 def net(moves: Iterable[Move]) -> list[Move]:

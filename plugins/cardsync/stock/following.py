@@ -11,7 +11,7 @@ from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold, Statement
 from cardsync.listing import folded
 from cardsync.order import ENDED, SALE_STATUSES, SHIPPED, LineState, Order
 from cardsync.settings.account import StockDrops
-from cardsync.stock.holds import sold_at, with_adjustments
+from cardsync.stock.holds import FAR_FUTURE, sold_at, with_adjustments
 from cardsync.stock.lines import Line, line_states, never_existed, units_edited_off
 
 
@@ -81,13 +81,20 @@ def follow(
 
 
 def still_standing(said: Sequence[Statement], order: Order, holds: Sequence[Hold]) -> Sequence[Statement]:
-    """The statements that still apply. When an ended order is paid for again, all that was said before then lapses."""
-    if not said or any(_is_reopening(hold, order) for hold in holds):
-        return []
-    reopened_at = last_reopened_at(holds)
+    """The statements that still apply.
+
+    When an ended order is paid for again, what was said about its ending lapses. A card that was refunded by name
+    stays refunded: it may be missing, and its price must not go back a second time.
+    """
+    is_being_reopened = any(_is_reopening(hold, order) for hold in holds)
+    reopened_at = FAR_FUTURE if is_being_reopened else last_reopened_at(holds)
     if reopened_at is None:
         return said
-    return [each for each in said if each.said_at > reopened_at]
+    return [each for each in said if each.said_at > reopened_at or _is_a_refund_of_named_cards(each)]
+
+
+def _is_a_refund_of_named_cards(statement: Statement) -> bool:
+    return statement.by == "refund" and bool(statement.returned or statement.kept_out)
 
 
 def last_reopened_at(holds: Sequence[Hold]) -> datetime | None:

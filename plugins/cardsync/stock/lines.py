@@ -84,9 +84,7 @@ def units_edited_off(hold: Hold, ordered: int, said: Sequence[Statement]) -> int
 
     # The hold may have missed the order as a refund saw it, or have followed the edit before the refund was known.
     dropped = max(hold.edited_off + hold.ordered, most_seen) - ordered
-    # An order that is paid again starts with nothing named.
-    already_off = min(hold.edited_off, named)
-    return max(already_off, min(dropped, named_before_the_edit))
+    return max(hold.edited_off, min(dropped, named_before_the_edit))
 
 
 def refundable_units(

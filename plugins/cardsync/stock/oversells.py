@@ -97,7 +97,7 @@ def _close_what_is_over(
             return False
         # A till that stops at zero forgets the shortage once it has booked the sale, so a count of 0 proves nothing.
         if hold.servable is not None:
-            return cover.has_come_in(hold)
+            return cover.has_come_in(hold) or cover.was_given_up_to(hold)
         # It was sold twice, and the import that followed has only covered that up.
         is_explained = any(each.booked_by in (BookedBy.PERSON, BookedBy.TILL) for each in hold.adjustments)
         is_old = sold_at(hold) < job.clock.now() - job.account.orders.review

@@ -128,6 +128,19 @@ class Cover:
         is_later = hold.short_since is not None and self._counts.made(hold.sku).earliest > hold.short_since
         return is_later and (self.in_stock(hold.sku) or 0) >= hold.to_ship
 
+    def was_given_up_to(self, hold: Hold) -> bool:
+        """Whether earlier orders have given back the cards that the hold lacked, since its shortage was found."""
+        if hold.short_since is None:
+            return False
+        given_back = 0
+        for earlier in self.holds.get(hold.sku, ()):
+            if sold_at(earlier) >= sold_at(hold):
+                continue
+            later_changes = [each.change for each in earlier.adjustments if each.happened_at >= hold.short_since]
+            # An order that was oversold itself gives back a card that never existed.
+            given_back += max(sum(later_changes) - earlier.short, 0)
+        return given_back >= hold.to_ship - (hold.servable or 0)
+
     def without_a_count(self, holds: Sequence[Hold]) -> set[str]:
         """SKUs whose 0 is no count: the card is in stock under a new one, or Shopify has stopped tracking it."""
         job = self._job

@@ -67,6 +67,11 @@ WORDS: dict[str, Words] = {
         "Shopify's reserved count needs a look",
         "A sold card could not be reserved there, or one is left reserved.",
     ),
+    Kind.RESERVED_LATE: Words(
+        "Reserved late in Shopify",
+        "# sold [card|cards] that a stock count may have put back on sale",
+        "Shopify's count rose before the card was reserved, so it may be too high.",
+    ),
     Kind.PRODUCT_REMADE: Words(
         "Made again in Shopify",
         "# sold [card|cards] to count again in Shopify",

@@ -62,6 +62,7 @@ class Person:
             "restock_undecided": self._restock,
             "price_drop": self._price_drop,
             "product_remade": self._count,
+            "reserved_late": self._count,
         }
         if self._life.till.is_live:
             answers["never_in_stock"] = self._count

@@ -25,6 +25,7 @@ class Kind(StrEnum):
     ALREADY_OPEN = "already_open"
     RESTOCK_UNDECIDED = "restock_undecided"
     RESERVE_REFUSED = "reserve_refused"
+    RESERVED_LATE = "reserved_late"
     PRODUCT_REMADE = "product_remade"
     NEVER_IN_STOCK = "never_in_stock"
     UNKNOWN_STATUS = "unknown_status"

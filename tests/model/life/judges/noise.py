@@ -145,6 +145,9 @@ class Noise(Judge):
                 return self._garbled_at > lately - 2 * DAY or self.troubles.since(lately, Kind.BROKEN_EXPORT)
             case "product_remade":
                 return any(order.met_a_remake for order in orders)
+            case "reserved_late":
+                # A trade-in can't be told from a count, but the card must have had one or the other since it sold.
+                return any(card.rose_at > order.placed_at for order in orders for card in order.most_units)
             case "unknown commands":
                 causes = self.troubles.since(lately, Kind.OUTAGE, Kind.DEAD_WORKER)
                 return any(each.start < self.now - HOUR for each in causes) and self.life.parcels.has_red_runs
