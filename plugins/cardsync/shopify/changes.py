@@ -154,7 +154,7 @@ class ChangeFinder:
             is_of_levels = isinstance(walk.feed, Location)
             return is_of_levels, -walk.pages if is_of_levels else 0
 
-        ready = [walk for walk in self._walks if walk.not_before <= self.polled_at]
+        ready = [walk for walk in self._walks if walk.not_before <= client.shop_time]
         if not ready:
             return False
         walk = max(reversed(ready), key=urgency)
