@@ -1,6 +1,7 @@
 """A card that has sold more often than Shopify had it is told once, and leaves no count below zero."""
 
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -215,10 +216,51 @@ def test_an_oversell_stays_when_an_earlier_order_that_was_oversold_too_is_cancel
     shop.sync()
     shop.vendor.cancel(earlier)
     shop.sync()
+    shop.sync()
+    assert shopify.available == {"A": -1}
+    assert shop.findings == {("oversold", later)}
+
+
+def test_an_oversell_closes_with_a_trade_in_and_is_told_again_if_that_sells_too(world, shop, shopify):
+    order = shop.vendor.sell({"A": 3})
+    shopify.move("A", -1)
+    shop.sync()
+    world.alerts()
     shopify.move("A", 1)
     shop.sync()
-    assert shopify.available == {"A": 0}
+    assert shop.findings == set()
+    world.alerts()
+    shopify.move("A", -1)
+    shop.sync()
+    assert shop.findings == {("oversold", order)}
+    assert any(order in alert.body for alert in world.alerts())
+
+
+def test_the_later_buyer_goes_without_although_the_earlier_sale_is_written_back_last(shop, other, shopify):
+    earlier = other.vendor.sell({"A": 3})
+    shop.clock.advance(seconds=5)
+    later = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    other.read_orders()
+    other.write_back()
     assert shop.findings == {("oversold", later)}
+    assert ("oversold", earlier) not in other.findings
+
+
+@pytest.mark.parametrize("watched", [False, True])
+def test_a_damaged_card_does_not_explain_a_later_double_sale(shop, shopify, source, watched):
+    source["watch"] = watched
+    look = partial(shop.watch, 3, 31, 301, 3, 31) if watched else shop.sync
+    damaged = shop.vendor.sell({"A": 1})
+    owed = shop.vendor.sell({"A": 2})
+    look()
+    shop.send({"id": "r", "action": "refund", "order_id": damaged, "amount": "2", "sku": "A", "restock": "no"})
+    look()
+    shopify.move("A", -1)
+    look()
+    look()
+    assert shopify.available == {"A": -1}
+    assert shop.findings == {("oversold", owed)}
 
 
 def test_a_sold_card_whose_quantity_is_no_longer_tracked_is_not_called_oversold(shop, shopify):

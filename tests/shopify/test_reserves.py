@@ -343,7 +343,7 @@ def test_a_lost_reply_to_a_reserve_or_to_its_release_leaves_both_counts_right(sh
     order = shop.vendor.sell({"A": 1})
     for answered, reserved in (1, {"A": 1}), (0, {}):
         shopify.inject(Fault(kind, path=ADJUST, times=None, skip=answered))
-        shop.reconcile()
+        assert "Don't count the stock" in refusal_of(shop.reconcile)
         assert "unknown" in shop.states.values()
         shopify.clear_faults()
         shop.reconcile()
@@ -357,7 +357,7 @@ def sell_just_before_an_outage(shop, shopify):
     """The sale is written back, and its reserve doesn't get through."""
     order = shop.vendor.sell({"A": 1})
     shopify.inject(Fault("drop_before", path=ADJUST, times=None, skip=1))
-    shop.reconcile()
+    refusal_of(shop.reconcile)
     shop.clock.advance(minutes=20)
     shopify.clear_faults()
     return order
@@ -371,6 +371,15 @@ def test_a_count_before_a_late_reserve_asks_for_another(shop, shopify):
     shopify.count("A", 3)
     shop.sync()
     assert shop.listed == {"A": 2}
+
+
+@pytest.mark.parametrize("end", ["ship", "cancel"])
+def test_a_count_before_a_late_reserve_asks_for_another_although_the_order_has_ended(shop, shopify, end):
+    order = sell_just_before_an_outage(shop, shopify)
+    shopify.count("A", 3)
+    getattr(shop.vendor, end)(order)
+    shop.reconcile()
+    assert shop.findings == {("reserved_late", order)}
 
 
 def test_a_late_reserve_asks_nothing_if_only_a_cancellation_raised_the_count(shop, shopify, order):

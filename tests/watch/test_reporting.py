@@ -139,7 +139,9 @@ def test_a_write_back_that_is_late_though_nothing_has_failed_is_told(world, watc
     # The loop that writes back is stuck, and the watcher's heart goes on beating.
     watching.watcher.loops = [loop for loop in watching.watcher.loops if not isinstance(loop, WriteBackLoop)]
     assert heard_over(watching, minutes=5) == []
-    assert heard_over(watching, minutes=5) == ["cardsync: a sale from other was not written back to Shopify"]
+    assert heard_over(watching, minutes=5) == [
+        "cardsync: a sale was not written back to Shopify, for the inventory other"
+    ]
 
 
 @pytest.mark.services

@@ -189,7 +189,7 @@ class Standing:
             self.name,
             key=f"write_back {hold.order_id} {hold.sku} {adjustment.reason} {'failed' if has_failed else cause}",
             cause=cause,
-            subject=f"a sale from {self.inventory.name} was not written back to Shopify",
+            subject=f"a sale was not written back to Shopify, for the inventory {self.inventory.name}",
             text=f"Order {hold.order_id}, {hold.sku!r} ({self.name}): {why}",
             advice="Shopify's count of such a card is wrong meanwhile, so the counter may sell it again.",
             view=view_of(self.name, "command", id=command.command_id) if command else view_of(self.name),

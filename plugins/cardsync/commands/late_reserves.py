@@ -6,25 +6,31 @@ Such a count finds the sold card in its binder and makes it available again, and
 from datetime import datetime, timedelta
 
 from cardsync.accounts.job import Job
-from cardsync.accounts.journal import Journal, WriteBackPlaced, write_back_key
+from cardsync.accounts.journal import Journal, Reserve, WriteBackPlaced, write_back_key
 from cardsync.clock import has_passed
 from cardsync.commands.shop import Shop
 from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
-from cardsync.shopify.adjust import Move
+from cardsync.stock.shortages import holds_by_line
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
 
 # A reserve usually follows within a second, and then it isn't worth a request to check.
 _LATE = timedelta(seconds=30)
 _COUNT_AGAIN = (
-    "This sold card was reserved late, and Shopify's count rose meanwhile. If that was a stock count, the card is on "
-    "sale again. Set what is on hand, with every copy that hasn't shipped, and then dismiss this."
+    "This sold card was reserved late, and Shopify's count rose meanwhile. If that was a stock count, the count is "
+    "too high. Set what is on hand, with every copy that hasn't shipped, and then dismiss this."
 )
 
 
-def review_reserve(job: Job[Client], shop: Shop, hold: Hold, reserved: Move) -> None:
-    """Call it once Shopify has reserved the units."""
+def review_reserve(job: Job[Client], shop: Shop, reserve: Reserve) -> None:
+    """Call it once Shopify has acknowledged the units that the reserve is `sending`."""
+    reserved = reserve.sending
+    assert reserved
+    # The order may have shipped or ended since, and a count has made its card available all the same.
+    hold = holds_by_line(job.stores, [reserve.order_id]).get((reserve.order_id, reserve.sku))
+    if hold is None:
+        return
     placed = _last_sale(job, hold)
     if placed is None or placed.left is None or placed.adjustment.issued_at is None:
         return
@@ -33,7 +39,7 @@ def review_reserve(job: Job[Client], shop: Shop, hold: Hold, reserved: Move) -> 
         return
     # Cards in doubt, and a product that was made again, have findings of their own that ask for a count.
     is_the_same_product = any(move.item_id == reserved.item_id for move in placed.moves)
-    if not (hold.to_ship and is_the_same_product):
+    if hold.in_doubt or not is_the_same_product:
         return
     expected = placed.left + _written_back_since(job, hold.sku, written_back_at)
     if shop.available(hold) > expected:

@@ -1,6 +1,6 @@
 """Brings Shopify's `reserved` to what each order line's state implies, by one command for each difference.
 
-No listing depends on it, so nothing that goes wrong here holds anything else up.
+No listing depends on it, so nothing that goes wrong here holds a sale up.
 """
 
 from contextlib import suppress
@@ -49,26 +49,26 @@ class Reserver:
         self._shop = shop
         self.shop_seems_down = False
 
-    def settle(self, line: ReservedLine) -> None:
-        """Send the line's differences, until it has none or one of them doesn't go through."""
+    def settle(self, line: ReservedLine) -> Command | None:
+        """Send the line's differences, until it has none or one doesn't go through. Return it if it got no answer."""
         reserve = line.reserve
         while True:
             if reserve.sending is None:
                 move = self._next_move(ReservedLine(reserve, line.hold))
                 if move is None:
-                    return
+                    return None
                 reserve = self._save(replace(reserve, sending=move))
             assert reserve.sending
             dispatch = self._send(reserve)
             if dispatch.command.state in OPEN:
-                return
+                return dispatch.command if dispatch.attempted else None
             is_a_release = reserve.sending.delta < 0
-            if line.hold and dispatch.command.state == State.SUCCEEDED and not is_a_release:
-                review_reserve(self._job, self._shop, line.hold, reserve.sending)
+            if dispatch.command.state == State.SUCCEEDED and not is_a_release:
+                review_reserve(self._job, self._shop, reserve)
             reserve = self._conclude(reserve, dispatch)
             # A deleted variant's reserve may go on to the new one. Any other refusal would only come again.
             if dispatch.refusal_code == NO_SUCH_ITEM and not is_a_release:
-                return
+                return None
 
     def _next_move(self, line: ReservedLine) -> Move | None:
         reserve = line.reserve

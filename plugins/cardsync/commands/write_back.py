@@ -40,6 +40,8 @@ from cardsync.vendors.client import Client
 log = logging.getLogger(__name__)
 
 _MOST_PROBLEMS_NAMED = 20
+_SALES_ARE_BEHIND = "Not every sale was written back to Shopify. Those cards stay off the listings meanwhile."
+_RESERVES_ARE_BEHIND = "Shopify's reserved counts are not up to date. Don't count the stock until a run is green."
 
 
 def write_back(job: Job[Client], client: ShopifyClient | None = None) -> int:
@@ -64,10 +66,12 @@ def write_back(job: Job[Client], client: ShopifyClient | None = None) -> int:
 
 
 def _require_success(commands: list[Command]) -> None:
-    problems = [describe(each, ShopifyClient.title) for each in commands if each.state != State.SUCCEEDED]
-    if not problems:
+    left = [each for each in commands if each.state != State.SUCCEEDED]
+    if not left:
         return
-    lines = ["Not every sale was written back to Shopify. Those cards stay off the listings meanwhile."]
+    # Staff read the orders before a stock count, and a green run tells them that they may begin.
+    lines = [_RESERVES_ARE_BEHIND if all(each.action == RESERVE for each in left) else _SALES_ARE_BEHIND]
+    problems = [describe(each, ShopifyClient.title) for each in left]
     lines += problems[:_MOST_PROBLEMS_NAMED]
     if len(problems) > _MOST_PROBLEMS_NAMED:
         lines.append(f"And {len(problems) - _MOST_PROBLEMS_NAMED:,} more.")
@@ -188,7 +192,10 @@ class _Dispatch(ShopDispatch):
 
 
 def _send_everything(job: Job[Client], shop: Shop) -> list[Command]:
-    """Send the sales and then the reserves, and return the sales' commands that this run did something about."""
+    """Send the sales and then the reserves, and return the commands to report.
+
+    Those are the sales' that this run did something about, and the reserves' that got no answer.
+    """
     changed: list[Command] = []
     tried: set[str] = set()
     has_more = True
@@ -199,7 +206,7 @@ def _send_everything(job: Job[Client], shop: Shop) -> list[Command]:
             # Shopify isn't answering, and the reserves would only wait for it too.
             break
         try:
-            has_more = _send_reserves(job, shop, tried, revision)
+            has_more = _send_reserves(job, shop, tried, revision, changed)
         except LedgerUnavailable:
             raise
         except (CardsyncError, RetryLater) as error:
@@ -219,8 +226,11 @@ def _send_sales(job: Job[Client], shop: Shop, tried: set[str]) -> list[Command]:
     return changed
 
 
-def _send_reserves(job: Job[Client], shop: Shop, tried: set[str], revision: int) -> bool:
-    """Send each account's reserves. A sale is more urgent, so stop and return True if the holds pass this revision."""
+def _send_reserves(job: Job[Client], shop: Shop, tried: set[str], revision: int, unanswered: list[Command]) -> bool:
+    """Send each account's reserves. A sale is more urgent, so stop and return True if the holds pass this revision.
+
+    The commands that get no answer are added to `unanswered`.
+    """
     for name in _sellers(job):
         stores = Stores(job.ledger, name)
         lines = reserved_lines(stores, job.clock.now())
@@ -236,7 +246,8 @@ def _send_reserves(job: Job[Client], shop: Shop, tried: set[str], revision: int)
                 if line.reserve.line in tried or not reserves.differs(line, shop):
                     continue
                 tried.add(line.reserve.line)
-                reserver.settle(line)
+                if left_open := reserver.settle(line):
+                    unanswered.append(left_open)
                 if reserver.shop_seems_down:
                     return False
                 if job.stores.stock.revision() != revision:

@@ -13,7 +13,7 @@ from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
 from cardsync.shopify.adjust import Placement
 from cardsync.stock.holds import sold_at, unbooked_units
 from cardsync.stock.holes import explain_hole
-from cardsync.stock.shortages import Cover, Shortage, holds_by_line
+from cardsync.stock.shortages import Cover, Shortage, blame, holds_by_line
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
 
@@ -59,9 +59,14 @@ def report_shortfall(job: Job[Client], hold: Hold, sale: Adjustment, placement: 
     blamed = {each for each in on_the_shelf if each.short_since and each.short_since >= sale.happened_at}
     unserved = sum(max(each.to_ship - (each.servable or 0), 0) for each in blamed - set(holds))
     missing -= max(unserved - placement.hole, 0)
-    if missing > 0:
-        with job.stores.stock.transaction():
-            _report(job.stores, [Shortage(hold, missing)], job.clock.now())
+    if missing <= 0:
+        return
+    # A marketplace that is polled less often may have sold the card first, and be written back second.
+    written_back = {each for each in on_the_shelf if each.to_ship and not each.short} - set(holds)
+    shortages = list(blame([*written_back, hold], missing)) if hold.to_ship else [Shortage(hold, missing)]
+    with job.stores.stock.transaction():
+        for shortage in shortages:
+            _report(Stores(job.ledger, shortage.hold.account), [shortage], job.clock.now())
 
 
 def _report(stores: Stores, shortages: Sequence[Shortage], now: datetime) -> None:
@@ -95,9 +100,8 @@ def _close_what_is_over(
             return True
         if finding.key in still_found:
             return False
-        # A till that stops at zero forgets the shortage once it has booked the sale, so a count of 0 proves nothing.
         if hold.servable is not None:
-            return cover.has_come_in(hold) or cover.was_given_up_to(hold)
+            return cover.has_come_in(hold)
         # It was sold twice, and the import that followed has only covered that up.
         is_explained = any(each.booked_by in (BookedBy.PERSON, BookedBy.TILL) for each in hold.adjustments)
         is_old = sold_at(hold) < job.clock.now() - job.account.orders.review

@@ -79,8 +79,9 @@ def read_in_bulk(job: Job[Client], reader: StockReader, name: str, patience: tim
         if operation or isinstance(error, bulk.ReadFailed):
             store.end(name, job.clock.now() - bulk.LONGEST_READ)
         raise
-    if job.clock.now() < started_at:
-        # The clock was set back, so nothing tells which write-backs this read shows. The next call begins another.
+    correct_future_dates(job)
+    if store.find(name) is None:
+        # The clock was set back during this read, if only for a while. The next call begins another.
         stock = None
     if stock:
         store.end(name, job.clock.now() - bulk.LONGEST_READ)
@@ -109,10 +110,16 @@ def bulk_read_is_under_way(job: Job[Client]) -> bool:
 
 
 def correct_future_dates(job: Job[Client]) -> None:
-    """Date back the live reads that a fast clock has dated, which would outrank fresh ones and end holds early."""
+    """Date back the live reads that a fast clock has dated, which would outrank fresh ones and end holds early.
+
+    A bulk read that seems not to have begun yet is given up. The sales that are patched in or written back from now on
+    would seem older than it, so it would put their cards back on sale.
+    """
     source = job.account.inventory
     if source and not source.has_files:
-        job.stores.snapshots.date_back(job.inventory.accounts, job.clock.now())
+        now = job.clock.now()
+        job.stores.snapshots.date_back(job.inventory.accounts, now)
+        BulkReadStore(job.ledger, job.name).give_up_those_after(job.inventory.accounts, now)
 
 
 class VariantIndex:
@@ -182,11 +189,11 @@ class VariantIndex:
 
 
 def _begin_or_resume(job: Job[Client], store: BulkReadStore, name: str, reader: StockReader) -> tuple[datetime, str]:
+    correct_future_dates(job)
     read = store.find(name)
-    if read and read.operation_id and read.origin == reader.origin and read.started_at <= job.clock.now():
+    if read and read.operation_id and read.origin == reader.origin:
         return read.started_at, read.operation_id
     require_own_stock(reader, job.inventory, job.connections)
-    correct_future_dates(job)
     # It is stored first, so that the watcher keeps every patch that this read may have missed.
     read = BulkRead(job.name, name, reader.origin, job.clock.now())
     store.save(read)

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from cardsync.accounts.job import Job
-from cardsync.inventory.columns import BELOW_ZERO
 from cardsync.ledger.columns import Span
 from cardsync.ledger.files import FileLost
 from cardsync.ledger.stores import Stores
@@ -16,11 +15,11 @@ from cardsync.ledger.stores.findings import Finding, Kind
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import REMAKE, BookedBy, Hold
 from cardsync.settings.account import Account, StockDrops
-from cardsync.stock.available import units_below_zero
 from cardsync.stock.bookings import as_never_told, with_left_out_rows_due
 from cardsync.stock.counts import Counts
 from cardsync.stock.history import StockHistory, changed_skus
 from cardsync.stock.holds import FAR_FUTURE, sold_at, surely_counted
+from cardsync.stock.old_losses import below_zero_in, without_old_losses
 from cardsync.stock.snapshots import stored_shelf
 from cardsync.stock.tracking import selling_accounts
 from cardsync.vendors.client import Client
@@ -98,7 +97,7 @@ class Cover:
         others = stock.open_since(accounts, min(previous.made.earliest, newest.made.earliest), waiting=False)
         waiting = stock.waiting_units(accounts)
         # However long ago the till booked a sale, a count below zero lacks its card until it ships.
-        self._below_zero = _below_zero(job, newest)
+        self._below_zero = below_zero_in(job, newest) or {}
         lately = min(previous.taken_at, newest.taken_at - _LOOK_BACK)
         for name in accounts if self._below_zero else ():
             stores = Stores(job.ledger, name)
@@ -113,6 +112,7 @@ class Cover:
         loaded = [*others, *stock.waiting_holds(accounts, skus)]
         distinct = {(each.account, each.order_id, each.sku): each for each in loaded}
         holds = with_left_out_rows_due(job.stores, accounts, distinct.values())
+        holds = without_old_losses(job, holds, self._below_zero.keys(), lately)
         self.holds: dict[str, list[Hold]] = defaultdict(list)
         for hold in sorted(holds, key=lambda hold: (sold_at(hold), hold.account, hold.order_id)):
             self.holds[hold.sku].append(hold)
@@ -125,21 +125,17 @@ class Cover:
 
     def has_come_in(self, hold: Hold) -> bool:
         """Whether a count from after the hold's shortage was found has the cards that it is to ship."""
-        is_later = hold.short_since is not None and self._counts.made(hold.sku).earliest > hold.short_since
-        return is_later and (self.in_stock(hold.sku) or 0) >= hold.to_ship
-
-    def was_given_up_to(self, hold: Hold) -> bool:
-        """Whether earlier orders have given back the cards that the hold lacked, since its shortage was found."""
-        if hold.short_since is None:
+        sku = hold.sku
+        is_later = hold.short_since is not None and self._counts.made(sku).earliest > hold.short_since
+        count = self.in_stock(sku)
+        if not is_later or count is None or self._history.lacks(self._newest, sku):
             return False
-        given_back = 0
-        for earlier in self.holds.get(hold.sku, ()):
-            if sold_at(earlier) >= sold_at(hold):
-                continue
-            later_changes = [each.change for each in earlier.adjustments if each.happened_at >= hold.short_since]
-            # An order that was oversold itself gives back a card that never existed.
-            given_back += max(sum(later_changes) - earlier.short, 0)
-        return given_back >= hold.to_ship - (hold.servable or 0)
+        if not self._job.inventory.writes_back:
+            # A till that stops at zero forgets the shortage once it has booked the sale, so 0 proves nothing.
+            return count >= hold.to_ship
+        # Every sale comes off Shopify's count, which goes below zero for a card that isn't there.
+        held = sum(max(self._counts.held_units(each), 0) for each in self.holds.get(sku, ()))
+        return sku not in self._below_zero and count >= held
 
     def without_a_count(self, holds: Sequence[Hold]) -> set[str]:
         """SKUs whose 0 is no count: the card is in stock under a new one, or Shopify has stopped tracking it."""
@@ -181,12 +177,7 @@ class Cover:
 
     def _of_open_orders(self, holds: Sequence[Hold], count: int) -> Iterator[Shortage]:
         missing, rivals = max(self._shortfalls(holds, count), key=lambda pair: pair[0])
-        # The cards that there are go to the earliest orders, but one that has been called short keeps the blame.
-        in_turn = sorted(rivals, key=lambda hold: hold.short > hold.gone)
-        for hold in reversed(in_turn):
-            if missing > 0 and hold.to_ship:
-                yield Shortage(hold, min(missing, hold.to_ship), rivals)
-                missing -= hold.to_ship
+        return blame(rivals, missing)
 
     def _of_shipped_orders(self, holds: Sequence[Hold], count: int) -> Iterator[Shortage]:
         """The parcel has gone, so if the till no longer counts its card, it is the till's own sale that is short."""
@@ -271,6 +262,16 @@ class Cover:
         return any(self._history.had_row(last_sale.sku, moment) for moment in moments)
 
 
+def blame(holds: Sequence[Hold], missing: int) -> Iterator[Shortage]:
+    """Which of these sales of one SKU go without, if that many cards are missing."""
+    # The cards that there are go to the earliest orders, but one that has been called short keeps the blame.
+    in_turn = sorted(holds, key=lambda hold: (hold.short > hold.gone, sold_at(hold)))
+    for hold in reversed(in_turn):
+        if missing > 0 and hold.to_ship:
+            yield Shortage(hold, min(missing, hold.to_ship), holds)
+            missing -= hold.to_ship
+
+
 def _was_never_counted(hold: Hold) -> bool:
     """Whether its parcel may have had a card that the till didn't count.
 
@@ -294,12 +295,6 @@ def _lately_off_the_shelf(stores: Stores, skus: Collection[str], since: datetime
     order_ids = list({*changed, *stores.stock.orders_named_by_commands(since)})
     holds = holds_by_line(stores, order_ids).values()
     return [hold for hold in holds if hold.sku in skus and (hold.gone or hold.shipped)]
-
-
-def _below_zero(job: Job[Client], snapshot: Snapshot) -> dict[str, int]:
-    with suppress(FileLost):
-        return units_below_zero(job.files.read_frame(snapshot.path, ["sku", BELOW_ZERO]))
-    return {}
 
 
 def holds_by_line(stores: Stores, order_ids: Sequence[str]) -> dict[tuple[str, str], Hold]:

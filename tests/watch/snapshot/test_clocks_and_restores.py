@@ -1,11 +1,13 @@
 """A Shopify shop's newest snapshot stays right through wrong clocks, restores and upgrades."""
 
+from contextlib import suppress
 from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 
+from cardsync.errors import RetryLater
 from cardsync.ledger import tables
 from tests.watch.snapshot.shop import Shop
 
@@ -41,6 +43,20 @@ def test_a_read_is_newer_than_what_a_fast_clock_dated(shop, shopify):
     shopify.move("A", -1)
     assert shop.read_whole() == shop.newest
     assert shop.stock["A"] == 1
+
+
+def test_a_bulk_read_during_which_the_clock_was_behind_brings_no_sold_card_back(shop, shopify):
+    shopify.bulk_seconds = 120
+    with pytest.raises(RetryLater):
+        shop.read_whole("night")
+    shop.clock.sleep(120)
+    shop.clock.error = timedelta(minutes=-10)
+    shopify.move("B", -1)
+    shop.watch(1)
+    shop.clock.error = timedelta(0)
+    with suppress(RetryLater):
+        shop.read_whole("night")
+    assert shop.stock == {"A": 3}
 
 
 def test_a_query_is_newer_than_what_a_fast_clock_dated(world):

@@ -316,6 +316,12 @@ class BulkReadStore(Store):
         is_under_way = bulk_reads.c.account.in_(accounts) & (bulk_reads.c.started_at >= since)
         return bool(self._values(sa.select(bulk_reads.c.run_id).where(is_under_way)))
 
+    def give_up_those_after(self, accounts: Collection[str], moment: datetime) -> None:
+        is_misdated = bulk_reads.c.account.in_(accounts) & (bulk_reads.c.started_at > moment)
+        # There is hardly ever one, and a read doesn't wait for the ledger's writer.
+        if self._values(sa.select(bulk_reads.c.run_id).where(is_misdated)):
+            self._change(bulk_reads.delete().where(is_misdated))
+
     def save(self, read: BulkRead) -> None:
         with self._write() as db:
             upsert(db, bulk_reads, asdict(read))
