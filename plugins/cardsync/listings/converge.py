@@ -28,8 +28,8 @@ from cardsync.listings.read_back import ReadBack
 from cardsync.listings.rule_reader import RuleReader
 from cardsync.stock.differences import between_snapshots
 from cardsync.stock.replay import replay_journal
-from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.stock.skus import among
+from cardsync.stock.wrong_clocks import correct_future_dates
 from cardsync.vendors.client import Client
 
 # Asking the ledger before every request would slow a push to a marketplace that answers at once.

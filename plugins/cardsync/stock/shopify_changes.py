@@ -13,10 +13,11 @@ from cardsync.shopify.variants import StockReader
 from cardsync.stock.holds import held_units
 from cardsync.stock.mass_changes import review_mass_change
 from cardsync.stock.remakes import take_off_again
-from cardsync.stock.shopify_reads import bulk_read_is_under_way, correct_future_dates, read_variants, written_back_since
+from cardsync.stock.shopify_reads import bulk_read_is_under_way, read_variants, written_back_since
 from cardsync.stock.shopify_shelf import ids_of, with_twins
 from cardsync.stock.snapshots import Overtaken, store_shelf, stored_shelf
 from cardsync.stock.tracking import selling_accounts
+from cardsync.stock.wrong_clocks import correct_future_dates
 from cardsync.vendors.client import Client
 
 

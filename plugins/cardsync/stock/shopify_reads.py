@@ -31,6 +31,7 @@ from cardsync.stock.holds import held_units, unbooked_units
 from cardsync.stock.shopify_shelf import ids_of, is_for_sale, with_twins
 from cardsync.stock.skus import among, looked_up, own_spellings
 from cardsync.stock.tracking import selling_accounts
+from cardsync.stock.wrong_clocks import correct_future_dates
 from cardsync.vendors.client import Client
 
 _PATIENCE = timedelta(seconds=30)
@@ -107,19 +108,6 @@ def read_variants(
 def bulk_read_is_under_way(job: Job[Client]) -> bool:
     since = job.clock.now() - bulk.LONGEST_READ
     return BulkReadStore(job.ledger, job.name).any_begun_since(job.inventory.accounts, since)
-
-
-def correct_future_dates(job: Job[Client]) -> None:
-    """Date back the live reads that a fast clock has dated, which would outrank fresh ones and end holds early.
-
-    A bulk read that seems not to have begun yet is given up. The sales that are patched in or written back from now on
-    would seem older than it, so it would put their cards back on sale.
-    """
-    source = job.account.inventory
-    if source and not source.has_files:
-        now = job.clock.now()
-        job.stores.snapshots.date_back(job.inventory.accounts, now)
-        BulkReadStore(job.ledger, job.name).give_up_those_after(job.inventory.accounts, now)
 
 
 class VariantIndex:

@@ -22,8 +22,9 @@ from cardsync.stock.freshness import require_fresh_sources
 from cardsync.stock.mass_changes import review_mass_change
 from cardsync.stock.orders import catch_up_with_records
 from cardsync.stock.remakes import take_off_again
-from cardsync.stock.shopify_reads import correct_future_dates, read_shop
+from cardsync.stock.shopify_reads import read_shop
 from cardsync.stock.shopify_shelf import Shelf, stored_variants
+from cardsync.stock.wrong_clocks import correct_future_dates
 from cardsync.tabular.spreadsheet import safe_csv
 from cardsync.vendors.client import Client
 

@@ -14,7 +14,7 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.till_files import TillFile, TillRow
 from cardsync.memory import fewer_collections
 from cardsync.stock.replay import catch_up
-from cardsync.stock.shopify_reads import correct_future_dates
+from cardsync.stock.wrong_clocks import correct_future_dates
 from cardsync.tabular.spreadsheet import safe_csv
 from cardsync.vendors.client import Client
 from cardsync.vendors.contract import timestamp

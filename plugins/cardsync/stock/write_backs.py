@@ -17,7 +17,7 @@ from cardsync.ledger.stores.commands import SETTLED, State
 from cardsync.ledger.stores.stock import Adjustment, BookedBy, Hold
 from cardsync.shopify.adjust import Move
 from cardsync.stock.holds import with_adjustments
-from cardsync.stock.shopify_reads import correct_future_dates
+from cardsync.stock.wrong_clocks import correct_future_dates
 from cardsync.vendors.client import Client
 
 

@@ -10,8 +10,9 @@ from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.shopify.changes import CLOCK_JITTER, LEVELS_PER_POLL, Change, ChangeFinder, covers
 from cardsync.shopify.variants import StockReader
 from cardsync.stock.shopify_changes import booked_between, patch_snapshot, revive_snapshot
-from cardsync.stock.shopify_reads import correct_future_dates, read_in_bulk
+from cardsync.stock.shopify_reads import read_in_bulk
 from cardsync.stock.snapshots import Overtaken, store_bulk_read, stored_shelf
+from cardsync.stock.wrong_clocks import correct_future_dates
 from cardsync.vendors.client import Client
 from cardsync.watch.loop import Loop, OpenJob
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
+from cardsync.commands.write_back import write_back
 from cardsync.errors import RetryLater
 from cardsync.ledger import tables
 from tests.watch.snapshot.shop import Shop
@@ -57,6 +58,24 @@ def test_a_bulk_read_during_which_the_clock_was_behind_brings_no_sold_card_back(
     with suppress(RetryLater):
         shop.read_whole("night")
     assert shop.stock == {"A": 3}
+
+
+@pytest.mark.parametrize(("is_cancelled", "left"), [(False, 2), (True, 3)])
+def test_a_write_back_that_a_fast_clock_dated_counts_once(shop, is_cancelled, left):
+    order = shop.seller.vendor.sell({"A": 1})
+    if is_cancelled:
+        shop.seller.reconcile()
+        shop.watch(1)
+        shop.seller.vendor.cancel(order)
+    shop.seller.read_orders()
+    shop.clock.error = timedelta(hours=5)
+    with shop.job() as job:
+        write_back(job)
+    shop.watch(1)
+    shop.clock.error = timedelta(0)
+    shop.watch(5)
+    assert shop.stock["A"] == left
+    assert shop.for_sale("A") == left
 
 
 def test_a_query_is_newer_than_what_a_fast_clock_dated(world):

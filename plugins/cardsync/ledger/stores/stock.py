@@ -193,6 +193,9 @@ class StockStore(Store):
         is_wanted = _UNRELEASED if waiting else _UNRELEASED & ~_WAITING
         return [*self._holds(theirs, is_wanted), *released_since]
 
+    def released_after(self, accounts: Collection[str], moment: datetime) -> list[Hold]:
+        return self._holds(holds.c.account.in_(accounts), holds.c.released_at > moment)
+
     def waiting_units(self, accounts: Collection[str], skus: Collection[str] | None = None) -> dict[str, int]:
         """By SKU, the units of the holds that are only a sale that the till hasn't booked."""
         query = sa.select(holds.c.sku, holds.c.waiting_units).where(
