@@ -152,6 +152,15 @@ def test_an_outage_leaves_the_remaining_commands_pending(shop):
     assert sorted(shop.states.values()) == ["pending"] * 2 + ["unknown"] * 3
 
 
+def test_commands_that_an_outage_kept_back_go_in_the_same_run_once_the_vendor_answers(shop, order):
+    other = shop.vendor.sell({"B": 1}, force=True)
+    shop.vendor.inject(Fault("status", path=f"/orders/{order}", times=5))
+    ship = {"action": "fulfil", "carrier": "Canada Post", "tracking_number": "0042"}
+    shop.send(ship | {"id": "first", "order_id": order}, refund(order), ship | {"id": "other", "order_id": other})
+    assert shop.states == {"first": "succeeded", "rma-1": "succeeded", "other": "succeeded"}
+    assert [request.path.rpartition("/")[2] for request in shop.posts(order)] == ["fulfillment", "refunds"]
+
+
 def test_the_order_is_read_afresh_after_a_replay(shop, order):
     shop.vendor.inject(Fault("drop_after", path="/fulfillment", then=lambda: shop.vendor.refund(order, 1000)))
     shop.send({"id": "ship", "action": "Fulfill", "order_id": order})

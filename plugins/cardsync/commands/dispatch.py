@@ -100,6 +100,7 @@ class Dispatch(AttemptObserver):
         """Send the command, and save the state that the vendor's answers prove. A wrong API key is also raised."""
         client = self._recipient
         request = self._request()
+        self.vendor_seems_down = False
         try:
             # A resend isn't checked: a refund that has run would fail the check, and be recorded as never sent.
             if not self._in_doubt:

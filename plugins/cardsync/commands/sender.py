@@ -34,6 +34,7 @@ def send_commands(job: Job[Client], only: Collection[str] | None = None) -> None
         verify_identity(job)
         dispatches = _open_dispatches(job, lease, only)
         _work_through(job, dispatches)
+        _work_through(job, _left_behind_by_an_outage(dispatches))
         _look_up_the_unclear(job, dispatches)
         _dismiss_replaced_shipments(job, dispatches)
 
@@ -102,6 +103,25 @@ def _work_through(job: Job[Client], dispatches: list[Dispatch]) -> None:
         if dispatch.attempted:
             _read_the_order(job, dispatch)
         _follow_the_order(job, dispatch)
+
+
+def _left_behind_by_an_outage(dispatches: list[Dispatch]) -> list[Dispatch]:
+    """The unsent commands that met an outage which has ended since, with those that wait behind them.
+
+    A hundred shipments take half an hour. The few that fell in a short outage shouldn't wait for tomorrow's run.
+    """
+    answered = [each.command.number for each in dispatches if each.attempted and not each.vendor_seems_down]
+    last_answered = max(answered, default=0)
+    left = []
+    their_queues = set()
+    for each in dispatches:
+        met_the_outage = each.vendor_seems_down and each.command.number < last_answered
+        if met_the_outage and each.command.state == State.PENDING:
+            left.append(each)
+            their_queues.add(each.action.queue)
+        elif each.action.queue and each.action.queue in their_queues:
+            left.append(each)
+    return left
 
 
 def _advance(job: Job[Client], dispatch: Dispatch, orders: StoredOrders) -> None:
