@@ -353,6 +353,23 @@ def test_a_lost_reply_to_a_reserve_or_to_its_release_leaves_both_counts_right(sh
             shop.vendor.ship(order)
 
 
+@pytest.mark.parametrize("has_shipped, reserved", [(False, {"A": 1}), (True, {})])
+def test_an_unanswered_reserve_goes_with_its_deleted_product(shop, shopify, has_shipped, reserved):
+    order = shop.vendor.sell({"A": 1})
+    if has_shipped:
+        shop.reconcile()
+        shop.vendor.ship(order)
+    shopify.inject(Fault("drop_before", path=ADJUST, times=None, skip=0 if has_shipped else 1))
+    refusal_of(shop.reconcile)
+    shopify.clear_faults()
+    remake(shop, shopify, 2 if has_shipped else 3)
+    for _ in range(2):
+        shop.sync()
+    assert "unknown" not in shop.states.values()
+    assert shopify.reserved == reserved
+    assert shop.listed == {"A": 2}
+
+
 def sell_just_before_an_outage(shop, shopify):
     """The sale is written back, and its reserve doesn't get through."""
     order = shop.vendor.sell({"A": 1})

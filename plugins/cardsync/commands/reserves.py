@@ -21,6 +21,7 @@ from cardsync.shopify.adjust import Move, NoPlace
 from cardsync.shopify.rules import NO_SUCH_ITEM
 from cardsync.stock import reserves
 from cardsync.stock.reserves import ReservedLine
+from cardsync.transport.loop import Attempt
 from cardsync.transport.messages import Request
 from cardsync.vendors.client import Client
 
@@ -175,6 +176,12 @@ class _Dispatch(ShopDispatch):
 
     def _request(self) -> Request:
         return adjust.adjust_request(self._client, self._moves, self._reference, self.command.key, "reserved")
+
+    def _refused(self, attempt: Attempt) -> None:
+        # The product was deleted while a reply was lost. Its reserve went with it, whether or not that attempt ran.
+        if attempt.api_error and attempt.api_error.code == NO_SUCH_ITEM:
+            self._in_doubt = False
+        super()._refused(attempt)
 
     def _effect(self) -> str:
         if not self._in_doubt:
