@@ -353,7 +353,7 @@ def test_a_lost_reply_to_a_reserve_or_to_its_release_leaves_both_counts_right(sh
             shop.vendor.ship(order)
 
 
-@pytest.mark.parametrize("has_shipped, reserved", [(False, {"A": 1}), (True, {})])
+@pytest.mark.parametrize(("has_shipped", "reserved"), [(False, {"A": 1}), (True, {})])
 def test_an_unanswered_reserve_goes_with_its_deleted_product(shop, shopify, has_shipped, reserved):
     order = shop.vendor.sell({"A": 1})
     if has_shipped:

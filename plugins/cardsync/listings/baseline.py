@@ -40,6 +40,8 @@ class Begun:
     unapplied: dict[str, Unapplied]
     attempted: int
     """How many of its rows may have reached the marketplace. For a plan that another run began, that is all."""
+    gives_way_until: datetime | None = None
+    """For part of a stock count: until then, it leaves alone the half of the pace that is kept for sold cards."""
 
     @property
     def is_pending(self) -> bool:

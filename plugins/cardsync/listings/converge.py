@@ -17,6 +17,7 @@ from cardsync.ledger.stores.limits import EVERY_LISTING, Cause, Limit
 from cardsync.ledger.stores.listings import Plan, PlanState
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.listing import Unapplied, WriteStatus
+from cardsync.listings import stock_counts
 from cardsync.listings.baseline import Baseline, Begun, Position
 from cardsync.listings.drafts import Draft, Options, Stored, digest_of, store
 from cardsync.listings.facts import STOPS, Facts, gather_facts, key_of, listing_in
@@ -34,7 +35,8 @@ from cardsync.vendors.client import Client
 
 # Asking the ledger before every request would slow a push to a marketplace that answers at once.
 _LOOK_EVERY = timedelta(milliseconds=100)
-_LOOK_WHILE_WAITING = timedelta(milliseconds=500)
+# Shorter than a request to Shopify, so that a sale is seen apart from the stock count's rows that are read next.
+_LOOK_WHILE_WAITING = timedelta(milliseconds=200)
 # More changed rows than this get a full plan. A correction's unsent rows are planned again at each sale, and slow it.
 _MOST_CORRECTED = 500
 # A long outage leaves many plans unsent, and each must be read to know the baseline. A full plan starts a new file.
@@ -186,7 +188,8 @@ class Converge:
         if changed is None:
             self._plan_everything(facts)
         elif names or has_sales or has_other_stock or self._rematched_skus:
-            self._correct(facts, {*changed, *self._rematched_skus}, names)
+            gives_way_until = None if has_sales else stock_counts.gives_way_until(changed, self.baseline.pending, now)
+            self._correct(facts, {*changed, *self._rematched_skus}, names, gives_way_until)
         self._rematched_skus = ()
 
     def _under_other_limits(self, facts: Facts) -> set[str]:
@@ -317,10 +320,13 @@ class Converge:
         self._origin = self._origin or stopped
         self.result.stopped = stopped
 
-    def _correct(self, facts: Facts, skus: Collection[str], names: set[str]) -> None:
+    def _correct(self, facts: Facts, skus: Collection[str], names: set[str], gives_way_until: datetime | None) -> None:
         """Plan a few listings again, ahead of the rest. The corrections that are still unsent join this one."""
         corrections = [begun for begun in self.baseline.pending if not begun.plan.whole]
         earlier = [begun for begun in corrections if len(begun.rows) - begun.acknowledged <= _MOST_CORRECTED]
+        # A sale takes no stock count along, since that would use up the pace which the next sale needs.
+        if gives_way_until is None:
+            earlier = [begun for begun in earlier if begun.gives_way_until is None]
         for begun in earlier:
             names.update(begun.unsent().tolist())
         try:
@@ -338,15 +344,16 @@ class Converge:
             taken_over = [Unapplied(each, WriteStatus.POSTPONED, reason) for each in unsent[among(unsent, draft.names)]]
             if taken_over:
                 self.baseline.acknowledge(begun, begun.acknowledged, taken_over)
-        self._adopt(draft, even_if_empty=False)
+        self._adopt(draft, gives_way_until=gives_way_until)
 
-    def _adopt(self, draft: Draft, *, even_if_empty: bool) -> None:
+    def _adopt(self, draft: Draft, *, even_if_empty: bool = False, gives_way_until: datetime | None = None) -> None:
         if len(draft.changes) or even_if_empty:
-            self._begin(store(self._job, self.baseline, draft, self._options, self._origin), draft.facts)
+            begun = self._begin(store(self._job, self.baseline, draft, self._options, self._origin), draft.facts)
+            begun.gives_way_until = gives_way_until
         self._facts = draft.facts
         self._position = draft.facts.position
 
-    def _begin(self, stored: Stored, facts: Facts) -> None:
+    def _begin(self, stored: Stored, facts: Facts) -> Begun:
         job = self._job
         if stored.plan.whole:
             for begun in self.baseline.pending:
@@ -358,6 +365,7 @@ class Converge:
         self._origin = self._origin or begun.plan
         self._position = facts.position
         self.result.sent.append(begun.plan)
+        return begun
 
     def _keep_the_audit_of(self, plan: Plan) -> None:
         """Reuse the plan's audit, with the later writes laid over it. A second audit would keep sold cards waiting."""

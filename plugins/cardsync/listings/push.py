@@ -224,10 +224,18 @@ class Push(AttemptObserver):
     def _claim(self, rows: pa.Table, requests: int, earlier_attempts: int) -> Generator[float, None, Transport]:
         """Wait until the pace allows all these requests, so that no wait comes between a read and its write."""
         is_reduction = self._urgencies[rows["place"][0].as_py()] == Urgency.REDUCTION
-        transport = replace(self._job.client.transport, urgent=is_reduction and len(rows) <= _MOST_SOLD_AT_ONCE)
-        while seconds := transport.claim(self._capabilities.rate_limit, requests):
-            yield self._waiting(seconds, "rate_limit")
-        return replace(transport, is_paid_for=True, attempts=1, earlier_attempts=earlier_attempts)
+        may_have_sold = is_reduction and len(rows) <= _MOST_SOLD_AT_ONCE
+        while True:
+            gives_way_for = self._seconds_of_giving_way()
+            transport = replace(self._job.client.transport, urgent=may_have_sold and not gives_way_for)
+            seconds = transport.claim(self._capabilities.rate_limit, requests)
+            if not seconds:
+                return replace(transport, is_paid_for=True, attempts=1, earlier_attempts=earlier_attempts)
+            yield self._waiting(min(seconds, gives_way_for or seconds), "rate_limit")
+
+    def _seconds_of_giving_way(self) -> float:
+        until = self.begun.gives_way_until
+        return max((until - self._job.clock.now()).total_seconds(), 0) if until else 0
 
     def _read(self, names: list[str], reads: int, transport: Transport) -> Generator[float, None, pa.Table | None]:
         """The listings as they are now, or None if other work came in between for so long that they may have sold."""
