@@ -160,9 +160,16 @@ def _change(stores: Stores, write_back: WriteBack, **changes: object) -> None:
         adjustments = []
         for adjustment in hold.adjustments:
             if adjustment.command_id == command_id and not adjustment.booked_at:
-                adjustment = replace(adjustment, **changes)
+                adjustment = _in_order(replace(adjustment, **changes))
             adjustments.append(adjustment)
         stores.stock.save([with_adjustments(hold, adjustments)])
+
+
+def _in_order(adjustment: Adjustment) -> Adjustment:
+    """If the clock was set back while a write-back was under way, every count would seem too old to show it."""
+    if adjustment.issued_at and adjustment.booked_at:
+        return replace(adjustment, issued_at=min(adjustment.issued_at, adjustment.booked_at))
+    return adjustment
 
 
 def _new_id(job: Job[Client], store: str, hold: Hold) -> str:

@@ -10,6 +10,9 @@ import sqlalchemy as sa
 from cardsync.commands.write_back import write_back
 from cardsync.errors import RetryLater
 from cardsync.ledger import tables
+from cardsync.stock.review import review_stock
+from cardsync_sandbox import Fault
+from tests.shopify.sellers import ADJUST
 from tests.watch.snapshot.shop import Shop
 
 pytestmark = pytest.mark.services
@@ -76,6 +79,24 @@ def test_a_write_back_that_a_fast_clock_dated_counts_once(shop, is_cancelled, le
     shop.watch(5)
     assert shop.stock["A"] == left
     assert shop.for_sale("A") == left
+
+
+def test_a_write_back_during_which_the_clock_is_set_back_is_no_oversell(shop, shopify):
+    def set_the_clock_back():
+        shop.clock.error = timedelta(minutes=-10)
+
+    shop.clock.sleep(3600)
+    shop.watch(1)
+    shop.seller.vendor.sell({"B": 1})
+    shop.seller.read_orders()
+    shopify.inject(Fault("pass", path=ADJUST, then=set_the_clock_back))
+    with shop.job() as job:
+        write_back(job)
+    shop.watch(5)
+    with shop.job() as job:
+        review_stock(job)
+    assert "B" not in shop.stock
+    assert shop.seller.findings == set()
 
 
 def test_a_query_is_newer_than_what_a_fast_clock_dated(world):
