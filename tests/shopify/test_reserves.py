@@ -380,6 +380,15 @@ def sell_just_before_an_outage(shop, shopify):
     return order
 
 
+def test_a_release_that_shopify_refuses_the_app_makes_the_run_red(shop, shopify, order):
+    shop.vendor.ship(order)
+    shopify.inject(Fault("status", path=ADJUST, status=401, times=None))
+    assert "refused the credentials" in refusal_of(shop.reconcile)
+    shopify.clear_faults()
+    shop.reconcile()
+    assert shopify.reserved == {}
+
+
 def test_a_count_before_a_late_reserve_asks_for_another(shop, shopify):
     order = sell_just_before_an_outage(shop, shopify)
     shopify.count("A", 3)

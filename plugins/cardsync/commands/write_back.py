@@ -15,7 +15,6 @@ from cardsync.commands.sender import sending
 from cardsync.commands.sends import forgotten_send
 from cardsync.commands.shop import Shop, ShopAction, ShopDispatch, in_words
 from cardsync.errors import CardsyncError, RetryLater
-from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.leases import Lease
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.commands import OPEN, RESERVE, WRITE_BACK, Command, State
@@ -194,22 +193,21 @@ class _Dispatch(ShopDispatch):
 def _send_everything(job: Job[Client], shop: Shop) -> list[Command]:
     """Send the sales and then the reserves, and return the commands to report.
 
-    Those are the sales' that this run did something about, and the reserves' that got no answer.
+    Those are each write-back that this run tried or changed, and each reserve command that got no answer.
     """
     changed: list[Command] = []
-    tried: set[str] = set()
+    tried_commands: set[str] = set()
+    tried_lines: set[str] = set()
     has_more = True
     while has_more:
         revision = job.stores.stock.revision()
-        changed += _send_sales(job, shop, tried)
+        changed += _send_sales(job, shop, tried_commands)
         if any(command.state in OPEN for command in changed):
             # Shopify isn't answering, and the reserves would only wait for it too.
             break
         try:
-            has_more = _send_reserves(job, shop, tried, revision, changed)
-        except LedgerUnavailable:
-            raise
-        except (CardsyncError, RetryLater) as error:
+            has_more = _send_reserves(job, shop, tried_lines, revision, changed)
+        except RetryLater as error:
             log.warning("The next run goes on with Shopify's reserves. %s", error)
             break
     return changed
