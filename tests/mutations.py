@@ -41,7 +41,7 @@ FOR_THE_CLOSE_CALLS = [
     ("an id that a spreadsheet rewrote is a new command", "a_spreadsheet_rewrites",
      "commands/record.py", "if original is None:", "if True:"),
     ("without asOf, a write needs no read", "repriced_twice",
-     "listings/push.py", "self._read_back.moved(self._may_have_sold(due), live) if to_read else {}", "{}"),
+     "listings/push.py", "self._read_back.moved(self._could_undo_a_sale(due), live) if to_read else {}", "{}"),
     ("a write that sets the quantity is resent unread", "while_its_reply_is_lost",
      "listings/push.py", "is_paid_for=True, attempts=1, ", "is_paid_for=True, "),
     ("an order's line keeps Mana Pool's id", "a_card_sells_elsewhere",

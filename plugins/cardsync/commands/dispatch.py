@@ -255,6 +255,7 @@ class Dispatch(AttemptObserver):
         if self._in_doubt:
             self._enter(State.UNKNOWN, detail)
         else:
+            # With a saved request it no longer counts as untried, so the run reports it.
             self._enter(State.PENDING, detail, request=_saved(self._request()))
 
     def _conclude(self, receipt: Receipt, detail: str) -> None:

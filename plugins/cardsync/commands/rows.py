@@ -16,7 +16,8 @@ from cardsync.tabular.records import read_records
 from cardsync.tabular.sources import Connections
 from cardsync.vendors.action import Action
 
-# Any other column is refused, since an `amount` on a cancellation or a misspelt `quantity` changes the meaning.
+# These columns are ignored. Any other that the action doesn't have is refused, since an `amount` on a cancellation or a
+# misspelt `quantity` changes the meaning.
 _REMARKS = ("note", "notes", "comment", "comments")
 _SPELLINGS = {"fulfill": "fulfil"}
 

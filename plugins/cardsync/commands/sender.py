@@ -139,12 +139,13 @@ def _advance(job: Job[Client], dispatch: Dispatch, orders: StoredOrders) -> None
 
 
 def _look_up_the_unclear(job: Job[Client], dispatches: list[Dispatch]) -> None:
-    """Look in the order list for each command that went unanswered, or whose resend was refused."""
+    """Look in the order list for each command whose resend was refused, or that can't be resent for ever."""
     orders = StoredOrders(job)
+    vendor_forgets_keys = bool(job.client.KEY_LIFE)
     for dispatch in dispatches:
         command = dispatch.command
-        unanswered = dispatch.attempted and command.in_doubt and job.client.KEY_LIFE
-        if not (unanswered or dispatch.refused_in_doubt):
+        went_unanswered = dispatch.attempted and command.in_doubt
+        if not (dispatch.refused_in_doubt or (went_unanswered and vendor_forgets_keys)):
             continue
         found = look_up(job.client, command, dispatch.action, orders)
         if found is None:

@@ -310,7 +310,7 @@ class Converge:
         self._adopt(draft, even_if_empty=even_if_empty or must_be_kept)
 
     def _note_the_stop(self, draft: Draft) -> None:
-        # The sync that was stopped has stored its plan, and has told someone.
+        # The watcher of a live shop stores no stopped plan. The sync that first met the guard stored and reported one.
         if self._options.watched and self._job.inventory.is_live:
             return
         stopped = self._origin

@@ -93,7 +93,7 @@ class Planning:
         if verdict.violations:
             draft = replace(draft, facts=self.facts.plus([verdict.stop(is_live_source=job.inventory.is_live)]))
         else:
-            draft = self._without_writes_that_wait(draft, deep_cuts_wait=self.options.watched)
+            draft = self._without_writes_that_wait(draft, hold_cuts_for_a_full_sync=self.options.watched)
         return store_limits_and_findings(job, draft, self.options)
 
     def despite_the_stop(self, stopped: Draft) -> Draft:
@@ -118,7 +118,7 @@ class Planning:
         changes = plan_changes(known, match.listings, limits)
         changes = clamp(changes, stopped.verdict.doubted_rows(target, changes))
         draft = Draft(self.facts, target, changes, stopped.listed, match)
-        return self._without_writes_that_wait(draft, deep_cuts_wait=True)
+        return self._without_writes_that_wait(draft, hold_cuts_for_a_full_sync=True)
 
     def correction(self, skus: Collection[str], names: Collection[str]) -> Draft:
         """Plan the listings of these SKUs, these listings, and those whose holds have changed."""
@@ -135,7 +135,7 @@ class Planning:
         limits = self._limits_of_some(target, known, match)
         changes = plan_changes(known, match.listings, limits)
         draft = Draft(self.facts, target, changes, None, match, names=names)
-        return self._without_writes_that_wait(draft, deep_cuts_wait=True)
+        return self._without_writes_that_wait(draft, hold_cuts_for_a_full_sync=True)
 
     def every_limit(self, target: Target, known: pd.DataFrame, match: Match, changes: pd.DataFrame) -> list[Limit]:
         """The limits that a correction with these changes would meet. It stores nothing, and is for explaining."""
@@ -223,12 +223,12 @@ class Planning:
         weighed = self.baseline.weighed_prices(changes["sku"][is_deep_cut(changes)].tolist())
         return price_cuts.unweighed_cuts(changes, self.facts.with_cause(Cause.APPROVED_CUT), weighed)
 
-    def _without_writes_that_wait(self, draft: Draft, *, deep_cuts_wait: bool) -> Draft:
+    def _without_writes_that_wait(self, draft: Draft, *, hold_cuts_for_a_full_sync: bool) -> Draft:
         """Hold back the price cuts that must wait, and the writes that the marketplace keeps rejecting."""
         approvals = self.facts.with_cause(Cause.APPROVED_CUT)
         steep_cuts = price_cuts.steep_cuts(draft.changes, approvals)
         cuts = steep_cuts
-        if deep_cuts_wait:
+        if hold_cuts_for_a_full_sync:
             cuts = [*cuts, *self._unweighed_cuts(draft.changes)]
         changes = clamp(draft.changes, cuts)
         if not self.options.full_resync:

@@ -1,4 +1,8 @@
-"""Price cuts that wait: a steep one for a person's approval, and a deep one for the guard to weigh it."""
+"""Price cuts that wait.
+
+A *steep* cut, to a fifth or less, waits for a person's approval. A *deep* one, of 40% or more, waits for the guard to
+weigh it in a full sync.
+"""
 
 from collections.abc import Collection, Mapping
 

@@ -186,13 +186,13 @@ class Push(AttemptObserver):
             due = self._still_due(rows)
             if not len(due):
                 return []
-            to_read = [] if is_removal else self._may_have_sold(due)["sku"].to_pylist()
+            to_read = [] if is_removal else self._could_undo_a_sale(due)["sku"].to_pylist()
             reads = marketplace.reads_needed(to_read) if to_read else 0
             transport = yield from self._claim(rows, reads + 1, earlier_attempts)
             live = (yield from self._read(to_read, reads, transport)) if to_read else LIVE.empty_table()
 
         due = self._still_due(rows)
-        moved = self._read_back.moved(self._may_have_sold(due), live) if to_read else {}
+        moved = self._read_back.moved(self._could_undo_a_sale(due), live) if to_read else {}
         if moved:
             self._acknowledge(self.begun.acknowledged, list(moved.values()))
             due = self._still_due(rows)
@@ -214,7 +214,7 @@ class Push(AttemptObserver):
             self.misnamed |= marketplace.catalog.misnamed(names)
         return failed
 
-    def _may_have_sold(self, rows: pa.Table) -> pa.Table:
+    def _could_undo_a_sale(self, rows: pa.Table) -> pa.Table:
         """The rows whose write could undo a sale. That takes a write with no asOf, to a listing that was once sent."""
         if self._capabilities.has_as_of:
             return rows[:0]
@@ -224,10 +224,10 @@ class Push(AttemptObserver):
     def _claim(self, rows: pa.Table, requests: int, earlier_attempts: int) -> Generator[float, None, Transport]:
         """Wait until the pace allows all these requests, so that no wait comes between a read and its write."""
         is_reduction = self._urgencies[rows["place"][0].as_py()] == Urgency.REDUCTION
-        may_have_sold = is_reduction and len(rows) <= _MOST_SOLD_AT_ONCE
+        looks_like_a_sale = is_reduction and len(rows) <= _MOST_SOLD_AT_ONCE
         while True:
             gives_way_for = self._seconds_of_giving_way()
-            transport = replace(self._job.client.transport, urgent=may_have_sold and not gives_way_for)
+            transport = replace(self._job.client.transport, urgent=looks_like_a_sale and not gives_way_for)
             seconds = transport.claim(self._capabilities.rate_limit, requests)
             if not seconds:
                 return replace(transport, is_paid_for=True, attempts=1, earlier_attempts=earlier_attempts)

@@ -108,7 +108,7 @@ def push(job: Job[Client], plan_id: str) -> None:
         )
         raise guard_tripped(job, result.stopped, what)
     review_stock(job)
-    _wait_for_the_watcher(job, result)
+    _defer_if_the_watcher_is_behind(job, result)
     raise_if_red(result, but=(Cause.CLOSED,))
     full_plans = [each for each in job.stores.listings.sent_for(plan) if each.whole]
     if full_plans and full_plans[-1].reason:
@@ -165,13 +165,15 @@ def _how_to_end_a_stop(job: Job[Client]) -> str:
 
 
 def _raise_if_a_later_run_was_stopped(job: Job[Client]) -> None:
-    """Someone presses Sync, and the watcher reads the same export a moment later. Green would say that all is well."""
+    """Fail if the guard stopped the run that replaced this one, or this one would be green with its export unsent."""
+    # Someone pressed Sync, and the watcher read the same export a moment later.
     for stop in job.stores.limits.with_cause(*STOPS):
         raise GuardTripped(f"The guard stopped a later run, which took over. {stop.reason} {_how_to_end_a_stop(job)}")
 
 
-def _wait_for_the_watcher(job: Job[Client], result: Result) -> None:
-    """A hundred orders at once take minutes to read, and nothing is wrong. A vendor that hangs soon gives an error."""
+def _defer_if_the_watcher_is_behind(job: Job[Client], result: Result) -> None:
+    """Raise RetryLater if all that held the run back is that the watcher is still reading new orders."""
+    # A hundred orders at once take minutes to read, and nothing is wrong. A vendor that hangs soon gives an error.
     limits = [limit for limit in result.limits if limit.cause != Cause.CLOSED]
     if limits and not result.failures and all(limit.reason.endswith(WATCHER_IS_BEHIND) for limit in limits):
         raise RetryLater(job.clock.now() + timedelta(minutes=1), "The watcher has not read all new orders yet")

@@ -46,8 +46,8 @@ class ClockSkew(CardsyncError):
 def read_new_orders(job: Job[Client], on_stored: Callable[[], None] = lambda: None) -> Counter[str]:
     """Read every order that was placed since the last read, urgently, and any change that the same list shows.
 
-    It counts as `read_to_present` does, and starts no thread. Where each order takes a request, `on_stored` is called
-    between them, so that the first sale needn't wait for the last.
+    It returns the same counts as `read_to_present`, and starts no thread. Where each order takes a request,
+    `on_stored` is called between them, so that the first sale needn't wait for the last.
     """
     counts: Counter[str] = Counter()
     _match_earlier_orders(job)
@@ -127,7 +127,10 @@ def read_order(job: Job[Client], order_id: str) -> Order | MalformedOrder | None
 
 
 def watermark(job: Job[Client]) -> datetime | None:
-    """Every order change before this time, on the vendor's clock, has been read. Of summaries, every new order."""
+    """Every order change before this time, on the vendor's clock, has been read.
+
+    Where the vendor lists only summaries, that is true of new orders, but not of changes to older ones.
+    """
     return job.stores.accounts.get().orders_read_to
 
 

@@ -115,7 +115,7 @@ class _Shelf:
                 yield from ((sku, units) for sku, units, _ in order.lines)
 
     def _snapshot(self, *, accepted: bool) -> Snapshot | None:
-        return self._job.stores.snapshots.latest(self._job.inventory.accounts, accepted=accepted)
+        return self._job.stores.snapshots.latest(self._job.inventory.accounts, only_accepted=accepted)
 
 
 def _catalog(job: Job[Client]) -> "Catalog":

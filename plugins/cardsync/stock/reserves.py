@@ -63,6 +63,7 @@ def save(stores: Stores, journal: Journal, reserve: Reserve, now: datetime) -> R
     saved = replace(reserve, version=reserve.version + 1, changed_at=now)
     with journal.recording(saved):
         _store(stores, saved)
+    # The key has the version in it, so this deletes only the one before.
     journal.delete(Reserve, reserve.key)
     return saved
 

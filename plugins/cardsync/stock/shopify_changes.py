@@ -62,7 +62,7 @@ def _patch(
 ) -> Snapshot:
     correct_future_dates(job)
     started_at = job.clock.now()
-    newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+    newest = job.stores.snapshots.latest(job.inventory.accounts, only_accepted=False)
     if newest is None or newest != follows:
         raise Overtaken("The stock was stored anew before this read of it began.")
     shelf = stored_shelf(job, base)

@@ -115,7 +115,7 @@ class VariantIndex:
 
     def __init__(self, job: Job[Client]) -> None:
         self._job = job
-        self._newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+        self._newest = job.stores.snapshots.latest(job.inventory.accounts, only_accepted=False)
         self._tables: dict[str, pa.Table | None] = {}
 
     @property

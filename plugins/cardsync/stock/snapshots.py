@@ -70,20 +70,20 @@ def store_bulk_read(job: Job[Client], stock: Stock, *, keep: timedelta = timedel
     # The watcher's patches wait for this lock. On a busy day, they would otherwise overtake every attempt.
     with job.stores.snapshot_files.transaction():
         correct_future_dates(job)
-        newest = job.stores.snapshots.latest(accounts, accepted=False)
+        newest = job.stores.snapshots.latest(accounts, only_accepted=False)
         if newest and newest.taken_at > stock.inventory.taken_at:
             try:
                 shelf = shelf.updated_from(stored_shelf(job, newest))
             except FileLost:
                 job.stores.snapshots.date_back(accounts, stock.inventory.taken_at)
-                newest = job.stores.snapshots.latest(accounts, accepted=False)
+                newest = job.stores.snapshots.latest(accounts, only_accepted=False)
         snapshot = store_shelf(job, shelf, newest, keep=keep)
     review_mass_change(job, snapshot)
     return snapshot
 
 
 def _repeat_sales_of_remade_products(job: Job[Client], shelf: Shelf) -> None:
-    latest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+    latest = job.stores.snapshots.latest(job.inventory.accounts, only_accepted=False)
     if latest is None:
         return
     before = None
@@ -103,7 +103,7 @@ def store_shelf(job: Job[Client], shelf: Shelf, follows: Snapshot | None, *, kee
     )
 
     def add(snapshot: Snapshot) -> Snapshot:
-        newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+        newest = job.stores.snapshots.latest(job.inventory.accounts, only_accepted=False)
         if _id_of(newest) != _id_of(follows):
             raise Overtaken("Another run stored the stock first, so this read of it was not used.")
         # Of two snapshots with one time, the one that was read later counts as the newer.
@@ -233,7 +233,7 @@ def _contents(snapshot: Snapshot, inventory: Inventory, variants: pa.Table | Non
 
 def _sharing(job: Job[Client], snapshot: Snapshot, inventory: Inventory, variants: pa.Table | None) -> Snapshot | None:
     """The snapshot with the newest one's files, if they hold the same. Reading them also shows that they are whole."""
-    newest = job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+    newest = job.stores.snapshots.latest(job.inventory.accounts, only_accepted=False)
     if newest is None or _counts(newest) != _counts(snapshot):
         return None
     sharing = replace(snapshot, path=newest.path, rejected_path=newest.rejected_path)

@@ -38,7 +38,7 @@ def _mark_unneeded(stores: Stores, inventory: str, now: datetime) -> None:
     with store.transaction():
         unneeded = store.unneeded(inventory, now)
         accounts = list({*accounts, *(file.account for file in unneeded)})
-        newest = [stores.snapshots.latest(accounts, accepted=accepted) for accepted in (True, False)]
+        newest = [stores.snapshots.latest(accounts, only_accepted=accepted) for accepted in (True, False)]
         staying = {each.path for each in (*newest, store.last_recorded(inventory)) if each}
         for file in unneeded:
             if file.path not in staying:

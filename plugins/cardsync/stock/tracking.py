@@ -84,16 +84,21 @@ class Tracker:
                 self.follow(stores.stock.unreleased_orders())
 
     def follow(self, order_ids: Sequence[str], recorded: Mapping[str, datetime] = {}) -> None:
-        """Bring these orders' holds up to date. It is safe to repeat, so a crash between two parts loses nothing."""
+        """Bring these orders' holds up to date. It is safe to repeat, so a crash between two parts loses nothing.
+
+        :param recorded: By order id, when the till's own records were seen to have the order.
+        """
         for ids in chunked(order_ids):
             with self._stores.stock.transaction():
                 self._follow(ids, recorded)
 
     def _follow(self, order_ids: Sequence[str], recorded: Mapping[str, datetime]) -> None:
-        stores, listings, now = self._stores, self._account.listings, self._job.clock.now()
+        stores = self._stores
+        listings = self._account.listings
+        now = self._job.clock.now()
         new_orders = NewOrderStore(self._job.ledger, self._name)
         tracked_from = stores.accounts.get().tracked_from or now
-        # No export that a sync accepts still counts the cards of these.
+        # An order that shipped before the oldest export that a sync accepts has left the stock, and needs no hold.
         oldest_export_at = tracked_from - timedelta(hours=self._account.longest_max_age_hours)
         history = new_orders.shipped_before(order_ids, oldest_export_at)
         recent = [order_id for order_id in order_ids if order_id not in history]
@@ -124,7 +129,7 @@ class Tracker:
     @cached_property
     def _stocked(self) -> "pd.Series[str]":
         with suppress(FileLost):
-            if newest := self._stores.snapshots.latest(self._job.inventory.accounts, accepted=False):
+            if newest := self._stores.snapshots.latest(self._job.inventory.accounts, only_accepted=False):
                 return self._job.files.read_frame(newest.path, ["sku"])["sku"]
         return pd.Series([], dtype="str")
 

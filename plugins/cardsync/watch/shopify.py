@@ -206,7 +206,7 @@ class BulkReadLoop(Loop):
 
 
 def _newest(job: Job[Client]) -> Snapshot | None:
-    return job.stores.snapshots.latest(job.inventory.accounts, accepted=False)
+    return job.stores.snapshots.latest(job.inventory.accounts, only_accepted=False)
 
 
 def _was_just_now(moment: datetime | None, now: datetime) -> bool:

@@ -114,7 +114,7 @@ class AccountView:
     @cached_property
     def last_read(self) -> Snapshot | None:
         """The newest snapshot of all, also if the guard stopped it or only a dry run read it."""
-        return self.stores.snapshots.latest(self.inventory_accounts, accepted=False)
+        return self.stores.snapshots.latest(self.inventory_accounts, only_accepted=False)
 
     @property
     def uploads(self) -> bool:

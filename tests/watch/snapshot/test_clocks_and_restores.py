@@ -106,7 +106,7 @@ def test_a_query_is_newer_than_what_a_fast_clock_dated(world):
     shop.clock.error = timedelta(hours=5)
     shop.read_whole()
     shop.clock.error = timedelta(0)
-    assert shop.read_whole() == shop.stores.snapshots.latest(["shop"], accepted=False)
+    assert shop.read_whole() == shop.stores.snapshots.latest(["shop"], only_accepted=False)
 
 
 def test_a_snapshot_from_the_future_ends_no_hold(shop):

@@ -153,14 +153,19 @@ class SnapshotStore(Store):
         self._change(snapshots.update().filter_by(snapshot_id=snapshot_id).values(accepted=True))
 
     def latest(
-        self, accounts: Collection[str], *, accepted: bool = True, before: datetime | None = None, thinned: bool = False
+        self,
+        accounts: Collection[str],
+        *,
+        only_accepted: bool = True,
+        before: datetime | None = None,
+        thinned: bool = False,
     ) -> Snapshot | None:
-        """The newest snapshot that passed the guard or, without `accepted`, the newest of all.
+        """The newest snapshot that passed the guard or, without `only_accepted`, the newest of all.
 
         With `before`, one whose files were thinned counts only if `thinned` says so.
         """
         needs_its_files = before is not None and not thinned
-        query = _newest_of_each(tuple(accounts), accepted, before is not None, needs_its_files)
+        query = _newest_of_each(tuple(accounts), only_accepted, before is not None, needs_its_files)
         with self.ledger.read() as db:
             found = [Snapshot(**row) for row in db.execute(query, {"before": before}).mappings()]
         return max(found, key=lambda each: (each.taken_at, each.read_at), default=None)
@@ -178,7 +183,7 @@ class SnapshotStore(Store):
         misdated = self._all(Snapshot, query.order_by(snapshots.c.taken_at.desc(), snapshots.c.read_at.desc()))
         if not misdated:
             return
-        before = self.latest(accounts, accepted=False, before=moment, thinned=True)
+        before = self.latest(accounts, only_accepted=False, before=moment, thinned=True)
         first_seen_at = before.first_seen_at if before else moment - timedelta(days=1)
         with self._write():
             for snapshot in misdated:

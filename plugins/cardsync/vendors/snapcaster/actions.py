@@ -57,8 +57,8 @@ def _merged(lines: list[RefundedLine]) -> list[RefundedLine]:
     for line in lines:
         units[line.sku, line.restock] += line.quantity
     in_order = sorted(units, key=lambda line: (line[0], str(line[1])))
-    first = {(line.sku, line.restock): line for line in lines}
-    return [first[each].model_copy(update={"quantity": units[each]}) for each in in_order]
+    line_for = {(line.sku, line.restock): line for line in lines}
+    return [line_for[each].model_copy(update={"quantity": units[each]}) for each in in_order]
 
 
 class Fulfil(Shipment):
