@@ -78,6 +78,28 @@ def test_last_nights_failure_hides_no_new_outage(shop, other):
     assert len(run(other, "reconcile_orders")) == 1
 
 
+def fail_to_send(shop, run_id, message):
+    now = shop.clock.now()
+    record_run(shop.world.ledger, "shop", "send_commands", run_id, RunStatus.FAILED, message, now, cause="in send")
+    return shop.world.alerts()
+
+
+def test_an_alert_for_a_refused_shipment_hides_no_later_outage(shop, other):
+    fail_to_send(shop, "first", "fulfil 'ship-1' failed. Not sent: The order has changed.")
+    [alert] = fail_to_send(shop, "second", "fulfil 'ship-2' is pending. Snapcaster did not answer.")
+    assert "did not answer" in alert.body
+
+
+def test_an_alert_for_a_refused_shipment_hides_no_later_mistake_in_the_settings(world, shop, other):
+    fail_to_send(shop, "first", "fulfil 'ship-1' failed. Not sent: The order has changed.")
+    world.last_good = world.config
+    shop.settings["gaurd"] = {}
+    with pytest.raises(CardsyncError) as refusal:
+        shop.send({"id": "ship-2", "action": "fulfil", "order_id": shop.vendor.sell({"A": 1})})
+    [alert] = fail_to_send(shop, "second", str(refusal.value))
+    assert alert.subject == "cardsync: the configuration has a mistake"
+
+
 def test_a_mistake_in_one_account_is_one_alert_and_stops_only_what_is_unsafe_there(world, shop, other):
     order = shop.vendor.sell({"A": 1})
     world.last_good = world.config

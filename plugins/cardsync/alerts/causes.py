@@ -18,6 +18,12 @@ _QUOTING = re.compile(r"^The orders of \S+ could not be read\. ")
 
 def cause_of(message: str, inventory: str) -> str:
     """A text that is the same for two failures of one cause. Only an outage reaches beyond one inventory."""
+    opening = re.split(r"[.:]\s", without_quoting(message), maxsplit=1)[0]
+    return known_cause(message, inventory) or f"{inventory}: {re.sub(r'[0-9][0-9,]*', 'N', opening)[:200]}"
+
+
+def known_cause(message: str, inventory: str) -> str | None:
+    """The cause, if it is one of those that stop several DAGs at once."""
     if outage := _OUTAGE.search(message):
         return f"outage at {outage[1]}"
     if refusal := _REFUSED_KEY.search(message):
@@ -30,8 +36,7 @@ def cause_of(message: str, inventory: str) -> str:
         return f"{inventory}: guard"
     if message.startswith(_WRITE_BACK):
         return write_back_cause(inventory)
-    opening = re.split(r"[.:]\s", without_quoting(message), maxsplit=1)[0]
-    return f"{inventory}: {re.sub(r'[0-9][0-9,]*', 'N', opening)[:200]}"
+    return None
 
 
 def without_quoting(message: str) -> str:

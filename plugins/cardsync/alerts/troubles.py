@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from cardsync.alerts.causes import SHOPIFY_OUTAGE, access_cause, cause_of, without_quoting, write_back_cause
+from cardsync.alerts.causes import (
+    SHOPIFY_OUTAGE,
+    access_cause,
+    cause_of,
+    known_cause,
+    without_quoting,
+    write_back_cause,
+)
 from cardsync.alerts.message import view_of
 from cardsync.alerts.runs import main_workflow, workflow_of
 from cardsync.alerts.stale import overdue
@@ -135,7 +142,7 @@ class Standing:
         subject = "the configuration has a mistake"
         advice = f"{meanwhile}\nCorrect the file, and run `cardsync check`."
         key = _settings_key(mistake)
-        yield Trouble(self.name, key, key, subject, mistake, advice, "", self.now)
+        yield Trouble(self.name, key, key, subject, mistake, advice, "", self.now, is_always_news=True)
 
     def _watcher(self) -> Iterator[Trouble]:
         if not self.is_watched:
@@ -200,7 +207,7 @@ class Standing:
 
     def _failures(self) -> Iterator[Trouble]:
         tasks = {f"failing {task.dag_id} {task.cause}": task for task in self.stores.alerts.failing()}
-        for key, task in tasks.items():
+        for kind, task in tasks.items():
             run = self.stores.runs.find(task.workflow, task.run_id)
             if run is None:
                 continue
@@ -216,6 +223,9 @@ class Standing:
                 )
             text = f"{dag}, run {run.run_id}: {run.message}"
             view = view_of(self.name, "run", workflow=run.workflow, run_id=run.run_id)
+            # A DAG was red for a refused shipment, and is now red for an outage. Its alert said nothing of that.
+            known = known_cause(run.message, self.inventory.name)
+            key = f"{kind} {known}" if known else kind
             yield Trouble(self.name, key, self._cause_of(run.message), subject, text, advice, view, run.finished_at)
 
     def _recovery_of(self, dag_id: str) -> Recovery | None:
