@@ -212,7 +212,8 @@ def restore_adjustments(stores: Stores, issued: Sequence[tuple[str, str, Adjustm
     """
     if not issued:
         return
-    order_ids, revision = list({order_id for order_id, _, _ in issued}), stores.stock.revision() + 1
+    order_ids = list({order_id for order_id, _, _ in issued})
+    revision = stores.stock.revision() + 1
     stored = {(hold.order_id, hold.sku): hold for its in stores.stock.of_orders(order_ids).values() for hold in its}
     by_sale = defaultdict(list)
     for order_id, sku, adjustment in issued:
@@ -221,6 +222,20 @@ def restore_adjustments(stores: Stores, issued: Sequence[tuple[str, str, Adjustm
     for sale, restored in by_sale.items():
         hold = stored.get(sale) or Hold(stores.stock.account, *sale, order_status="paid")
         kept = [each for each in hold.adjustments if each.path or each.command_id or (each.booked_at and not each.due)]
+        restored = _under_known_revisions(restored, [each for each in hold.adjustments if each not in kept])
         holds.append(replace(hold, adjustments=(*kept, *restored), stock_revision=revision, released_at=None))
     stores.stock.save(holds)
     stores.orders.mark_changed(order_ids)
+
+
+def _under_known_revisions(restored: Sequence[Adjustment], replaced: Sequence[Adjustment]) -> list[Adjustment]:
+    """The ledger knew of a sale, and only not of its file. With a new revision, it would come off sale again."""
+    unmatched = list(replaced)
+    adjustments = []
+    for adjustment in restored:
+        same = [each for each in unmatched if (each.reason, each.change) == (adjustment.reason, adjustment.change)]
+        if same:
+            unmatched.remove(same[0])
+            adjustment = replace(adjustment, stock_revision=same[0].stock_revision)
+        adjustments.append(adjustment)
+    return adjustments

@@ -75,6 +75,21 @@ def test_no_file_is_made_from_an_export_of_hours_ago(morning, tcgplayer, shop):
     assert tcgplayer.counts["1"] == 4
 
 
+def test_a_file_that_was_refused_takes_no_sale_off_the_listings_twice(world, morning, tcgplayer, shop):
+    shop.vendor.sell({"1": 1})
+    before = listed_after_an_export(tcgplayer, shop)["1"]
+    shop.clock.advance(hours=3)
+    with pytest.raises(CardsyncError, match="Export again"):
+        make(shop)
+    morning()
+    # Under a mistake in the settings, the listings go by the orders since the last sync.
+    world.last_good = world.config
+    shop.settings["gaurd"] = {}
+    with pytest.raises(CardsyncError, match="gaurd"):
+        listed_after_an_export(tcgplayer, shop)
+    assert shop.listed["1"] == before
+
+
 def test_a_discarded_files_sales_go_in_the_next_and_it_cannot_be_confirmed(tcgplayer, shop):
     shop.vendor.sell({"1": 1})
     shop.reconcile()
