@@ -182,6 +182,21 @@ def test_polling_goes_on_after_a_clock_that_was_ahead_is_set_right(poll, world, 
     assert held(seller, order_id) == 1
 
 
+def test_polling_goes_on_after_a_clock_that_was_ahead_only_while_a_poll_failed(world, poll, snap):
+    def jump_ahead():
+        world.clock.time += timedelta(hours=5)
+
+    polling = poll(snap)
+    [loop] = polling.loops
+    snap.vendor.inject(Fault("status", path="/orders", status=400, then=jump_ahead))
+    world.clock.advance(seconds=2)
+    loop.step()
+    assert loop.problem
+    world.clock.time -= timedelta(hours=5)
+    polling.run(10)
+    assert loop.problem is None
+
+
 def test_an_order_that_a_restored_ledger_lacks_is_stored_again(poll, world, snap):
     polling = poll(snap)
     backup = world.backup()

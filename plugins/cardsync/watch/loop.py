@@ -132,6 +132,8 @@ class Loop(ABC):
     def _failed(self, error: Exception, longest: timedelta) -> datetime | None:
         """Note the problem, and return when to try again even if nothing has changed."""
         now = self.clock.now()
+        # The clock may have jumped ahead during this step. If it is then put right, the next step must notice.
+        self._stepped_at = max(self._stepped_at, now)
         is_expected = isinstance(error, CardsyncError | RetryLater)
         problem = str(error) if is_expected else f"The watcher met an unexpected error, which its log explains: {error}"
         if problem != self.problem:
