@@ -66,6 +66,14 @@ def test_a_sold_single_stays_held_under_its_new_sku_while_the_weekly_file_stands
         assert ("oversold", order) not in shop.findings
 
 
+@pytest.mark.parametrize("singles", [{}, {"NEW": 0}], ids=["left out", "renamed"])
+def test_a_sold_single_that_has_left_the_daily_file_with_none_in_stock_is_oversold(shop, two_files, singles):
+    two_files({"A": 3}, {"BOX": 6})
+    order = shop.vendor.sell({"A": 1})
+    two_files(singles)
+    assert ("oversold", order) in shop.findings
+
+
 def test_a_renamed_single_that_sold_while_its_row_was_unreadable_does_not_wait_for_the_weekly_file(
     shop, two_files, book
 ):

@@ -72,6 +72,8 @@ class StockHistory:
     def had_row(self, sku: str, moment: datetime) -> bool:
         """Whether the SKU may have been in the inventory then, by the last snapshot that wasn't thinned."""
         snapshot = self._kept_at(moment)
+        if snapshot and snapshot.read_at > moment:
+            snapshot = _last_read_before(self._job, moment) or snapshot
         return snapshot is not None and not self.lacks(snapshot, sku)
 
     def went_with_its_game(self, sku: str, moment: datetime, newest: Snapshot) -> bool:
@@ -220,10 +222,15 @@ def _files_at(job: Job[Client], moments: Collection[datetime]) -> list[str]:
     for moment in moments:
         snapshots.append(store.latest(accounts, before=moment, thinned=True))
         snapshots.append(store.latest(accounts, before=moment))
-        # Beside a weekly file, every snapshot of the week has that file's time, also those of after the sale.
-        read_before = [each for each in store.kept_since(accounts, moment) if each.read_at <= moment]
-        snapshots += read_before[-1:]
+        snapshots.append(_last_read_before(job, moment))
     return list(dict.fromkeys(snapshot.path for snapshot in snapshots if snapshot))
+
+
+def _last_read_before(job: Job[Client], moment: datetime) -> Snapshot | None:
+    """Beside a weekly file, every snapshot of the week has that file's time, also those of after the sale."""
+    kept = job.stores.snapshots.kept_since(job.inventory.accounts, moment)
+    read_before = [each for each in kept if each.read_at <= moment]
+    return read_before[-1] if read_before else None
 
 
 def _same_cards(before: pd.DataFrame, now: pd.DataFrame, gone: Collection[str]) -> dict[str, str]:

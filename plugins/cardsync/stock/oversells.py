@@ -25,7 +25,7 @@ def review_oversells(job: Job[Client], newest: Snapshot) -> None:
     to_close = [each for stores in sellers for each in stores.findings.current(Kind.OVERSOLD)]
     cover = Cover(job, newest, also={finding.sku for finding in to_close})
     shortages = [each for sku in cover.holds for each in cover.shortages(sku)]
-    without_a_count = cover.without_a_count([each.hold for each in shortages])
+    without_a_count = cover.without_a_count(shortages)
     shortages = [each for each in shortages if each.hold.sku not in without_a_count]
 
     for stores in sellers:

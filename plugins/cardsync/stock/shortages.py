@@ -137,16 +137,28 @@ class Cover:
         held = sum(max(self._counts.held_units(each), 0) for each in self.holds.get(sku, ()))
         return sku not in self._below_zero and count >= held
 
-    def without_a_count(self, holds: Sequence[Hold]) -> set[str]:
-        """SKUs whose 0 is no count: the card is in stock under a new one, or Shopify has stopped tracking it."""
+    def without_a_count(self, shortages: Sequence[Shortage]) -> set[str]:
+        """SKUs whose 0 is no count: the cards are in stock under a new one, or Shopify has stopped tracking it."""
         job = self._job
-        skus: set[str] = set()
-        if without_a_row := [hold for hold in holds if self._history.lacks(self._newest, hold.sku)]:
-            skus.update(changed_skus(job, job.snapshot_rows(self._newest.path), without_a_row))
-        if holds and job.inventory.is_live:
+        without_a_row = [each for each in shortages if self._history.lacks(self._newest, each.hold.sku)]
+        skus = self._covered_by_a_new_sku(without_a_row) if without_a_row else set()
+        if shortages and job.inventory.is_live:
             with suppress(FileLost):
                 skus.update(stored_shelf(job, self._newest).untracked())
         return skus
+
+    def _covered_by_a_new_sku(self, shortages: Sequence[Shortage]) -> set[str]:
+        """Staff have renamed a sold card's row. If that row has too few as well, the card is still oversold."""
+        job = self._job
+        new_skus = changed_skus(job, job.snapshot_rows(self._newest.path), [each.hold for each in shortages])
+        renamed = StockHistory(job, set(new_skus.values()))
+        covered = set()
+        for sku, new_sku in new_skus.items():
+            missing = sum(each.missing for each in shortages if each.hold.sku == sku)
+            count = renamed.quantity(self._newest, new_sku)
+            if count is None or count >= missing:
+                covered.add(sku)
+        return covered
 
     def holes(self) -> dict[str, int]:
         """By SKU, how far a count is below zero, where no card that is being put back would explain that."""
