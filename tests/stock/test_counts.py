@@ -74,6 +74,18 @@ def test_a_sold_single_that_has_left_the_daily_file_with_none_in_stock_is_overso
     assert ("oversold", order) in shop.findings
 
 
+@pytest.mark.parametrize(("count", "is_oversold"), [(0, False), (-1, True)])
+def test_a_cancellation_that_the_till_lacks_hides_no_count_below_zero(shop, two_files, book, count, is_oversold):
+    two_files({"A": 1}, {"BOX": 6})
+    cancelled = shop.vendor.sell({"A": 1})
+    book()
+    shop.vendor.cancel(cancelled)
+    # The card is on sale again. If the count falls below zero, the counter has sold it too.
+    order = shop.vendor.sell({"A": 1}, force=True)
+    two_files({"A": count})
+    assert (("oversold", order) in shop.findings) == is_oversold
+
+
 def test_a_renamed_single_that_sold_while_its_row_was_unreadable_does_not_wait_for_the_weekly_file(
     shop, two_files, book
 ):

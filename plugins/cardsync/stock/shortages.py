@@ -170,9 +170,8 @@ class Cover:
         count = self.in_stock(sku)
         if count is None or (self._history.lacks(self._newest, sku) and not self._has_sold_out(holds)):
             return
-        if count == 0 and sku in self._below_zero and not self._may_lack_a_return(holds):
-            explained = sum(map(_may_have_come_off_twice, holds)) if self._job.inventory.writes_back else 0
-            count = min(explained - self._below_zero[sku], 0)
+        if count == 0 and sku in self._below_zero:
+            count = -self._units_below_zero(holds)
         certain: list[Shortage] = []
         left = count
         if any(hold.to_ship for hold in holds):
@@ -180,6 +179,15 @@ class Cover:
             left = max(count, 0)
         certain += self._of_shipped_orders([hold for hold in holds if not hold.to_ship], left)
         yield from certain or self._unless_imported(holds, count)
+
+    def _units_below_zero(self, holds: Sequence[Hold]) -> int:
+        """How far these holds' count is below zero, less what cardsync's own write-backs may explain."""
+        below_zero = self._below_zero[holds[0].sku]
+        if not self._job.inventory.writes_back:
+            return below_zero
+        if self._may_lack_a_return(holds):
+            return 0
+        return max(below_zero - sum(map(_may_have_come_off_twice, holds)), 0)
 
     def _may_lack_a_return(self, holds: Sequence[Hold]) -> bool:
         """Whether a card is being put back, and the newest count may be from before that."""
