@@ -134,11 +134,15 @@ def test_malformed_rows_are_named_and_the_others_go_through(shop, order):
     assert (shop.states, refunded(shop)) == ({"rma-1": "succeeded"}, [500])
 
 
-def test_commands_for_one_order_keep_their_order_and_other_orders_go_on(shop, order):
+def ship_and_refund_then_ship_another(shop, order):
     other = shop.vendor.sell({"B": 1}, force=True)
-    shop.vendor.inject(Fault("status", path=f"{order}/fulfillment", times=5))
     ship = {"action": "fulfil", "carrier": "Canada Post", "tracking_number": "0042"}
     shop.send(ship | {"id": "first", "order_id": order}, refund(order), ship | {"id": "other", "order_id": other})
+
+
+def test_commands_for_one_order_keep_their_order_and_other_orders_go_on(shop, order):
+    shop.vendor.inject(Fault("status", path=f"{order}/fulfillment", times=5))
+    ship_and_refund_then_ship_another(shop, order)
     assert shop.states == {"first": "unknown", "rma-1": "pending", "other": "succeeded"}
     shop.send()
     assert [request.path.rpartition("/")[2] for request in shop.posts(order)[-2:]] == ["fulfillment", "refunds"]
@@ -153,10 +157,8 @@ def test_an_outage_leaves_the_remaining_commands_pending(shop):
 
 
 def test_commands_that_an_outage_kept_back_go_in_the_same_run_once_the_vendor_answers(shop, order):
-    other = shop.vendor.sell({"B": 1}, force=True)
     shop.vendor.inject(Fault("status", path=f"/orders/{order}", times=5))
-    ship = {"action": "fulfil", "carrier": "Canada Post", "tracking_number": "0042"}
-    shop.send(ship | {"id": "first", "order_id": order}, refund(order), ship | {"id": "other", "order_id": other})
+    ship_and_refund_then_ship_another(shop, order)
     assert shop.states == {"first": "succeeded", "rma-1": "succeeded", "other": "succeeded"}
     assert [request.path.rpartition("/")[2] for request in shop.posts(order)] == ["fulfillment", "refunds"]
 
