@@ -137,6 +137,21 @@ def test_another_accounts_sync_that_first_stores_a_late_order_takes_its_card_off
     assert pool.listed == {"A": 2}
 
 
+def test_a_sync_that_is_red_still_takes_another_accounts_late_sale_off(shop, world, clock):
+    pool = world.second_marketplace("pool", beside=shop)
+    pool.sync()
+    shop.vendor.quirks.order_delay_seconds = 300
+    shop.vendor.sell({"B": 1})
+    shop.export({"A": 2, "B": (1, "2.50")})
+    shop.sync()
+    assert shop.listed["B"] == 1
+    clock.advance(minutes=5)
+    pool.vendor.inject(Fault("status", status=500, method="POST", times=None))
+    with pytest.raises(CardsyncError):
+        pool.sync()
+    assert shop.listed == {"A": 2}
+
+
 def test_a_reconciliation_writes_nothing_for_an_ordinary_sale(shop, clock):
     clock.advance(hours=1)
     shop.vendor.sell({"A": 1})

@@ -42,3 +42,10 @@ def shop(world, shopify, source):
     seller.sync()
     seller.clock.advance(minutes=1)
     return seller
+
+
+@pytest.fixture
+def order(shop):
+    order = shop.vendor.sell({"A": 1})
+    shop.reconcile()
+    return order

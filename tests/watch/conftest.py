@@ -38,3 +38,13 @@ def stores(world, shopify):
         seller.sync()
     world.clock.advance(minutes=1)
     return sellers
+
+
+@pytest.fixture
+def shop(stores):
+    return stores[0]
+
+
+@pytest.fixture
+def other(stores):
+    return stores[1]

@@ -9,11 +9,6 @@ from cardsync_sandbox import Fault
 from tests.web.visit import Visit
 
 
-@pytest.fixture
-def shop(stores):
-    return stores[0]
-
-
 def subjects(shop):
     return [alert.subject for alert in shop.world.alerts()]
 

@@ -10,11 +10,6 @@ pytestmark = pytest.mark.services
 
 
 @pytest.fixture
-def shop(stores):
-    return stores[0]
-
-
-@pytest.fixture
 def other(stores):
     return stores[1]
 

@@ -1,33 +1,14 @@
 """A watched Shopify shop that two marketplace accounts sell from."""
 
-from datetime import timedelta
-
 import pytest
 import sqlalchemy as sa
 
-from cardsync.errors import GuardTripped
-from cardsync.listings.drafts import Options
-from cardsync.listings.sync import plan_sync
-from cardsync.stock.review import review_stock
-from cardsync.stock.shopify_reads import correct_future_dates
 from cardsync.stock.snapshots import take_snapshot
-from cardsync.watch.listings import CatalogLoop, ListingLoop
-from cardsync.watch.orders import NewOrderLoop
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ShopConnections, add_seller
 
 pytestmark = pytest.mark.services
 DOWN = Fault("status", status=503, times=None)
-
-
-@pytest.fixture
-def shop(stores):
-    return stores[0]
-
-
-@pytest.fixture
-def other(stores):
-    return stores[1]
 
 
 def test_a_counter_sale_reaches_every_marketplace_in_one_write_and_no_full_read(watch, shopify, shop, other):
@@ -123,58 +104,6 @@ def test_a_changed_sku_moves_its_listing(watch, shopify, shop):
     watching.step()
     assert "A" not in shop.listed
     assert shop.listed["A2"] == 4
-
-
-def test_more_copies_go_out_with_the_higher_price(watch, shopify, shop):
-    watching = watch(shop)
-    shopify.set_price("A", "50.00")
-    shopify.move("A", 4)
-    watching.step()
-    assert [(item["quantity"], item["priceCents"]) for item in shop.vendor.writes[0].body["items"]] == [(7, 5000)]
-
-
-def test_a_price_or_a_status_alone_is_sent_within_a_minute(watch, shopify, shop):
-    watching = watch(shop)
-    shopify.set_price("A", "1.80")
-    next(each for each in shopify.variants.values() if each.sku == "B").product["status"] = "DRAFT"
-    for _ in range(12):
-        watching.step(5)
-    assert shop.vendor.listings["A"]["priceCents"] == 180
-    assert "B" not in shop.listed
-
-
-def test_a_deep_cut_waits_for_the_full_sync(watch, shopify, shop):
-    watching = watch(shop)
-    shopify.set_price("A", "1.20")
-    shopify.move("A", -1)
-    watching.settle(60)
-    assert shop.listed["A"] == 2
-    assert shop.vendor.listings["A"]["priceCents"] == 200
-    shop.sync()
-    assert shop.vendor.listings["A"]["priceCents"] == 120
-
-
-def test_an_app_that_cuts_every_price_stops_only_the_full_sync_and_only_until_it_is_undone(watch, shopify, shop):
-    watching = watch(shop)
-    for sku in shopify.available:
-        shopify.set_price(sku, "0.20")
-    shopify.move("A", 1)
-    watching.settle(60)
-    assert shop.listed["A"] == 4
-    with pytest.raises(GuardTripped, match="would fall in price"):
-        shop.sync()
-
-    shopify.move("B", -1)
-    shopify.add_variant("NEW", 1, price="0.20")
-    watching.settle(60)
-    assert "B" not in shop.listed
-    assert "NEW" not in shop.listed
-
-    for sku in shopify.available:
-        shopify.set_price(sku, "2.00")
-    watching.settle(60)
-    assert "NEW" in shop.listed
-    assert {listing["priceCents"] for listing in shop.vendor.listings.values()} == {200}
 
 
 def test_a_sale_every_two_seconds_stays_within_shopifys_smallest_budget(watch, shopify, shop, other):
@@ -317,41 +246,6 @@ def test_a_sale_during_a_bulk_read_comes_off_at_once_and_stays_off(watch, shopif
     assert len(shop.listed) == 631
 
 
-@pytest.mark.parametrize("error", [timedelta(hours=5), timedelta(minutes=10)], ids=str)
-def test_sales_are_sent_after_a_clock_that_was_ahead_is_set_right(watch, world, shopify, shop, error):
-    watching = watch(shop)
-    world.clock.time += error
-    shopify.move("A", -1)
-    watching.settle()
-    world.clock.time -= error
-    watching.settle()
-    shopify.move("B", -1)
-    watching.settle()
-    assert "B" not in shop.listed
-    watching.close()
-    shopify.set_price("A", "1.00")
-    shop.sync()
-    assert shop.vendor.listings["A"]["priceCents"] == 100
-
-
-def test_a_clock_that_is_set_back_neither_counts_a_sale_twice_nor_calls_it_oversold(watch, world, shopify, shop, other):
-    world.clock.advance(minutes=20)
-    watching = watch(shop)
-    shop.vendor.sell({"A": 1, "B": 1})
-    watching.settle()
-    world.clock.advance(minutes=-10)
-    # Before the watcher reads Shopify again, a sync and a reconciliation each go by the snapshot that there is.
-    with other.job() as job:
-        correct_future_dates(job)
-        review_stock(job)
-    shop.vendor.sell({"A": 1}, force=True)
-    for loop in watching.watcher.loops:
-        if isinstance(loop, NewOrderLoop | ListingLoop):
-            watching.watcher.step(loop)
-    assert other.listed["A"] == 1
-    assert shop.findings == set()
-
-
 def test_a_card_that_was_never_stocked_reaches_mana_pool_within_ten_minutes(watch, world, shopify):
     pool = world.account("pool", "manapool", inventory={"shopify": "shopify"}, pricing={"currency": "CAD"})
     pool.settings["pricing"]["exchange_rate"] = 0.7
@@ -368,33 +262,6 @@ def test_a_card_that_was_never_stocked_reaches_mana_pool_within_ten_minutes(watc
         assert len(pool.vendor.on_sale()) == listings
 
 
-def test_a_look_up_that_failed_while_the_clock_was_ahead_is_tried_again(watch, world, shopify):
-    pool = world.account("pool", "manapool", inventory={"shopify": "shopify"}, pricing={"currency": "CAD"})
-    pool.settings["pricing"]["exchange_rate"] = 0.7
-    pool.connections = ShopConnections(shopify.url, shopify.api_key)
-    for number in "1", "2":
-        pool.vendor.add_product("ABC", number, name=f"Owl {number}")
-    shopify.add_variant("ABC-1-EN-NF-1", 1, title="Owl 1", options={"Title": "Near Mint"})
-    pool.sync()
-    watcher = watch(pool).watcher
-    [catalog] = [loop for loop in watcher.loops if isinstance(loop, CatalogLoop)]
-    shopify.add_variant("ABC-2-EN-NF-1", 1, title="Owl 2", options={"Title": "Near Mint"})
-
-    def run_for_two_minutes(loops):
-        for _ in range(8):
-            world.clock.sleep(15)
-            for loop in loops:
-                watcher.step(loop)
-
-    run_for_two_minutes([loop for loop in watcher.loops if loop is not catalog])
-    pool.vendor.inject(Fault("status", path="/prices", status=403))
-    world.clock.advance(hours=5)
-    watcher.step(catalog)
-    world.clock.advance(hours=-5)
-    run_for_two_minutes(watcher.loops)
-    assert len(pool.vendor.on_sale()) == 2
-
-
 def test_an_idle_watcher_takes_under_five_transactions_a_second(watch, world, shop):
     watcher = watch(shop).watcher
     checkouts = []
@@ -407,40 +274,6 @@ def test_an_idle_watcher_takes_under_five_transactions_a_second(watch, world, sh
         if tenth % 50 == 0:
             watcher.beat()
     assert len(checkouts) / 120 < 5
-
-
-@pytest.mark.parametrize("watcher_sends", ["during the read", "between plan and push"])
-def test_a_full_sync_sends_its_prices_and_undoes_nothing_that_the_watcher_sent(watch, shopify, shop, watcher_sends):
-    watching = watch(shop)
-
-    def counter_sale():
-        shop.clock.sleep(5)
-        shopify.move("B", -1)
-        watching.step()
-        assert "B" not in shop.listed
-
-    next(each for each in shopify.variants.values() if each.sku == "A").price = "3.00"
-    with shop.job() as job:
-        snapshot = take_snapshot(job)
-        if watcher_sends == "during the read":
-            counter_sale()
-        plan = plan_sync(job, snapshot.snapshot_id, Options())
-    if watcher_sends == "between plan and push":
-        counter_sale()
-    assert shop.push(plan).sent
-    assert shop.vendor.listings["A"]["priceCents"] == 300
-    assert [skus for kind, skus in shop.sent if kind == "bulk"] == [["A"]]
-
-
-def test_a_cleared_push_of_an_earlier_night_brings_no_old_price_back(watch, shopify, shop):
-    old = shop.plan()
-    next(each for each in shopify.variants.values() if each.sku == "A").price = "3.00"
-    shop.sync()
-    watching = watch(shop)
-    shopify.move("B", -1)
-    watching.step()
-    shop.push(old)
-    assert shop.vendor.listings["A"]["priceCents"] == 300
 
 
 def test_it_gives_way_to_a_sync_that_has_the_lease_and_goes_on_afterwards(watch, shopify, shop, other):

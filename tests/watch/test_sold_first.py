@@ -100,7 +100,8 @@ def test_a_sale_does_not_wait_while_a_push_backs_off(watch, world, pool, snap, m
     assert [kind for kind, _ in snap.sent] == ["bulk", "purge", "bulk"]
 
 
-def test_sold_cards_go_ahead_of_a_mass_removal(world, shop):
+def test_sold_cards_go_ahead_of_a_mass_removal(world):
+    shop = world.account("shop", "snapcaster")
     other = world.second_marketplace("other", beside=shop)
     shop.night(cards(700) | {"SOLD": 3})
     other.sync()

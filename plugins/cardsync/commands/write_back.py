@@ -59,9 +59,10 @@ def write_back(job: Job[Client], client: ShopifyClient | None = None) -> int:
         if not shop.variants.exists:
             log.info("Nothing is written back until a sync has read the shop.")
             return 0
-        changed = _send_everything(job, shop)
-    _require_success(changed)
-    return len(changed)
+        run = _Run(job, shop)
+        run.send_everything()
+    _require_success(run.to_report)
+    return len(run.to_report)
 
 
 def _require_success(commands: list[Command]) -> None:
@@ -190,67 +191,65 @@ class _Dispatch(ShopDispatch):
         )
 
 
-def _send_everything(job: Job[Client], shop: Shop) -> list[Command]:
-    """Send the sales and then the reserves, and return the commands to report.
+class _Run:
+    """One run's requests to Shopify. It tries each command once."""
 
-    Those are each write-back that this run tried or changed, and each reserve command that got no answer.
-    """
-    changed: list[Command] = []
-    tried_commands: set[str] = set()
-    tried_lines: set[str] = set()
-    has_more = True
-    while has_more:
-        revision = job.stores.stock.revision()
-        changed += _send_sales(job, shop, tried_commands)
-        if any(command.state in OPEN for command in changed):
-            # Shopify isn't answering, and the reserves would only wait for it too.
-            break
-        try:
-            has_more = _send_reserves(job, shop, tried_lines, revision, changed)
-        except RetryLater as error:
-            log.warning("The next run goes on with Shopify's reserves. %s", error)
-            break
-    return changed
+    def __init__(self, job: Job[Client], shop: Shop) -> None:
+        self._job = job
+        self._shop = shop
+        self._tried_commands: set[str] = set()
+        self._tried_lines: set[str] = set()
+        self.to_report: list[Command] = []
+        """Each write-back that this run tried or changed, and each reserve command that it left open."""
 
+    def send_everything(self) -> None:
+        has_more = True
+        while has_more:
+            revision = self._job.stores.stock.revision()
+            self._send_sales()
+            if any(command.state in OPEN for command in self.to_report):
+                # Shopify isn't answering, and the reserves would only wait for it too.
+                return
+            try:
+                has_more = self._send_reserves(revision)
+            except RetryLater as error:
+                log.warning("The next run goes on with Shopify's reserves. %s", error)
+                return
 
-def _send_sales(job: Job[Client], shop: Shop, tried: set[str]) -> list[Command]:
-    """Send each account's changes to `available`, but for the commands that this run has `tried` already."""
-    changed = []
-    for name in _sellers(job):
-        stores = Stores(job.ledger, name)
-        if write_backs.unbooked(stores) or stores.stock.with_due_adjustments():
+    def _send_sales(self) -> None:
+        job = self._job
+        for name in _sellers(job):
+            stores = Stores(job.ledger, name)
+            if write_backs.unbooked(stores) or stores.stock.with_due_adjustments():
+                with job_of(job, name) as seller, sending(seller, to_shopify=True) as lease:
+                    self.to_report += _send_all(seller, lease, self._shop, self._tried_commands)
+
+    def _send_reserves(self, revision: int) -> bool:
+        """A sale is more urgent, so this stops and returns True if the holds pass that revision."""
+        job = self._job
+        shop = self._shop
+        for name in _sellers(job):
+            stores = Stores(job.ledger, name)
+            lines = reserved_lines(stores, job.clock.now())
+            has_work = any(reserves.differs(line, shop) for line in lines)
+            if not (has_work or _has_an_open_reserve_command(stores)):
+                continue
             with job_of(job, name) as seller, sending(seller, to_shopify=True) as lease:
-                changed += _send_all(seller, lease, shop, tried)
-    return changed
-
-
-def _send_reserves(job: Job[Client], shop: Shop, tried: set[str], revision: int, unanswered: list[Command]) -> bool:
-    """Send each account's reserves. A sale is more urgent, so stop and return True if the holds pass this revision.
-
-    The commands that get no answer are added to `unanswered`.
-    """
-    for name in _sellers(job):
-        stores = Stores(job.ledger, name)
-        lines = reserved_lines(stores, job.clock.now())
-        has_work = any(reserves.differs(line, shop) for line in lines)
-        if not (has_work or _has_an_open_reserve_command(stores)):
-            continue
-        with job_of(job, name) as seller, sending(seller, to_shopify=True) as lease:
-            # A worker may have been killed between the journal and the ledger while this one waited for the lease.
-            replay_journal(seller)
-            reserves.dismiss_outdated(seller)
-            reserver = reserves.Reserver(seller, lease, shop)
-            for line in reserved_lines(stores, job.clock.now()):
-                if line.reserve.line in tried or not reserves.differs(line, shop):
-                    continue
-                tried.add(line.reserve.line)
-                if left_open := reserver.settle(line):
-                    unanswered.append(left_open)
-                if reserver.shop_seems_down:
-                    return False
-                if job.stores.stock.revision() != revision:
-                    return True
-    return False
+                # A worker may have been killed between the journal and the ledger while this one waited for the lease.
+                replay_journal(seller)
+                reserves.dismiss_outdated(seller)
+                reserver = reserves.Reserver(seller, lease, shop)
+                for line in reserved_lines(stores, job.clock.now()):
+                    if line.reserve.line in self._tried_lines or not reserves.differs(line, shop):
+                        continue
+                    self._tried_lines.add(line.reserve.line)
+                    if left_open := reserver.settle(line):
+                        self.to_report.append(left_open)
+                    if reserver.shop_seems_down:
+                        return False
+                    if job.stores.stock.revision() != revision:
+                        return True
+        return False
 
 
 def _has_an_open_reserve_command(stores: Stores) -> bool:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
+from cardsync.afterwards import followed_by
 from cardsync.errors import CardsyncError, GuardTripped, RetryLater
 from cardsync.ledger.database import LedgerUnavailable
 from cardsync.ledger.stores import Stores
@@ -91,12 +92,18 @@ def push(job: Job[Client], plan_id: str) -> None:
     if plan.path is None:
         _raise_if_a_later_run_was_stopped(job)
         return
+    # This run may have been the first to read another account's late order, which must not wait for a green one.
+    with followed_by(lambda: correct_late_orders(job)):
+        _push_or_fail(job, plan)
+
+
+def _push_or_fail(job: Job[Client], plan: Plan) -> None:
     verify_identity(job)
     # This is a retry, so what kept the orders from being read may have passed.
     if plan.state not in (PlanState.READY, PlanState.BLOCKED) and not is_watched(job):
         read_inventory_orders(job)
 
-    result = _send(job, plan_id)
+    result = _send(job, plan.plan_id)
     if result is None:
         _raise_if_a_later_run_was_stopped(job)
         return
@@ -115,7 +122,6 @@ def push(job: Job[Client], plan_id: str) -> None:
         raise guard_tripped(job, full_plans[-1], "The guard held back some removals. All else was sent.")
     if trial_size(job.account, job.stores):
         check_trial(job, result.sent)
-    correct_late_orders(job)
 
 
 def remove_sold(job: Job[Client]) -> int:

@@ -91,18 +91,13 @@ class ImportFiles:
             if waiting := self.waiting():
                 return waiting
             now = job.clock.now()
+            # A till file outlives a rollback, so none is written before this.
+            self._refuse_an_old_export(now)
             for stores in self._importing_accounts():
                 file_what_is_due(stores, job.files, now)
             netted = self.preview()
             if not netted.has_news:
                 return None
-            if netted.changes and is_too_old_for_a_file(export.taken_at, now):
-                made_at = export.taken_at.astimezone(job.account.timezone)
-                raise CardsyncError(
-                    f"{export.origin} was made over {_MOST_HOURS_OLD} hours ago, at {made_at:%Y-%m-%d %H:%M %Z}, so a "
-                    "file would set old prices and could miss a sale. Export again. If that time is wrong, correct "
-                    "the account's `timezone`."
-                )
             file = ImportFile(
                 name=f"tcgplayer-import-{new_id(now)}.csv",
                 inventory=job.inventory.name,
@@ -127,6 +122,16 @@ class ImportFiles:
     def discard(self, name: str) -> None:
         """Say that the file was not moved live and never will be, so that its sales go in the next."""
         self._settle(name, ImportState.DISCARDED)
+
+    def _refuse_an_old_export(self, now: datetime) -> None:
+        export = self.export
+        if is_too_old_for_a_file(export.taken_at, now) and self.preview().changes:
+            made_at = export.taken_at.astimezone(self.job.account.timezone)
+            raise CardsyncError(
+                f"{export.origin} was made over {_MOST_HOURS_OLD} hours ago, at {made_at:%Y-%m-%d %H:%M %Z}, so a "
+                "file would set old prices and could miss a sale. Export again. If that time is wrong, correct "
+                "the account's `timezone`."
+            )
 
     def _settle(self, name: str, state: ImportState) -> None:
         job = self.job

@@ -15,6 +15,7 @@ from unittest import mock
 
 import sqlalchemy as sa
 
+from cardsync.afterwards import followed_by
 from cardsync.alerts.due import send_due
 from cardsync.alerts.runs import end_failures, record_run
 from cardsync.card_tables.keeper import then_updating_tables
@@ -154,14 +155,14 @@ class Cardsync:
 
     def _push(self, job, values):
         """It stands for `guard` too, since it makes the same check first."""
-        with then_updating_tables(job), _then_writing_back(job):
+        with then_updating_tables(job), followed_by(lambda: write_back(job)):
             push(job, values["plan"])
 
     def _report(self, job, values):
         values["is_idle"] = not report(job, values["plan"]).sent
 
     def _remove_sold(self, job, values):
-        with then_updating_tables(job), _then_writing_back(job):
+        with then_updating_tables(job), followed_by(lambda: write_back(job)):
             remove_sold(job)
 
     def _read_orders(self, job, values):
@@ -333,14 +334,3 @@ def _locking_properties(module):
     classes = [each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__]
     attributes = [attribute for each in classes for attribute in vars(each).values()]
     return [each for each in attributes if isinstance(each, cached_property) and hasattr(each, "lock")]
-
-
-@contextmanager
-def _then_writing_back(job):
-    try:
-        yield
-    except (CardsyncError, RetryLater):
-        with suppress(CardsyncError, RetryLater):
-            write_back(job)
-        raise
-    write_back(job)

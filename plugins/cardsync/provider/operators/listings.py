@@ -1,6 +1,5 @@
 """The steps of a listing sync. Each takes the one before it as `snapshot=` or `plan=`, by its `.output`."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -9,7 +8,8 @@ from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from cardsync import metrics
-from cardsync.errors import CardsyncError, RetryLater
+from cardsync.afterwards import followed_by
+from cardsync.errors import CardsyncError
 from cardsync.provider.operators.base import AccountOperator
 
 if TYPE_CHECKING:
@@ -152,24 +152,10 @@ class ReportSyncOperator(PlanOperator):
 def _then_following_up(job: "Job[Any]", *, wanted: bool = True) -> Iterator[None]:
     """The tables come last, since a sale that isn't written back is still on sale in Shopify."""
     from cardsync.card_tables.keeper import then_updating_tables
-
-    with then_updating_tables(job, wanted=wanted), _then_writing_back(job, wanted=wanted):
-        yield
-
-
-@contextmanager
-def _then_writing_back(job: "Job[Any]", *, wanted: bool) -> Iterator[None]:
-    """Write sales back after the block, even if the marketplace made it fail. The block's own error comes first."""
     from cardsync.commands.write_back import write_back
 
-    try:
+    if not wanted:
         yield
-    except (CardsyncError, RetryLater):
-        try:
-            if wanted:
-                write_back(job)
-        except (CardsyncError, RetryLater) as error:
-            logging.getLogger(__name__).error("%s", error)
-        raise
-    if wanted:
-        write_back(job)
+        return
+    with then_updating_tables(job), followed_by(lambda: write_back(job)):
+        yield
