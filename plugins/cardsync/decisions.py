@@ -56,7 +56,8 @@ class Decider:
             command = self._command(command_id, State.FAILED)
             self._require_not_typed_again(command)
             generation = command.generation + (not command.reissue_keeps_key)
-            vendor, order_id = self.stores.accounts.get().vendor, (command.body or {}).get("order_id")
+            vendor = self.stores.accounts.get().vendor
+            order_id = (command.body or {}).get("order_id")
             order = next(iter(self.stores.orders.with_lines([order_id] if order_id else [])), None)
             reissued = replace(
                 command.entering(State.PENDING, "", self.clock.now()),
@@ -91,7 +92,8 @@ class Decider:
         """A refund failed, and someone gave the same one anew. A reissue would pay the buyer twice."""
         for other in self.stores.commands.refunds_since(command):
             is_the_same_amount_later = other.number > command.number and other.amount_cents == command.amount_cents
-            cards, its_cards = _cards_named(command), _cards_named(other)
+            cards = _cards_named(command)
+            its_cards = _cards_named(other)
             is_for_other_cards = cards and its_cards and cards != its_cards
             if is_the_same_amount_later and not is_for_other_cards:
                 raise CardsyncError(

@@ -96,7 +96,8 @@ def _amount(typed: str, notation: Notation) -> Amount:
 def _plain(digits: str, notation: Notation) -> tuple[str, str | None]:
     """The digits as Decimal reads them, and the decimal mark that they prove."""
     if lone := _EITHER_WAY.fullmatch(digits):
-        as_fraction, as_thousands = digits.replace(lone[1], "."), digits.replace(lone[1], "")
+        as_fraction = digits.replace(lone[1], ".")
+        as_thousands = digits.replace(lone[1], "")
         if lone[1] not in (notation.decimal, notation.thousands):
             raise ValueError(f"is ambiguous: write {as_thousands} or {as_fraction}0")
         return (as_fraction if lone[1] == notation.decimal else as_thousands), None

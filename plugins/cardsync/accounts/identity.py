@@ -56,9 +56,11 @@ def _require_no_duplicate(job: Job[Client], found: Identity) -> None:
 
 def adopt(job: Job[Client], configured: set[str]) -> str:
     """Keep the state, under this account's name and with its present connection."""
-    accounts, found = job.stores.accounts, _identify(job)
+    accounts = job.stores.accounts
+    found = _identify(job)
     with job.lease("listings"), job.lease("commands"), job.write():
-        known, duplicate = accounts.find(), accounts.duplicate(found)
+        known = accounts.find()
+        duplicate = accounts.duplicate(found)
         if duplicate in configured:
             raise CardsyncError(
                 f"{duplicate} and {job.name} are the same store, so nothing was changed. Take one out of the "

@@ -124,7 +124,8 @@ class _Due:
     def _misdated(self) -> Iterator[_Change]:
         """A note from a clock that was ahead would keep a digest or a late write-back waiting for that long."""
         timed = [note for note in self._notes if note.key == _DIGEST or note.key.startswith(_NOTICED)]
-        if ahead := [note for note in timed if self._notes[note] > self._now + _CLOCK_TOLERANCE]:
+        ahead = [note for note in timed if self._notes[note] > self._now + _CLOCK_TOLERANCE]
+        if ahead:
             yield _Change(None, forgotten=ahead)
 
     def _news(self) -> Iterator[_Change]:

@@ -19,7 +19,9 @@ def report_levels(ledger: Ledger, open_files: Callable[[], "Files"], config: Con
         return
     from cardsync.stock.counts import Counts
 
-    stores, account, now = Stores(ledger, name), config.accounts[name], ledger.clock().now()
+    stores = Stores(ledger, name)
+    account = config.accounts[name]
+    now = ledger.clock().now()
     metrics.gauge("open_findings", sum(stores.findings.count_waiting().values()), account=name)
     if good_at := last_good_run(ledger, name, account, now):
         metrics.gauge("seconds_since_good_run", max(0, round((now - good_at).total_seconds())), account=name)

@@ -12,7 +12,8 @@ from cardsync.ledger.stores import Stores
 from cardsync.settings.account import Account
 
 _HOUR = timedelta(hours=1)
-_SHORTEST_GRACE, _LONGEST_GRACE = timedelta(minutes=30), timedelta(hours=6)
+_SHORTEST_GRACE = timedelta(minutes=30)
+_LONGEST_GRACE = timedelta(hours=6)
 _EARLIEST = timedelta(minutes=15)
 
 
@@ -62,7 +63,8 @@ def has_missed_a_run(stores: Stores, account: Account, workflow: str, now: datet
 
 def allowed_hours(account: Account, since: datetime) -> float | None:
     """The hours after `since` within which the main workflow should run again, or None if it has no schedule."""
-    schedule, alerts = account.schedule_of(main_workflow(account)), account.alerts
+    schedule = account.schedule_of(main_workflow(account))
+    alerts = account.alerts
     if "stale_hours" in alerts.model_fields_set or (schedule.assets and not schedule.cron):
         return alerts.stale_hours
     return _hours_to_the_next_run(schedule.cron, since, account) if schedule.cron else None

@@ -231,7 +231,8 @@ def up(
     from cardsync.cli.local.folder import StoreFolder
 
     with plain_errors():
-        if named := folder or context.find_root().params["store"]:
+        named = folder or context.find_root().params["store"]
+        if named:
             folder = Path(named)
         elif here := StoreFolder.here():
             folder = here.path

@@ -63,7 +63,8 @@ def print_offer(account_name: str) -> None:
     inventory = read_any_inventory(account.inventory, connections, account.timezone)
     check_rows(inventory)
     rehearsal = rehearse(config, account_name, inventory, connections, _ledger_as_it_is)
-    rows, rules = rehearsal.listings, rehearsal.rules
+    rows = rehearsal.listings
+    rules = rehearsal.rules
     print_rows(rows)
 
     for sentence in rehearsal.notes:

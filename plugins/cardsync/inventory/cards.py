@@ -94,7 +94,9 @@ def _is_card(condition: vocabulary.Condition) -> bool:
 
 def _printings(cells: Cells) -> tuple[Text, Text, Text]:
     """The set, the number and the edition. `Edition` is the set to Magic's apps, and the print run to Yu-Gi-Oh!'s."""
-    sets, numbers, editions = cells["set"], without_point_zero(cells["number"]), cells["edition"]
+    sets = cells["set"]
+    numbers = without_point_zero(cells["number"])
+    editions = cells["edition"]
     if "edition" in cells:
         editions = combine(_edition, editions, either(sets, cells["set_code"]))
         sets = either(sets, only_in(blank(editions), cells["edition"]))

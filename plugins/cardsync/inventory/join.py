@@ -81,7 +81,9 @@ def join(sources: Mapping[str, Parsed], usual_game: str | None) -> Joined:
     game = repeated(vocabulary.game(usual_game or ""), len(owners))
     rows = replace(rows, texts={**rows.texts, "game": either(rows.texts["game"], game)})
     origins = list(sources)
-    pricing = [origins[place] for place in priced_by] or [next(name for name in origins if sources[name].has_prices)]
+    pricing = [origins[place] for place in priced_by]
+    if not pricing:
+        pricing = [next(name for name in origins if sources[name].has_prices)]
     currency = _one_currency({origin: sources[origin].currency for origin in pricing})
     in_that_currency = [place for place, part in enumerate(parts) if part.currency == currency]
     market_columns = {name for place in in_that_currency for name in parts[place].rows.market_prices}
@@ -164,7 +166,8 @@ def _withheld(rows: Rows, withheld: Flags) -> Rows:
 
 def _completed(rows: Rows, groups: Codes, owners: Numbers, eligible: Flags) -> tuple[Rows, list[int]]:
     """The rows, each with its SKU's first card and price; and the sources that price something in stock."""
-    stocked, own = any_in_group(groups, rows.units > 0), np.arange(len(groups))
+    stocked = any_in_group(groups, rows.units > 0)
+    own = np.arange(len(groups))
 
     def first_stating(about: str, stated: Flags) -> Numbers:
         """For each row, the first row of its SKU that has a value. An unreadable one counts, and isn't passed over."""

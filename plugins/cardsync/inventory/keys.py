@@ -51,7 +51,8 @@ def unequal(cells: Text, others: Text, places: Numbers) -> Flags:
     whole = others.combine_chunks()
 
     def in_slice(rows: slice) -> Flags:
-        ours, theirs = cells[rows], whole.take(places[rows])
+        ours = cells[rows]
+        theirs = whole.take(places[rows])
         return flags(pc.coalesce(pc.not_equal(ours, theirs), pc.xor(ours.is_null(), theirs.is_null())))
 
     # In slices, so that the reordered copy of `others` never exists all at once.

@@ -205,7 +205,8 @@ def _mapped(role: str, name: str, header: list[str]) -> int:
 
 
 def _check_complete(layout: Layout, header: list[str], source: StockSource, *, alone: bool) -> None:
-    places, native = layout.places, layout.format.name == NATIVE.name
+    places = layout.places
+    native = layout.format.name == NATIVE.name
     missing = [role for role, found in (("price", "price" in places), ("quantity", layout.has_quantities)) if not found]
     if not alone:
         # Beside other sources a column may be missing, but not one that seems to be there under an unknown header.

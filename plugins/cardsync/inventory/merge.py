@@ -32,7 +32,8 @@ def disagreements(rows: Rows, marks: Mapping[str, Text]) -> list[Fault]:
     claims = [(name, rows.texts[name], compared) for name in CARD]
     claims += [(name, pc.utf8_lower(column), compared & ~blank(column)) for name, column in marks.items()]
     claims.append(("price", pa.chunked_array([rows.cents]), compared & (rows.cents > 0)))
-    faults, leaders = [], first_rows(rows.groups, compared)
+    faults = []
+    leaders = first_rows(rows.groups, compared)
     for name, column, stated in claims:
         first = leaders if stated is compared else first_rows(rows.groups, stated)
         followers = np.flatnonzero(stated & (first != np.arange(len(first))))
@@ -50,13 +51,17 @@ def repeat_fault(rows: Rows, about: str, conflicting: Flags, rejects: Flags) -> 
 
 def merge(rows: Rows, origins: Text | None = None) -> Merged:
     """The accepted and the rejected rows. `origins` names the source of each row, where there are several."""
-    usable, flawed, found = rows.used.copy(), np.zeros_like(rows.used), []
+    usable = rows.used.copy()
+    flawed = np.zeros_like(rows.used)
+    found = []
     for fault in rows.faults:
         flawed[fault.rows] = True
         # A row keeps the first reason that it is given.
         found.append(fault.only(fault.rejects & usable[fault.rows]))
         usable[found[-1].rows] = False
-    totals, unknown, sold_out = rows.units, rows.counts == Count.UNREADABLE, rows.counts == Count.EXACTLY_ZERO
+    totals = rows.units
+    unknown = rows.counts == Count.UNREADABLE
+    sold_out = rows.counts == Count.EXACTLY_ZERO
     below_zero = rows.counts == Count.BELOW_ZERO
     doubtful = rows.on_sale & (flawed | below_zero | (rows.counts == Count.OTHER))
     if (groups := rows.groups) is not None:
@@ -106,11 +111,10 @@ def _report(rows: Rows, faults: list[Fault], totals: Numbers, unknown: Flags, or
     order = np.argsort(places)
     rejected = np.zeros(len(rows.lines), dtype=bool)
     rejected[places] = True
-    values, reasons = (
-        pa.chunked_array([chunk for fault in faults for chunk in getattr(fault, part).chunks], TEXT).take(order)
-        for part in ("values", "reasons")
-    )
-    skus, names = (rows.texts[name].filter(rejected) for name in ("sku", "name"))
+    values = pa.chunked_array([chunk for fault in faults for chunk in fault.values.chunks], TEXT).take(order)
+    reasons = pa.chunked_array([chunk for fault in faults for chunk in fault.reasons.chunks], TEXT).take(order)
+    skus = rows.texts["sku"].filter(rejected)
+    names = rows.texts["name"].filter(rejected)
     sources: Codes = np.zeros(len(places), np.int32)
     if origins is not None:
         reasons = joined([origins.filter(rejected), reasons], ": ")

@@ -89,7 +89,8 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         if layout.format is SHOPIFY and not alone and all_blank(cells["quantity"]):
             cells.pop("quantity", None)
         _refuse_blank_quantities(cells, by_location, table, layout)
-        has_prices, has_quantities = "price" in cells, "quantity" in cells or bool(by_location)
+        has_prices = "price" in cells
+        has_quantities = "quantity" in cells or bool(by_location)
         too_long = _cut_long_texts(cells)
         layout.format.adapt(cells)
         described = pool.submit(describe, cells, layout.format, source.game)
@@ -107,11 +108,13 @@ def parse(table: Table, layout: Layout, source: StockSource, day: date, *, alone
         prices = numbers.read_prices(amounts, notation)
         if layout.in_cents:
             prices = numbers.as_cents(prices)
-        cents, units = prices.values, stock.units
+        cents = prices.values
+        units = stock.units
         size: Numbers | int = 1
         if "playset" in cells:
             size = np.where(cells.where("playset", vocabulary.is_yes), _PLAYSET, 1)
-            cents, units = (cents + size // 2) // size, units * size
+            cents = (cents + size // 2) // size
+            units = units * size
         market_prices = pool.submit(read_market_prices, cells, layout, table.header, notation, size)
         if layout.builds_ids:
             skus = _built_ids(cells, described.result(), layout, source)
@@ -210,13 +213,15 @@ def _withhold_by_status(cells: Cells) -> None:
 
 def _highest_prices(cells: Cells, stocked_at: dict[str, Flags], notation: Notation) -> Text:
     """Each row's highest price among the locations that have it in stock, or one that can't be read."""
-    prices, highest = cells["price"], np.full(len(cells.used), -1)
+    prices = cells["price"]
+    highest = np.full(len(cells.used), -1)
     for location, stocked in stocked_at.items():
         there = either(cells[at_location("price", location)], cells["price"])
         read = numbers.read_prices(Distinct(there), notation)
         cents = np.where(read.unreadable, numbers.HIGHEST_CENTS + 1, read.values)
         higher = stocked & (cents > highest)
-        prices, highest = pc.if_else(higher, there, prices), np.where(higher, cents, highest)
+        prices = pc.if_else(higher, there, prices)
+        highest = np.where(higher, cents, highest)
     return prices
 
 
@@ -228,8 +233,13 @@ def _without_decimals(skus: Text) -> Text:
 
 def _check_ids(cells: Cells, skus: Text, units: Numbers, *, built: bool) -> tuple[Text, Flags, list[Fault]]:
     """The SKUs, with a blank for each that can't be trusted; the rows of totals; and the faults."""
-    names, missing = cells["name"], blank(skus) & cells.used
-    labels = either(names, cells["product_id"]) if built else either(skus, names) if missing.any() else skus
+    names = cells["name"]
+    missing = blank(skus) & cells.used
+    labels = skus
+    if built:
+        labels = either(names, cells["product_id"])
+    elif missing.any():
+        labels = either(skus, names)
     last = np.flatnonzero(cells.used)[-3:]
     doubtful = np.union1d(last, np.flatnonzero(missing))
     totals = np.zeros(len(skus), dtype=bool)
@@ -253,7 +263,9 @@ def _price_faults(
     unpriced = cells.on_sale & (cents == 0)
     if not unpriced.any():
         return []
-    values, absent, unreadable = prices.cells.column, prices.cells.blank, prices.unreadable
+    values = prices.cells.column
+    absent = prices.cells.blank
+    unreadable = prices.unreadable
     blank_reason = "the price is blank" if has_prices else "no source has a price for it"
     return [
         Fault.of("no price", unpriced & absent, values, blank_reason, in_stock),

@@ -35,7 +35,8 @@ def read_stock(cells: Cells, by_location: Mapping[str, Text], chosen: Sequence[s
 
     cells.withhold(cells.where("location", lambda location: not is_chosen(location)))
     # Each column's sign in the sum, its numbers, and the rows for which it says that it has no count.
-    terms, stocked_at = [], {}
+    terms = []
+    stocked_at = {}
     if "quantity" in cells:
         terms.append((1, read_quantities(cells.distinct("quantity"), notation), np.zeros(size, dtype=bool)))
     for location in filter(is_chosen, by_location):
@@ -48,7 +49,9 @@ def read_stock(cells: Cells, by_location: Mapping[str, Text], chosen: Sequence[s
         read = read_quantities(cells.distinct("reserved"), notation, "reserved quantity")
         terms.append((-1, read, read.cells.blank))
 
-    units, nonzero, unreadable = np.zeros(size, np.int64), np.zeros(size, dtype=bool), np.zeros(size, dtype=bool)
+    units = np.zeros(size, np.int64)
+    nonzero = np.zeros(size, dtype=bool)
+    unreadable = np.zeros(size, dtype=bool)
     faults = []
     counted = np.zeros(size, np.int64)
     for sign, read, absent in terms:

@@ -17,7 +17,8 @@ def ragged_rows(rows: Sequence[Ragged], sku_place: int | None, width: int, other
     shapes = {_shape(sku) for sku in others[:1000].to_pylist()}
     skus = ["" if sku_place is None else _sku(row, sku_place, width, shapes) for row in rows]
     values = [tidy_cell(", ".join(row.cells)[:_LONGEST_VALUE]) for row in rows]
-    every, nothing = np.ones(len(rows), dtype=bool), np.zeros(len(rows), np.int64)
+    every = np.ones(len(rows), dtype=bool)
+    nothing = np.zeros(len(rows), np.int64)
     return Rows(
         lines=np.array([row.line for row in rows]),
         texts={"sku": text(skus)},

@@ -132,11 +132,15 @@ def _inventory(source: InventorySource, reads: list[_Read]) -> Inventory:
 
     sources = {_unique_origin(read, reads): read for read in reads}
     if len(reads) == 1:
-        merged, currency, counted = merge(reads[0].parsed.rows), reads[0].parsed.currency, list(sources)
+        merged = merge(reads[0].parsed.rows)
+        currency = reads[0].parsed.currency
+        counted = list(sources)
     else:
         _refuse_counting_twice(reads)
         joined = join({origin: read.parsed for origin, read in sources.items()}, source.game)
-        merged, currency, counted = merge(joined.rows, joined.origins), joined.currency, joined.counted
+        merged = merge(joined.rows, joined.origins)
+        currency = joined.currency
+        counted = joined.counted
 
     counting = {origin: sources[origin] for origin in counted}
     exports = []
@@ -230,12 +234,13 @@ def _counted(read: _Read) -> pd.DataFrame:
 def _with_distinct_origins(matches: list[list[File]]) -> list[list[File]]:
     """The matches, with the folder added to the origins of newest files that have one name, as in `mall/stock.csv`."""
     names = [files[-1].origin for files in matches if files]
-    return [
-        [*files[:-1], replace(files[-1], origin=f"{files[-1].path.parent.name}/{files[-1].origin}")]
-        if files and names.count(files[-1].origin) > 1
-        else files
-        for files in matches
-    ]
+    distinct = []
+    for files in matches:
+        if files and names.count(files[-1].origin) > 1:
+            *older, newest = files
+            files = [*older, replace(newest, origin=f"{newest.path.parent.name}/{newest.origin}")]
+        distinct.append(files)
+    return distinct
 
 
 def _unique_origin(read: _Read, reads: list[_Read]) -> str:
@@ -255,7 +260,8 @@ def _check_shared_settings(source: InventorySource, reads: list[_Read]) -> None:
 
 def _check_locations(chosen: Sequence[str], reads: list[_Read]) -> None:
     known = list(dict.fromkeys(name for read in reads for name in read.parsed.locations))
-    if unknown := [name for name in chosen if key(name) not in map(key, known)]:
+    unknown = [name for name in chosen if key(name) not in map(key, known)]
+    if unknown:
         origins = " or ".join(read.origin for read in reads)
         advice = (
             f"Choose from {listed(known)}."

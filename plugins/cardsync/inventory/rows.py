@@ -46,7 +46,8 @@ class Fault:
         return cls(about, places, chosen(values), reasons, rejects[places])
 
     def only(self, kept: Flags) -> "Fault":
-        values, reasons = self.values.filter(kept), self.reasons.filter(kept)
+        values = self.values.filter(kept)
+        reasons = self.reasons.filter(kept)
         return Fault(self.about, self.rows[kept], values, reasons, self.rejects[kept])
 
 

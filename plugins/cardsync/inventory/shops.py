@@ -27,7 +27,8 @@ def are_two_shops(one: File, rows: pd.DataFrame, other: File, other_rows: pd.Dat
     smaller, larger = sorted((rows, other_rows), key=lambda frame: (frame["quantity"] > 0).sum())
     stock = smaller[smaller["quantity"] > 0]
     places = places_in(from_frame(stock["sku"]), from_frame(larger["sku"]))
-    shared, apart = places >= 0, _named_apart(one, other)
+    shared = places >= 0
+    apart = _named_apart(one, other)
     if len(stock) < _ENOUGH_TO_TELL:
         return apart and len(stock) > 0 and not shared.any()
     if apart:

@@ -154,12 +154,17 @@ def named_finish(text: str) -> str:
 def joint_finish(*finishes: str) -> str:
     """One finish from all that a row says of it, the surest first: `1st edition` and `holofoil` are both kept."""
     stated = list(dict.fromkeys(filter(None, finishes)))
+    if not stated:
+        return ""
     kept = [one for one in stated if one != "nonfoil"]
+    # `reverse holofoil` says `holofoil` already.
     kept = [one for one in kept if not any(one != other and one in other for other in kept)]
     for vague in "foil", "holo", "holofoil":
-        if stated[:1] == ["nonfoil"] or any(one != vague and _SHINY.search(one) for one in kept):
+        has_a_closer_word = any(one != vague and _SHINY.search(one) for one in kept)
+        if stated[0] == "nonfoil" or has_a_closer_word:
             kept = [one for one in kept if one != vague]
-    return " ".join(sorted(kept, key=lambda one: one not in EDITIONS.values())) or "nonfoil" * bool(stated)
+    editions_first = sorted(kept, key=lambda one: one not in EDITIONS.values())
+    return " ".join(editions_first) or "nonfoil"
 
 
 def language(text: str, languages: Mapping[str, str] = LANGUAGES) -> str | None:
@@ -177,7 +182,8 @@ def condition(text: str, grades: Mapping[str, str] = GRADES) -> Condition | None
     # `NM/LP` is a range, and `Near Mint (NM)` a repetition.
     second, rest = _take(words, grades)
     if grade in _WORST_FIRST and second in _WORST_FIRST:
-        grade, words = min(grade, second, key=_WORST_FIRST.index), rest
+        grade = min(grade, second, key=_WORST_FIRST.index)
+        words = rest
     spoken = ""
     for start in range(len(words)):
         spoken, rest = _take(words[start:], LANGUAGES)

@@ -20,7 +20,8 @@ from cardsync.vendors.client import Client
 DAY = timedelta(hours=22)
 
 # A few unknown cards are part of any night. More new failures than both of these make the run red.
-_FEW, _SHARE = 5, 0.1
+_FEW = 5
+_SHARE = 0.1
 _NAMED = 5
 _TRIED_AGAIN = "It is tried again each day, and whenever it changes. Correct its row, or leave it out with `selection`."
 

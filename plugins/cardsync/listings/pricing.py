@@ -102,7 +102,8 @@ class PriceList:
         if self.overrides:
             rows, fixed = self.overrides.find(cards)
             cents = cents.copy()
-            cents[rows], chosen[rows] = fixed, len(self.labels.categories) - 1
+            cents[rows] = fixed
+            chosen[rows] = len(self.labels.categories) - 1
         return cents, pd.Categorical.from_codes(chosen, dtype=self.labels, validate=False)
 
     def _base_prices(self, cards: Cards, chosen: Numbers) -> BasePrices:

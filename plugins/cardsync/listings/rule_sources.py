@@ -84,7 +84,8 @@ class _Rows:
         place = self.place(column)
         _refuse(self.ragged)
         cells = {line: row[place] for line, row in self.rows.items()}
-        _refuse({line: problem for line, cell in cells.items() if (problem := _unreadable(column, cell))})
+        problems = {line: _unreadable(column, cell) for line, cell in cells.items()}
+        _refuse({line: problem for line, problem in problems.items() if problem})
         return cells
 
     def amounts(self, column: str) -> dict[int, str]:

@@ -27,7 +27,8 @@ def merge(job: Job[Client], copies: Sequence[Order | MalformedOrder]) -> int:
             newest[copy.order_id] = copy
     if not newest:
         return 0
-    readable, outdated = set(newest), []
+    readable = set(newest)
+    outdated = []
     for stored in job.stores.orders.with_lines(list(newest)):
         copy = newest.pop(stored.order_id)
         if _progress(copy) < _progress(stored):

@@ -33,12 +33,15 @@ def with_own_skus(job: Job[Client], copies: Sequence[Order | MalformedOrder]) ->
     unreadable = [sku for copy in copies if isinstance(copy, MalformedOrder) for sku in copy.skus]
     shelf = _Shelf(job, {*unreadable, *(sku for order in placed for sku, _, _ in order.lines)}, placed)
     lines = stored | {order.order_id: shelf.take(order.lines) for order in placed}
-    return [
-        copy._replace(lines=lines[copy.order_id])
-        if isinstance(copy, Order)
-        else replace(copy, skus=frozenset(own for sku in copy.skus for own in shelf.skus.get(sku) or [sku]))
-        for copy in copies
-    ]
+    translated: list[Order | MalformedOrder] = []
+    for copy in copies:
+        if isinstance(copy, Order):
+            translated.append(copy._replace(lines=lines[copy.order_id]))
+        else:
+            # It may have taken any of a product's rows.
+            skus = frozenset(own for sku in copy.skus for own in shelf.skus.get(sku) or [sku])
+            translated.append(replace(copy, skus=skus))
+    return translated
 
 
 def match_earlier_orders(job: Job[Client]) -> None:
@@ -46,14 +49,16 @@ def match_earlier_orders(job: Job[Client]) -> None:
 
     After the first sync, that is only for open orders: a card that comes in after a parcel left is another copy.
     """
-    orders, catalog = job.stores.orders, _catalog(job)
+    orders = job.stores.orders
+    catalog = _catalog(job)
     candidates = orders.with_status("paid") if job.stores.listings.baseline() else orders.all()
     ids = [order.order_id for order in candidates]
     stand_ins = catalog.skus_of({sku for order in orders.with_lines(ids) for sku, _, _ in order.lines})
     if not stand_ins:
         return
     with job.write():
-        shelf, changed = _Shelf(job, stand_ins, []), []
+        shelf = _Shelf(job, stand_ins, [])
+        changed = []
         for order in sorted(orders.with_lines(ids), key=lambda order: order.created_at):
             if (lines := shelf.take(order.lines)) != order.lines:
                 changed.append(order._replace(lines=lines))
@@ -65,7 +70,8 @@ class _Shelf:
     """Shares out ordered units among the SKUs of each product, taking from those that still have a copy."""
 
     def __init__(self, job: Job[Client], products: Collection[str], orders: Sequence[Order]) -> None:
-        self._job, self._order_ids = job, {order.order_id for order in orders}
+        self._job = job
+        self._order_ids = {order.order_id for order in orders}
         catalog = _catalog(job)
         self.skus: Mapping[str, Sequence[str]] = catalog.skus_of(products)
         if not all(self.skus.values()) and (newest := self._snapshot(accepted=False)):
@@ -77,7 +83,8 @@ class _Shelf:
         """The lines under the store's SKUs. A product that matches no row keeps its stand-in."""
         own: list[Line] = []
         for product, quantity, cents in lines:
-            skus, taken = self.skus.get(product) or [product], Counter[str]()
+            skus = self.skus.get(product) or [product]
+            taken = Counter[str]()
             for sku in skus if len(skus) > 1 else ():
                 taken[sku] = max(0, min(self._left[sku], quantity - taken.total()))
                 self._left[sku] -= taken[sku]
@@ -88,7 +95,8 @@ class _Shelf:
     @cached_property
     def _left(self) -> Counter[str]:
         """The stock of the SKUs in question, less what other orders of any account have taken since."""
-        job, left = self._job, Counter[str]()
+        job = self._job
+        left = Counter[str]()
         snapshot = self._snapshot(accepted=True) or self._snapshot(accepted=False)
         if snapshot is None:
             return left

@@ -8,16 +8,14 @@ from cardsync.vendors.client import Client
 
 def review_statuses(job: Job[Client]) -> None:
     """Keep a finding for each unknown status, and translate the stored orders once `api.statuses` explains it."""
-    contract, vendor = job.client.contract, job.account.descriptor
+    contract = job.client.contract
+    vendor = job.account.descriptor
     known = SALE_STATUSES if vendor.is_marketplace else contract.statuses
-    explained = {
-        word.lower(): ours
-        for ours, theirs in contract.overrides.statuses.items()
-        for word in ([theirs] if isinstance(theirs, str) else theirs)
-    }
+    explained = {word.lower(): ours for word, ours in contract.explained_statuses.items()}
     found = []
     for status in sorted(job.stores.orders.statuses() - {*known, UNLISTED}):
-        if (meant := explained.get(status) or contract.our_status(status)) in known:
+        meant = explained.get(status) or contract.our_status(status)
+        if meant in known:
             with job.write():
                 orders = [_with_status(each, meant) for each in _orders_with(job, status)]
                 job.stores.orders.save(orders, replacing=[order.order_id for order in orders])

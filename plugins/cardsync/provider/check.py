@@ -121,7 +121,8 @@ def _removed_accounts(config: Config, name: str) -> list[Verdict]:
 
 def _store(config: Config, name: str, client: Client, scratch: Ledger) -> str:
     """Ask, as every run first does, whether the connection leads to the store that the account's state is from."""
-    account, inventory = config.account(name), config.inventory_of(name)
+    account = config.account(name)
+    inventory = config.inventory_of(name)
     open_account = partial(open_job, run_id="check")
     job = Job(name, account, client, scratch, open_files(config), client.clock, "check", inventory, open_account)
     is_known = False
@@ -187,7 +188,8 @@ def _till(name: str, account: Account, inventory: InventoryConfig) -> str:
     lines += [f"{'->' if setting == chosen else '  '} {setting}: {meaning}" for setting, meaning in _TILLS.items()]
     if inventory.writes_back:
         lines = ["cardsync writes each sale back to Shopify. Check that no other app or person books these sales too."]
-    if others := [other for other in inventory.accounts if other != name]:
+    others = [other for other in inventory.accounts if other != name]
+    if others:
         lines.append(f"It sells from the inventory {inventory.name}, which it shares with {', '.join(others)}.")
     return "\n".join(lines)
 
@@ -218,7 +220,8 @@ def _alerts(alerts: Alerts) -> str:
                 f"The notifier {notifier.use} can't be loaded: {error}. Correct its name and its `arguments`, or "
                 "install its provider."
             ) from None
-    if recipients := [*alerts.email, *(notifier.use for notifier in alerts.notifiers)]:
+    recipients = [*alerts.email, *(notifier.use for notifier in alerts.notifiers)]
+    if recipients:
         return f"They go to {', '.join(recipients)}. None was sent as a test."
     return "Nobody is told of an oversold card or a failed run. Set `alerts.email` before you leave it running."
 

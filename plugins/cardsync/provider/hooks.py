@@ -28,7 +28,8 @@ class VendorHook(BaseHook):
 
     def __init__(self, conn_id: str | None = None, *, account: str | None = None) -> None:
         super().__init__()
-        self.conn_id, self.account = conn_id, account
+        self.conn_id = conn_id
+        self.account = account
 
     @contextmanager
     def job(self) -> Iterator["Job[Any]"]:

@@ -74,11 +74,13 @@ class TaskReporter:
 
     def has_failed_with(self, error: BaseException) -> bool:
         """Whether an earlier task of this run failed in this way. If the ledger is down, one must have."""
-        original, run_id = _unwrapped(error), self.context["run_id"]
+        original = _unwrapped(error)
+        run_id = self.context["run_id"]
         try:
             with closing(open_ledger()) as ledger:
                 stores = Stores(ledger, self.account)
-                run, failing = stores.runs.find(self.workflow, run_id), stores.alerts.failing(self.workflow)
+                run = stores.runs.find(self.workflow, run_id)
+                failing = stores.alerts.failing(self.workflow)
         except CardsyncError:
             return True
         causes = {task.cause for task in failing if task.run_id == run_id and task.task_id != self.task.task_id}
@@ -112,7 +114,8 @@ class TaskReporter:
         if self.is_dry_run:
             record_dry_run(*run, task_id=task_id, independent=independent)
         else:
-            dag_id, index = self.task.dag_id, self._map_index
+            dag_id = self.task.dag_id
+            index = self._map_index
             record_run(*run, dag_id=dag_id, task_id=task_id, map_index=index, cause=cause, independent=independent)
 
     def _is_over(self, failing: FailingTask) -> bool:

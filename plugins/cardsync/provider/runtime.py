@@ -98,7 +98,8 @@ def open_job(name: str, run_id: str, shared: Ledger | None = None) -> Iterator[J
     account = config.account(name)
     vendor = endpoint(account.connection, account.vendor)
     with nullcontext(shared) if shared else closing(open_ledger()) as ledger:
-        files, clock = open_files(config), ledger.clock()
+        files = open_files(config)
+        clock = ledger.clock()
         convert_files(ledger, files)
         keep_settings(config, ledger)
         with closing(

@@ -18,7 +18,8 @@ def start_metrics() -> None:
 def _send(kind: metrics.Kind, name: str, value: float, tags: dict[str, str]) -> None:
     """Pass a measurement on. Plain StatsD has no tags, so there they join the name: `cardsync.writes.shop`."""
     if _is_on("statsd_on") and not _is_on("statsd_datadog_enabled", "statsd_influxdb_enabled"):
-        name, tags = ".".join([name, *tags.values()]), {}
+        name = ".".join([name, *tags.values()])
+        tags = {}
     try:
         if kind == "count":
             stats.incr(f"cardsync.{name}", int(value), tags=tags)

@@ -190,9 +190,11 @@ class Account(Section):
     @model_validator(mode="after")
     def _sections_suit_the_vendor(self) -> Self:
         for section in sorted(self.model_fields_set - self.descriptor.sections):
-            if suited := [vendor.name for vendor in VENDORS.values() if section in vendor.sections]:
+            suited = [vendor.name for vendor in VENDORS.values() if section in vendor.sections]
+            if suited:
                 raise ValueError(f"`{section}` is only for {' and '.join(suited)} accounts")
-        if absent := [name for name in self.schedules if name not in self.descriptor.workflows]:
+        absent = [name for name in self.schedules if name not in self.descriptor.workflows]
+        if absent:
             raise ValueError(f"`schedules` names `{absent[0]}`, but a {self.vendor} account has no such DAG")
         if self.inventory and self.inventory.write_back and self.listings.stock_drops != "on_import":
             raise ValueError(

@@ -306,12 +306,13 @@ def _check_name(kind: str, name: str, path: Path) -> None:
 def explain(error: ValidationError, *parents: str) -> str:
     """Name each wrong key with its reason. Values are left out, since they may be private."""
     reasons = {"extra_forbidden": "is not a known key", "missing": "is required"}
-    return "; ".join(
-        f"`{key}` {reason}" if key else reason
-        for problem in error.errors()
-        for key in [".".join(map(str, (*parents, *problem["loc"])))]
-        for reason in [reasons.get(problem["type"]) or f"is wrong: {problem['msg'].removeprefix('Value error, ')}"]
-    )
+    mistakes = []
+    for problem in error.errors():
+        key = ".".join(map(str, (*parents, *problem["loc"])))
+        message = problem["msg"].removeprefix("Value error, ")
+        reason = reasons.get(problem["type"], f"is wrong: {message}")
+        mistakes.append(f"`{key}` {reason}" if key else reason)
+    return "; ".join(mistakes)
 
 
 def _validate(model: type[S], written: object, path: Path, *parents: str) -> S:

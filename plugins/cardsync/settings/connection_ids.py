@@ -27,11 +27,11 @@ def check_new_connections(config: Config, worked: Config, exists: Callable[[str]
 
     if mistake := mistake_in(config.file, worked.file):
         return mistake
-    errors = {
-        name: ConfigError(mistake, config.file.accounts[name])
-        for name, account in config.accounts.items()
-        if name in worked.accounts and (mistake := mistake_in(account, worked.accounts[name]))
-    }
+    errors = {}
+    for name, account in config.accounts.items():
+        mistake = mistake_in(account, worked.accounts[name]) if name in worked.accounts else None
+        if mistake:
+            errors[name] = ConfigError(mistake, config.file.accounts[name])
     if not errors:
         return config
     accounts = {name: account for name, account in config.accounts.items() if name not in errors}

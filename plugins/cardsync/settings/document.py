@@ -83,6 +83,7 @@ class _Loader(yaml.CSafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
-        if repeated := [key for key, count in keys.items() if count > 1]:
+        repeated = [key for key, count in keys.items() if count > 1]
+        if repeated:
             raise yaml.MarkedYAMLError(problem=f"`{repeated[0]}` appears twice", problem_mark=node.start_mark)
         return super().construct_mapping(node, deep)

@@ -104,16 +104,20 @@ class InventorySource(StockSource):
     def _check_place(self) -> None:
         if self.shopify:
             of_files = ("sources", "decimal_mark", "currency", "upload", *_OF_ONE_SOURCE)
-            if own := [name for name in of_files if getattr(self, name)]:
-                raise ValueError(f"`{own[0]}` can't stand beside `shopify`")
+            self._refuse(of_files, "can't stand beside `shopify`")
         elif self.write_back:
             raise ValueError("`write_back` needs `shopify`, the connection of a shop that is read live")
         elif self.upload:
-            if own := [name for name in ("path", "sql", "sources", "connection") if getattr(self, name)]:
-                raise ValueError(f"`{own[0]}` can't stand beside `upload`, whose files are kept in the storage")
+            places = ("path", "sql", "sources", "connection")
+            self._refuse(places, "can't stand beside `upload`, whose files are kept in the storage")
         elif not self.sources:
             super()._check_place()
-        elif own := [name for name in _OF_ONE_SOURCE if getattr(self, name)]:
-            raise ValueError(f"`{own[0]}` belongs in an entry of `sources`, not beside it")
-        elif len({repr(source) for source in self.sources}) < len(self.sources):
-            raise ValueError("`sources` has the same entry twice, which would count its stock twice")
+        else:
+            self._refuse(_OF_ONE_SOURCE, "belongs in an entry of `sources`, not beside it")
+            if len({repr(source) for source in self.sources}) < len(self.sources):
+                raise ValueError("`sources` has the same entry twice, which would count its stock twice")
+
+    def _refuse(self, keys: tuple[str, ...], reason: str) -> None:
+        for key in keys:
+            if getattr(self, key):
+                raise ValueError(f"`{key}` {reason}")

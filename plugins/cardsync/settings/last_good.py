@@ -68,7 +68,8 @@ def settings_in_force(
         with suppress(CardsyncError):
             candidates.append(fall_back(found, _parsed(copy.text, path)))
     # Parsing keeps this machine's copy, and can't tell that a connection in it is misspelt.
-    if usable := [config for config in candidates if checked(config) is config]:
+    usable = [config for config in candidates if checked(config) is config]
+    if usable:
         return min(usable, key=lambda config: len(config.errors))
     if worked := _readable(shared_copy(), path):
         return fall_back(found if isinstance(found, str) else next(iter(found.errors.values())).message, worked)

@@ -113,7 +113,8 @@ class When(Section):
     @model_validator(mode="after")
     def _narrows(self) -> Self:
         _check_band(self.min_price, self.max_price)
-        if empty := [name for name, value in self if name in self.model_fields_set and value == ()]:
+        empty = [name for name, value in self if name in self.model_fields_set and value == ()]
+        if empty:
             raise ValueError(f"`{empty[0]}` is an empty list, so no card would match")
         if not self.names and self.min_price is None and self.max_price is None:
             raise ValueError("it needs a condition, such as `game: pokemon`. What holds for all goes above `rules`")

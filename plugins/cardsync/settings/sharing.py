@@ -42,7 +42,8 @@ def share(shelves: Mapping[str, Shelf]) -> Sharing:
 
 
 def _go_together(account: str, other: str, shelves: Mapping[str, Shelf]) -> bool:
-    mine, theirs = shelves[account].source, shelves[other].source
+    mine = shelves[account].source
+    theirs = shelves[other].source
     if _place(mine) == _place(theirs):
         return True
     named = [_place(shelf.source) for shelf in shelves.values() if shelf.name]
@@ -88,7 +89,12 @@ def _shopify_clashes(shelves: Mapping[str, Shelf]) -> dict[str, str]:
 def _overlap(mine: _Place, theirs: _Place) -> bool:
     """Whether the two have a source in common, and share a location in every source that they both read."""
     common = mine.keys() & theirs.keys()
-    return bool(common) and all(mine[key] & theirs[key] or not mine[key] or not theirs[key] for key in common)
+    for source in common:
+        # One that names no location reads them all.
+        both_name_some = mine[source] and theirs[source]
+        if both_name_some and not mine[source] & theirs[source]:
+            return False
+    return bool(common)
 
 
 def _place(source: InventorySource) -> _Place:

@@ -68,7 +68,8 @@ def start(client: ShopifyClient, locations: Sequence[Location]) -> str:
 
 def wait_for(client: ShopifyClient, operation_id: str, patience: timedelta) -> Operation | None:
     """The completed operation, or None if it is still running after that long."""
-    deadline, pause = client.clock.now() + patience, 0.5
+    deadline = client.clock.now() + patience
+    pause = 0.5
     while True:
         operation = client.fetch(queries.POLL_BULK, {"id": operation_id}, _Polled).bulk_operation
         if operation is None:
@@ -86,7 +87,8 @@ def wait_for(client: ShopifyClient, operation_id: str, patience: timedelta) -> O
 @contextmanager
 def download(client: ShopifyClient, operation: Operation) -> Iterator[Path]:
     """The operation's file, which has the size that Shopify stated, and is deleted afterwards."""
-    size, shop = int(operation.file_size or 0), client.endpoint
+    size = int(operation.file_size or 0)
+    shop = client.endpoint
     try:
         limits.check_size(size)
     except CardsyncError as error:

@@ -183,7 +183,9 @@ class ShopifyClient:
     def __init__(
         self, endpoint: Endpoint, clock: Clock, rate_limiter: RateLimiter | None = None, attempts: int = 5
     ) -> None:
-        self.endpoint, self.clock, self.attempts = endpoint, clock, attempts
+        self.endpoint = endpoint
+        self.clock = clock
+        self.attempts = attempts
         self._rate_limiter = rate_limiter
         self._transport: Transport | None = None
         self.shop_time = clock.now()
@@ -212,7 +214,8 @@ class ShopifyClient:
         return self._about.shop
 
     def describe(self) -> str:
-        shop, locations = self.shop, ", ".join(location.name for location in self.locations) or "none"
+        shop = self.shop
+        locations = ", ".join(location.name for location in self.locations) or "none"
         about = f"{shop.name} ({shop.myshopify_domain}) sells in {shop.currency_code}. Its locations are: {locations}."
         return about if self.online_store else f"{about} {_BLIND_TO_VARIANTS}"
 
@@ -238,7 +241,8 @@ class ShopifyClient:
 
     def require_scopes(self, *, write: bool = False) -> None:
         needed = [*_READ_SCOPES, "write_inventory"] if write else _READ_SCOPES
-        if missing := [scope for scope in needed if not self.has_scope(scope)]:
+        missing = [scope for scope in needed if not self.has_scope(scope)]
+        if missing:
             raise CardsyncError(
                 f"The app lacks {' and '.join(f'`{scope}`' for scope in missing)} at {self.shop.myshopify_domain}, so "
                 "this could not be done there. Release a version of the app with those scopes, and approve it "
@@ -275,11 +279,13 @@ class ShopifyClient:
         known = ", ".join(repr(location.name) for location in self.locations) or "none"
         advice = f"so its stock was not read. Under `locations`, choose from its active ones: {known}."
         if not names:
-            if online := [location for location in self.locations if location.fulfills_online_orders]:
+            online = [location for location in self.locations if location.fulfills_online_orders]
+            if online:
                 return online
             raise CardsyncError(f"No location of {self.shop.myshopify_domain} fulfils online orders, {advice}")
         named = {name: [each for each in self.locations if key(each.name) == key(name)] for name in names}
-        if unknown := [name for name, found in named.items() if not found]:
+        unknown = [name for name, found in named.items() if not found]
+        if unknown:
             raise CardsyncError(f"{self.shop.myshopify_domain} has no location named {unknown[0]!r}, {advice}")
         return list(dict.fromkeys(location for found in named.values() for location in found))
 

@@ -117,7 +117,8 @@ class StockReader:
         return stock
 
     def _some(self, variant_ids: Sequence[str]) -> Stock:
-        started_at, lines = self.client.clock.now(), []
+        started_at = self.client.clock.now()
+        lines = []
         document = queries.some_variants([location.id for location in self.locations], self.online_store)
         size = max(_POINTS_PER_QUERY // (4 + 2 * len(self.locations)), 1)
         for start in range(0, len(variant_ids), size):
@@ -224,7 +225,8 @@ def _columns(nodes: pa.Table, locations: Sequence[Location], now: datetime) -> t
         available = pc.struct_field(_element(pc.struct_field(level, "quantities"), 0), "quantity")
         if available.null_count != level.null_count:
             raise bulk.ReadFailed(f"has a variant at {location.name} without its available quantity")
-        variants[location.id], columns[location.id] = available, available.cast(TEXT).fill_null(_NOT_STOCKED)
+        variants[location.id] = available
+        columns[location.id] = available.cast(TEXT).fill_null(_NOT_STOCKED)
     return columns, pa.table(variants)
 
 

@@ -127,7 +127,8 @@ class StockHistory:
         place = bisect_right(self._spans, moment, key=lambda span: span.start)
         if place and moment < self._spans[place - 1].end:
             return self._spans[place - 1].snapshot
-        store, accounts = self._job.stores.snapshots, self._job.inventory.accounts
+        store = self._job.stores.snapshots
+        accounts = self._job.inventory.accounts
         found = store.latest(accounts, before=moment, thinned=True)
         end = store.next_accepted_at(accounts, moment) or FAR_FUTURE
         self._spans.insert(place, _Span(found.taken_at if found else _LONG_AGO, end, found))

@@ -174,7 +174,8 @@ class ImportFiles:
         return (stores for stores in self._accounts() if stores.accounts.get().stock_drops == "on_import")
 
     def _imported_since(self) -> ImportedSince:
-        job, export_at = self.job, self.export.taken_at
+        job = self.job
+        export_at = self.export.taken_at
         # People confirm late, so an export that was made while a file waited may show that file already.
         waited = job.stores.import_files.unconfirmed_at(job.inventory.name, export_at)
         surely = Counter[str]()

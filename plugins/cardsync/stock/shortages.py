@@ -92,7 +92,8 @@ class Cover:
         """:param also: More SKUs whose stock will be asked for."""
         self._job = job
         self._newest = newest
-        stock, accounts = job.stores.stock, selling_accounts(job)
+        stock = job.stores.stock
+        accounts = selling_accounts(job)
         previous = job.stores.snapshots.latest(accounts, before=newest.taken_at - _LOOK_BACK, thinned=True) or newest
         others = stock.open_since(accounts, min(previous.made.earliest, newest.made.earliest), waiting=False)
         waiting = stock.waiting_units(accounts)

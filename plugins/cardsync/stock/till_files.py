@@ -30,7 +30,8 @@ def write_till_files(job: Job[Client]) -> list[str]:
         catch_up(job)
         lease.confirm()
         with job.stores.stock.transaction():
-            now, tracked = job.clock.now(), job.account.listings.stock_drops == "on_import"
+            now = job.clock.now()
+            tracked = job.account.listings.stock_drops == "on_import"
             if not job.inventory.writes_back:
                 correct_future_dates(job)
                 store.add_what_is_due(_new_path(job.name, now), now, tracked=tracked)
@@ -70,7 +71,8 @@ def find_till_files(stores: Stores, names: Iterable[str]) -> list[TillFile]:
     """The files with these names, each given with or without `.csv`, or as a whole path."""
     files = {PurePosixPath(file.path).stem: file for file in stores.till_files.all() if file.written}
     stems = {name: PurePosixPath(name.strip().replace("\\", "/")).name.removesuffix(".csv") for name in names}
-    if unknown := [name for name, stem in stems.items() if stem not in files]:
+    unknown = [name for name, stem in stems.items() if stem not in files]
+    if unknown:
         waiting = ", ".join(file.name for file in stores.till_files.waiting()[:10]) or "none"
         raise CardsyncError(
             f"{stores.till_files.account} has no till file named {unknown[0]!r}, so nothing was marked as imported. "

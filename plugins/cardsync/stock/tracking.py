@@ -45,11 +45,14 @@ class Tracker:
     """Follows one account's orders. `job` may be that of another account of the same inventory."""
 
     def __init__(self, job: Job[Client], name: str, account: Account) -> None:
-        self._job, self._name, self._account = job, name, account
+        self._job = job
+        self._name = name
+        self._account = account
         self._stores = Stores(job.ledger, name)
 
     def follow_changes(self) -> None:
-        stores, now = self._stores, self._job.clock.now()
+        stores = self._stores
+        now = self._job.clock.now()
         record = stores.accounts.find()
         # Until the whole list has been read once, there is no telling which orders were open at the start.
         if record is None or record.orders_read_to is None:
@@ -73,7 +76,8 @@ class Tracker:
 
     def _take_over_from_the_till(self, stock_drops: str, changed: Sequence[str]) -> None:
         """Begin to write back where the till booked sales by itself, and may have booked any order that exists."""
-        stores, account = self._stores, self._account
+        stores = self._stores
+        account = self._account
         listings = account.listings.model_copy(update={"stock_drops": stock_drops})
         as_before = Tracker(self._job, self._name, account.model_copy(update={"listings": listings}))
         with stores.stock.transaction():
@@ -110,7 +114,8 @@ class Tracker:
         plain: set[str] = set()
         if listings.stock_drops == "on_import":
             plain = new_orders.plain_sales(recent, tracked_from, spellings.keys())
-        if others := [order_id for order_id in recent if order_id not in plain]:
+        others = [order_id for order_id in recent if order_id not in plain]
+        if others:
             orders = stores.orders.with_lines(others)
             follow_orders(stores, self._job.files, self._account, orders, now, recorded, spellings)
         new_orders.hold(plain, revision)
@@ -144,7 +149,8 @@ def follow_orders(
     spellings: Mapping[str, str] = {},
 ) -> None:
     """Bring these orders' holds, lines and questions up to date. Call it inside the stock's transaction."""
-    record, ids = stores.accounts.get(), [order.order_id for order in orders]
+    record = stores.accounts.get()
+    ids = [order.order_id for order in orders]
     till = Till(
         account=record.account,
         stock_drops=account.listings.stock_drops,
@@ -179,7 +185,8 @@ def follow_orders(
 
         if awaiting_an_answer(order, holds, till.stock_drops, till.tracked_from):
             asking.append(questions.already_open(order))
-        if in_doubt := [hold.sku for hold in holds if hold.in_doubt]:
+        in_doubt = [hold.sku for hold in holds if hold.in_doubt]
+        if in_doubt:
             accounts = stores.accounts.of_inventory(str(record.inventory))
             cards = find_cards(stores, files, accounts, in_doubt)
             asking.append(questions.restock_undecided(order, holds, cards, writes_back=till.writes_back))
@@ -221,11 +228,17 @@ def restore_adjustments(stores: Stores, issued: Sequence[tuple[str, str, Adjustm
     holds = []
     for sale, restored in by_sale.items():
         hold = stored.get(sale) or Hold(stores.stock.account, *sale, order_status="paid")
-        kept = [each for each in hold.adjustments if each.path or each.command_id or (each.booked_at and not each.due)]
+        kept = [each for each in hold.adjustments if _has_reached_the_till(each)]
         restored = _under_known_revisions(restored, [each for each in hold.adjustments if each not in kept])
         holds.append(replace(hold, adjustments=(*kept, *restored), stock_revision=revision, released_at=None))
     stores.stock.save(holds)
     stores.orders.mark_changed(order_ids)
+
+
+def _has_reached_the_till(adjustment: Adjustment) -> bool:
+    """Whether it is in a till file or a write-back, or was booked with no need of either."""
+    needed_no_telling = adjustment.booked_at and not adjustment.due
+    return bool(adjustment.path or adjustment.command_id or needed_no_telling)
 
 
 def _under_known_revisions(restored: Sequence[Adjustment], replaced: Sequence[Adjustment]) -> list[Adjustment]:

@@ -79,7 +79,8 @@ def _stated_times(day: date, rest: str, zone: tzinfo) -> list[datetime]:
     stated = _TIME.match(rest)
     if stated is None or _YEAR_FIRST.match(rest[1:]):
         return []
-    hour, suffix = int(stated[1]), (stated[4] or "").upper()
+    hour = int(stated[1])
+    suffix = (stated[4] or "").upper()
     hours = [hour]
     if suffix in ("AM", "PM"):
         hours = [hour % 12 + 12 * (suffix == "PM")]

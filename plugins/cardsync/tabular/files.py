@@ -94,7 +94,8 @@ def _measure(blocks: Iterator[bytes], on_disk: int, is_json: bool) -> int:
     size = lines = 0
     for block in blocks:
         ends = count_line_ends(block)
-        size, lines = size + len(block), lines + ends
+        size = size + len(block)
+        lines = lines + ends
         limits.check_size(size, limits.MOST_JSON_BYTES if is_json else limits.MOST_BYTES)
         limits.check_unpacked(size, on_disk)
         limits.check_shape(rows=lines - 1)

@@ -19,7 +19,8 @@ def count_line_ends(data: bytes, start: int = 0) -> int:
     codes = np.frombuffer(data, np.uint8)
     ends = 0
     for first in range(start, len(data), limits.MIB):
-        block, following = codes[first : first + limits.MIB], codes[first + 1 : first + 1 + limits.MIB]
+        block = codes[first : first + limits.MIB]
+        following = codes[first + 1 : first + 1 + limits.MIB]
         ends += int(np.count_nonzero(block == ord("\n")))
         if data.find(b"\r", first, first + limits.MIB) >= 0:
             returns = block == ord("\r")
@@ -60,7 +61,8 @@ def _first_block(body: memoryview, delimiter: int, width: int) -> Block:
     window = codes[:BLOCK_BYTES]
     marks = _quotes_and_controls(window)
     found = window.take(marks)
-    is_quote, is_end = found == _QUOTE, found == _LF
+    is_quote = found == _QUOTE
+    is_end = found == _LF
     if (is_return := found == _CR).any():
         is_end |= is_return & (codes.take(marks + 1, mode="clip") != _LF)
 
@@ -70,9 +72,11 @@ def _first_block(body: memoryview, delimiter: int, width: int) -> Block:
     if outside.tobytes().translate(None, bytes([_LF, _CR, _QUOTE, delimiter])):
         raise StrayQuote
 
-    ends, quoted = marks.compress(is_end) + 1, np.logical_xor.accumulate(is_quote).compress(is_end)
+    ends = marks.compress(is_end) + 1
+    quoted = np.logical_xor.accumulate(is_quote).compress(is_end)
     if len(window) == len(codes) and codes[-1] not in (_LF, _CR):
-        ends, quoted = np.append(ends, len(codes)), np.append(quoted, len(quotes) % 2 == 1)
+        ends = np.append(ends, len(codes))
+        quoted = np.append(quoted, len(quotes) % 2 == 1)
     last_lines = np.flatnonzero(~quoted)
     if not len(last_lines):
         raise StrayQuote

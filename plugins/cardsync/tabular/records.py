@@ -32,7 +32,9 @@ def read_records(source: Source, *, connections: Connections | None = None, ever
     files = find_files(source, connections, UTC)
     if not files:
         return _read(source, None, connections)
-    return [record for file in (files if every_match else files[-1:]) for record in _read(source, file, connections)]
+    if not every_match:
+        files = files[-1:]
+    return [record for file in files for record in _read(source, file, connections)]
 
 
 def _read(source: Source, file: File | None, connections: Connections | None) -> list[Record]:

@@ -96,7 +96,8 @@ def find_files(source: Source, connections: Connections | None, zone: tzinfo) ->
         return taken_at(path.name, modified, zone, timedelta(days=1)), modified, path.name
 
     def file(path: Any) -> File:
-        name, modified = path.name, versions[path].modified
+        name = path.name
+        modified = versions[path].modified
         return File(path, name, versions[path], taken_at(name, modified, zone), made_after(name, modified, zone))
 
     return [file(path) for path in sorted(versions, key=age)]
@@ -150,7 +151,8 @@ def _matches(location: str, connection: str | None, connections: Connections | N
     if "://" in location:
         wildcard = _WILDCARD.search(location)
         cut = location.rfind("/", 0, wildcard.start()) + 1 if wildcard else len(location)
-        folder, pattern = _needed(connections, "A URL").path(location[:cut], connection), location[cut:]
+        folder = _needed(connections, "A URL").path(location[:cut], connection)
+        pattern = location[cut:]
         folder.fs.invalidate_cache()
     else:
         # What exists is taken literally, so that brackets in a folder's name are not a pattern.

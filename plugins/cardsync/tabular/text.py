@@ -67,7 +67,9 @@ def blank(column: Text) -> Flags:
 
 def all_blank(column: Text) -> bool:
     """Whether every cell is "". It looks at no cell."""
-    return column.type == TEXT and not column.null_count and not any(len(raw(c)[1]) for c in column.chunks if len(c))
+    if column.type != TEXT or column.null_count:
+        return False
+    return not any(len(raw(chunk)[1]) for chunk in column.chunks if len(chunk))
 
 
 def blank_rows(columns: Iterable[Text]) -> Flags:
@@ -187,7 +189,8 @@ def pieces(column: Text, separator: str, places: Sequence[int], splits: int) -> 
     found: list[list[pa.Array]] = [[] for _ in places]
     for chunk in filter(len, column.chunks):
         offsets, data = raw(chunk)
-        starts, ends = offsets[:-1], offsets[1:]
+        starts = offsets[:-1]
+        ends = offsets[1:]
         marks = np.append(np.flatnonzero(data == ord(separator)) + offsets[0], offsets[-1])
         first = _first_marks(marks, starts)
         cuts = [starts - 1, *(marks.take(first + n, mode="clip") for n in range(splits)), ends]
@@ -214,7 +217,8 @@ def has_any(column: Text, characters: str, words: Sequence[str] = ()) -> Flags:
     runs on into the next cell, may flag a few more.
     """
     codes = [character.encode()[0] for character in characters]
-    found, first = np.zeros(len(column), dtype=bool), 0
+    found = np.zeros(len(column), dtype=bool)
+    first = 0
     for chunk in filter(len, column.chunks):
         offsets, data = raw(chunk)
         overlap = max(map(len, words), default=0)
@@ -259,10 +263,14 @@ def raw(chunk: pa.Array) -> tuple[Numbers, NDArray[np.uint8]]:
 def _is_plain_latin(chunk: pa.Array) -> bool:
     """Whether no cell matches _BEYOND_LATIN. In UTF-8, the letters that it allows begin with the bytes C3 to C5."""
     data = raw(chunk)[1]
-    lowest, highest = data.min(initial=ord(" ")), data.max(initial=0)
+    lowest = data.min(initial=ord(" "))
+    highest = data.max(initial=0)
     if lowest < ord(" ") or highest > 0xC5:
         return False
-    return bool(highest <= ord("~")) or not (0x7F in (contents := data.tobytes()) or 0xC2 in contents)
+    if highest <= ord("~"):
+        return True
+    contents = data.tobytes()
+    return 0x7F not in contents and 0xC2 not in contents
 
 
 def _padded(chunk: pa.Array) -> bool:
@@ -295,7 +303,8 @@ class Distinct:
             self.codes: Codes = np.zeros(len(column), np.int32)
         else:
             encoded = column.dictionary_encode().combine_chunks()
-            self.dictionary, self.codes = encoded.dictionary, encoded.indices.to_numpy()
+            self.dictionary = encoded.dictionary
+            self.codes = encoded.indices.to_numpy()
 
     @cached_property
     def values(self) -> list[str]:
@@ -344,20 +353,26 @@ class Distinct:
 def combinations(*columns: Text | Distinct) -> tuple[list[tuple[str, ...]], Codes]:
     """The distinct rows of these columns, and each row's place among them."""
     distinct = [column if isinstance(column, Distinct) else Distinct(column) for column in columns]
-    if len(varied := [column for column in distinct if len(column.dictionary) != 1]) < 2:
+    varied = [column for column in distinct if len(column.dictionary) != 1]
+    if len(varied) < 2:
         only = (varied or distinct)[0]
         rows = [tuple(value if c is only else c.values[0] for c in distinct) for value in only.values]
         return rows, only.codes
-    codes, most = np.zeros(len(distinct[0].codes), np.int64), 1
+    # Each row gets a number with one digit for each column, and the numbers are packed whenever they grow sparse.
+    codes = np.zeros(len(distinct[0].codes), np.int64)
+    most = 1
     for column in distinct:
-        if (width := len(column.dictionary)) > 1:
-            codes, most = codes * width + column.codes, most * width
+        width = len(column.dictionary)
+        if width > 1:
+            codes = codes * width + column.codes
+            most = most * width
         if most > len(codes):
             codes, found = pd.factorize(codes)
             most = len(found)
     examples = np.full(most, -1)
     examples[codes] = np.arange(len(codes))
-    codes, examples = (np.cumsum(examples >= 0) - 1)[codes], examples[examples >= 0]
+    codes = (np.cumsum(examples >= 0) - 1)[codes]
+    examples = examples[examples >= 0]
     return list(zip(*(c.dictionary.take(c.codes[examples]).to_pylist() for c in distinct), strict=True)), codes
 
 

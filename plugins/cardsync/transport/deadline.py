@@ -32,7 +32,8 @@ class _Response(http.client.HTTPResponse):
 
 class _Reader(io.RawIOBase):
     def __init__(self, raw: Any, sock: socket.socket) -> None:
-        self._raw, self._sock = raw, sock
+        self._raw = raw
+        self._sock = sock
         self._deadline = time.monotonic() + (sock.gettimeout() or 0)
 
     def readable(self) -> bool:

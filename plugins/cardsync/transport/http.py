@@ -80,9 +80,11 @@ class HttpClient:
         largest_response: int = LARGEST_RESPONSE,
     ) -> None:
         """With no `auth_header`, the API key is in no header."""
-        self.vendor, self.endpoint = vendor, endpoint
+        self.vendor = vendor
+        self.endpoint = endpoint
         self._key_mask = KeyMask(endpoint.api_key)
-        self._timeout, self._largest = timeout, largest_response
+        self._timeout = timeout
+        self._largest = largest_response
         if auth_scheme is None and auth_header and auth_header.lower() == "authorization":
             auth_scheme = "Bearer"
         self._headers = {
@@ -147,7 +149,9 @@ class Download(HttpClient):
     def __init__(self, vendor: str, url: str, size: int, target: Path, *, allow_http: bool) -> None:
         parts = urlsplit(url)
         self.request = Request("GET", parts.path)
-        self._signature, self._size, self._target = parts.query, size, target
+        self._signature = parts.query
+        self._size = size
+        self._target = target
         # As the endpoint's key, the signature is kept out of messages.
         endpoint = Endpoint(f"{parts.scheme}://{parts.netloc}", parts.query or "none", allow_http)
         super().__init__(vendor, endpoint, None, None, 60 + size / _SLOWEST_DOWNLOAD, {"Accept": "*/*"})

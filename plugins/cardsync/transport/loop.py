@@ -251,7 +251,8 @@ class Transport:
         return re.sub(r"[^a-z0-9]", "", self.http.vendor.lower())
 
     def _classify(self, response: Response, number: int) -> Attempt:
-        vendor, request = response.vendor, response.request
+        vendor = response.vendor
+        request = response.request
         if self.rules.is_success(response):
             return Attempt(vendor, request, number, ResponseClass.DONE, response=response)
         rule, api_error = self.rules.classify(response)

@@ -52,7 +52,8 @@ def paginate(
                 if cursor is None or error.status not in _CURSOR_REFUSED or restarts > _RESTARTS:
                     raise
                 log.warning("%s Starting the list again. %s", error.attempt.cause, error.attempt.reference)
-                cursor, seen = None, set()
+                cursor = None
+                seen = set()
                 coming = ask_for(cursor)
                 continue
             cursor = page.cursor

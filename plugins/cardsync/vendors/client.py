@@ -84,7 +84,8 @@ class Client(ABC):
         self.endpoint = endpoint
         self.contract = self.ASSUMED.overridden_by(api)
         self.clock = clock
-        auth_header, timeout = api.auth_header or self.AUTH_HEADER, self.contract.timeout_seconds
+        auth_header = api.auth_header or self.AUTH_HEADER
+        timeout = self.contract.timeout_seconds
         http = HttpClient(self.title, endpoint, auth_header, api.auth_scheme, timeout, self._login_header())
         read_error = partial(self.read_error, self.contract)
         pace = api.requests_per_minute or self.REQUESTS_PER_MINUTE

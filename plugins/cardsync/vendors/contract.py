@@ -134,21 +134,25 @@ class Contract:
         return wrapped.error if wrapped else self.read_if(response, error)
 
     def their_status(self, ours: str) -> str:
-        return next((theirs for theirs, meant in self._our_statuses.items() if meant == ours), ours)
+        return next((theirs for theirs, meant in self.explained_statuses.items() if meant == ours), ours)
 
     def our_status(self, theirs: str) -> str:
         word = theirs.lower()
-        return self._our_statuses.get(theirs) or self._our_statuses.get(word) or _SPELLINGS.get(word, word)
+        return self.explained_statuses.get(theirs) or self.explained_statuses.get(word) or _SPELLINGS.get(word, word)
 
     @property
     def status_words(self) -> frozenset[str]:
         """Every known status, in our words and in the vendor's."""
-        return frozenset({*self.statuses, *self._our_statuses, *_SPELLINGS})
+        return frozenset({*self.statuses, *self.explained_statuses, *_SPELLINGS})
 
     @cached_property
-    def _our_statuses(self) -> dict[str, str]:
-        named = self.overrides.statuses.items()
-        return {word: ours for ours, theirs in named for word in ([theirs] if isinstance(theirs, str) else theirs)}
+    def explained_statuses(self) -> dict[str, str]:
+        """Our status for each of the vendor's words that `api.statuses` names."""
+        explained: dict[str, str] = {}
+        for ours, theirs in self.overrides.statuses.items():
+            words = [theirs] if isinstance(theirs, str) else theirs
+            explained |= dict.fromkeys(words, ours)
+        return explained
 
     def _renamed(self, kind: Any) -> Any:
         if typing.get_origin(kind) is list:

@@ -69,7 +69,8 @@ def _compare(contract: Contract, shape: type[Shape], value: Any, rows: dict[str,
     names = contract.names(shape)
     spare = [name for name in value if name not in names.values()]
     for field in msgspec.structs.fields(shape):
-        setting, name = f"{shape_name(shape)}.{field.encode_name}", names[field.name]
+        setting = f"{shape_name(shape)}.{field.encode_name}"
+        name = names[field.name]
         inner = rows.get(field.name) or _shape_in(field.type)
         if name not in value:
             likely = _likeliest(
@@ -108,4 +109,6 @@ def _likeliest(name: str, spare: list[str], containers: list[str]) -> str | None
 
     by_bare = {bare(other): other for other in spare}
     close = difflib.get_close_matches(bare(name), by_bare, n=1, cutoff=0.7)
-    return by_bare[close[0]] if close else containers[0] if len(containers) == 1 else None
+    if close:
+        return by_bare[close[0]]
+    return containers[0] if len(containers) == 1 else None

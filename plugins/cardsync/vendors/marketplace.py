@@ -56,7 +56,8 @@ class UnknownProducts(CardsyncError):
 
     def __init__(self, refusal: PermanentApiError, skus: Collection[str]) -> None:
         super().__init__(str(refusal))
-        self.refusal, self.skus = refusal, skus
+        self.refusal = refusal
+        self.skus = skus
 
 
 class Catalog(Protocol):

@@ -58,6 +58,7 @@ class AskAgain(Response):
         self._view = urlsplit(view)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path, query = scope["root_path"] + unquote(self._view.path), self._view.query.encode()
+        path = scope["root_path"] + unquote(self._view.path)
+        query = self._view.query.encode()
         asking = {**scope, "method": "GET", "path": path, "query_string": query, "path_params": {}}
         await scope["app"].router(asking, receive, send)

@@ -48,12 +48,15 @@ def build_app(site: Site) -> FastAPI:
 
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        status, message = error.status_code, error.detail
+        status = error.status_code
+        message = error.detail
     elif isinstance(error, RequestValidationError):
         wrong = sorted({str(problem["loc"][-1]) for problem in error.errors()})
-        status, message = 400, f"Missing or not understood: {', '.join(wrong)}."
+        status = 400
+        message = f"Missing or not understood: {', '.join(wrong)}."
     else:
-        status, message = 503, str(error)
+        status = 503
+        message = str(error)
     view = asked_at(request)
     if view and isinstance(error, HTTPException) and status in _REFUSALS:
         return AskAgain(request, view, error, await request.form())

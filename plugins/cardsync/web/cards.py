@@ -101,7 +101,8 @@ def reason_of(listing: Listing, *, sees_every_account: bool) -> str | None:
 def by_sku(account: AccountView, skus: Collection[str]) -> dict[str, Card]:
     found: dict[str, Card] = {}
     for path in card_files(account.stores, account.inventory_accounts) if skus else ():
-        if missing := [sku for sku in skus if sku not in found]:
+        missing = [sku for sku in skus if sku not in found]
+        if missing:
             with suppress(FileLost):
                 rows = ParquetReader(account.files, path).with_skus(missing, CARD)
                 found |= {sku: Card(*(row[name] or "" for name in CARD)) for sku, row in rows.items()}

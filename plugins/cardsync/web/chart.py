@@ -45,7 +45,8 @@ class Chart:
         return [bar for place, day in enumerate(self.days) for bar in self._stack(place, day)]
 
     def _stack(self, place: int, day: date) -> Iterator[Bar]:
-        slot, y = 100 / len(self.days), 100.0
+        slot = 100 / len(self.days)
+        y = 100.0
         for name, values in self.series.items():
             if (value := values.get(day, 0)) > 0:
                 height = max(100 * value / self.top, _LOWEST_BAR)

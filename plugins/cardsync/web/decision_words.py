@@ -27,7 +27,8 @@ def decisions_in_words(account: AccountView, decisions: Sequence[Decision]) -> l
     order_ids = account.views.orders.known({word for subject in subjects for word in subject.split(" ")[:2]})
 
     def in_words(made: Decision) -> Worded:
-        kind, subject = None, made.subject
+        kind = None
+        subject = made.subject
         if made.decision == DISMISSED_A_FINDING:
             kind, _, subject = subject.partition(" ")
         first, _, rest = subject.partition(" ")

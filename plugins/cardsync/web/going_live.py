@@ -97,7 +97,8 @@ class GoingLive:
     @cached_property
     def last_write(self) -> Run | None:
         """The last sync that had anything to write."""
-        runs, baseline = self.account.views.runs, self.account.stores.listings.baseline()
+        runs = self.account.views.runs
+        baseline = self.account.stores.listings.baseline()
         pushes = runs.pushes_since(baseline.first_sync_at) if baseline else []
         writing = [push.plan_id for push in pushes if push.added or push.changed or push.removed]
         plan = runs.plan(writing[-1]) if writing else None

@@ -84,7 +84,8 @@ class Health:
 
 def health(account: AccountView) -> Health:
     good_at = last_good_run(account.ledger, account.name, account.settings, account.now) if account.settings else None
-    runs, baseline = account.views.runs, account.stores.listings.baseline()
+    runs = account.views.runs
+    baseline = account.stores.listings.baseline()
     workflows = dict.fromkeys([*account.workflows, *runs.count_by_workflow()])
     last_runs = {
         each: runs.last(each, but_not=RunStatus.IDLE) for each in workflows if each not in (PREVIEW, WATCH_STOCK)
@@ -152,7 +153,8 @@ def _of_settings(account: AccountView) -> Iterator[Concern]:
 def _of_the_watcher(account: AccountView, beat: Beat | None) -> Iterator[Concern]:
     if not (inventory := account.watched_as):
         return
-    scheduler, dag_id = account.site.scheduler, account.dag_id(WATCH_STOCK)
+    scheduler = account.site.scheduler
+    dag_id = account.dag_id(WATCH_STOCK)
     is_paused = scheduler.is_paused(dag_id)
     is_running = scheduler.is_running(dag_id)
     last = None if is_running else next(iter(scheduler.ended(dag_id)), None)
@@ -261,7 +263,8 @@ def _reason(account: AccountView, run: Run) -> str:
 def _sent_instead(plans: Sequence[Plan]) -> str:
     """What a stopped run still sent, which can only be removals and lower quantities."""
     counts = {"removal": sum(plan.removed for plan in plans), "quantity cut": sum(plan.changed for plan in plans)}
-    if what := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
+    what = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    if what:
         is_done = all(plan.state == PlanState.DONE for plan in plans)
         return f"It {'sent' if is_done else 'began to send'} only {what}."
     return "Nothing was sent."

@@ -174,9 +174,11 @@ def _wait(
 
     if account.settings is None:
         return Wait(Awaited.SETTINGS)
-    if state := command_states.get(adjustment.command_id or ""):
+    state = command_states.get(adjustment.command_id or "")
+    if state:
         return Wait(Awaited.WRITE_BACK, command_id=adjustment.command_id, command_state=state)
-    stock_drops, file = account.settings.listings.stock_drops, files.get(adjustment.path or "")
+    stock_drops = account.settings.listings.stock_drops
+    file = files.get(adjustment.path or "")
     if stock_drops == "on_import" and file and file.written:
         return Wait(Awaited.RELEASE) if file.imported_at else Wait(Awaited.IMPORT, file)
     if hold.order_status not in SALE_STATUSES:

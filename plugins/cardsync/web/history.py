@@ -25,7 +25,10 @@ class Sent:
 def sent(account: AccountView, sku: str, skip: int) -> Sent:
     """The writes that were sent for the SKU, newest first, leaving out the newest `skip` plans."""
     candidates = account.stores.listings.sent_that_may_have(sku, skip, _MOST_PLANS + 1)
-    writes, searched, lost, rows = [], list[Plan](), 0, 0
+    writes = []
+    searched = list[Plan]()
+    lost = 0
+    rows = 0
     for plan in candidates[:_MOST_PLANS]:
         if (rows := rows + plan.writes) > _MOST_ROWS and searched:
             break

@@ -15,7 +15,8 @@ from cardsync.web.parquet import ParquetReader
 
 def bins(account: AccountView, skus: Collection[str], first_sold_at: datetime) -> dict[str, str]:
     """The inventory's `bin` of each SKU that has one."""
-    snapshots, accounts = account.stores.snapshots, account.inventory_accounts
+    snapshots = account.stores.snapshots
+    accounts = account.inventory_accounts
     found: dict[str, str] = {}
     # A till that has booked the last copy's sale may leave its row out, before anyone has picked the card.
     for snapshot in (snapshots.latest(accounts), snapshots.latest(accounts, before=first_sold_at)):

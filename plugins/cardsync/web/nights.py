@@ -43,7 +43,8 @@ def units_sold(account: AccountView, sales: Iterable[Sale]) -> Chart:
 
 
 def _of_listings(account: AccountView) -> list[Chart]:
-    listings, changes = {}, {change: Counter[date]() for change in ("added", "changed", "removed")}
+    listings = {}
+    changes = {change: Counter[date]() for change in ("added", "changed", "removed")}
     for push in account.views.runs.pushes_since(_start(account, days(account)[0])):
         day = push.started_at.astimezone(account.zone).date()
         with suppress(FileLost):
@@ -57,7 +58,8 @@ def _of_listings(account: AccountView) -> list[Chart]:
 
 def _of_orders(account: AccountView) -> list[Chart]:
     """One chart for each currency and kind of order, since one kind may be spending and another income."""
-    month, title = days(account), "Sales" if account.sells else "Orders"
+    month = days(account)
+    title = "Sales" if account.sells else "Orders"
     takings: dict[tuple[str, str], dict[date, int]] = defaultdict(dict)
     for each in account.views.orders.takings([_start(account, day) for day in month]):
         named = f"{each.kind.replace('_', ' ').capitalize()} orders" if each.kind else title

@@ -22,7 +22,8 @@ Record = dict[str, Any]
 
 class ParquetReader:
     def __init__(self, files: Files, name: str) -> None:
-        self._url, self._content = files.url(name), files.read(name)
+        self._url = files.url(name)
+        self._content = files.read(name)
 
     @property
     def columns(self) -> list[str]:
@@ -47,7 +48,8 @@ class ParquetReader:
 
     def at(self, places: Places, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """The rows at these rising places, each with its `place`."""
-        start, batches = 0, self._batches(columns)
+        start = 0
+        batches = self._batches(columns)
         while len(places) and (batch := next(batches, None)) is not None:
             here, places = np.split(places, [np.searchsorted(places, start + len(batch))])
             if len(here):

@@ -80,7 +80,8 @@ def inventory_address(request: Request, inventory: str, view: str = "", /, **que
 
 
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> Response:
-    root, asked = request.scope["root_path"], dict(request.query_params)
+    root = request.scope["root_path"]
+    asked = dict(request.query_params)
     asked_again = {name: value for name, value in asked.items() if name not in _NOT_KEPT}
     refused = getattr(request.state, "refused", None)
     # A form's answer comes back here. The result of a post is no view that could be opened again.

@@ -30,8 +30,10 @@ class Keyring(msgspec.Struct, frozen=True, omit_defaults=True):
         return msgspec.json.encode(self).decode()
 
     def valid_at(self, now: datetime) -> list[str]:
-        overlapping = self.previous_until is not None and now < self.previous_until
-        return [secret for secret in (self.secret, self.previous_secret if overlapping else "") if secret]
+        secrets = [self.secret]
+        if self.previous_until is not None and now < self.previous_until:
+            secrets.append(self.previous_secret)
+        return [secret for secret in secrets if secret]
 
     def __repr__(self) -> str:
         return "Keyring(***)"

@@ -47,7 +47,8 @@ class Receiver:
             status, text = await run_in_threadpool(self._receive, name, request.headers, bytes(body))
         except Exception:
             log.exception("An event for %r could not be stored. The vendor was asked to send it again.", name)
-            status, text = 503, "The event can't be stored now."
+            status = 503
+            text = "The event can't be stored now."
         return PlainTextResponse(text, status)
 
     def _receive(self, name: str, headers: Mapping[str, str], body: bytes) -> tuple[int, str]:
@@ -57,7 +58,8 @@ class Receiver:
         vendor: Deliveries = account.descriptor.webhooks.DELIVERIES
         if vendor.is_probe(headers):
             return 200, "Listening."
-        keyring, now = self.keyrings(name), self.clock.now()
+        keyring = self.keyrings(name)
+        now = self.clock.now()
         signed = headers.get(vendor.signature_header, "")
         if not signature.is_authentic(signed, body, keyring.valid_at(now), now, vendor.signed_prefix):
             if keyring.rotation or not keyring.secret:

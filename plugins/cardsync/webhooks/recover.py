@@ -24,7 +24,10 @@ def recover(job: Job[PS]) -> dict[str, int]:
     # The log's own `success` isn't trusted: a proxy may have answered 200, or the ledger been restored since.
     stored = job.stores.webhooks.event_ids()
     missing = {event_id: delivery_id for event_id, delivery_id in logged.items() if event_id not in stored}
-    problems = [f"{event_id}: {problem}" for event_id, each in missing.items() if (problem := _redeliver(job, each))]
+    problems = []
+    for event_id, delivery_id in missing.items():
+        if problem := _redeliver(job, delivery_id):
+            problems.append(f"{event_id}: {problem}")
     if problems:
         raise CardsyncError(
             f"PS was asked to deliver {len(missing)} missing events again, and {len(problems)} still haven't arrived. "

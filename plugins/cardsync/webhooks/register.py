@@ -12,14 +12,16 @@ from cardsync.webhooks.keyring import Keyring, Vault, save_keyring
 
 def register(job: Job[Client], vault: Vault, url: str) -> None:
     """Register the address and store its secret. Doing it again replaces the secret."""
-    title, parts = job.client.title, urlsplit(url)
+    title = job.client.title
+    parts = urlsplit(url)
     # Each delivery names a buyer. Only a vendor on this machine, such as the sandbox, can do without encryption.
     if not parts.hostname or parts.scheme not in (("https", "http") if job.client.endpoint.loopback else ("https",)):
         raise CardsyncError(f"{url!r} is not an https address, so nothing was sent. Give the receiver's public one.")
     verify_identity(job)
     vendor: Registrar = job.account.descriptor.webhooks
     with job.lease("webhook secret"):
-        if others := [urlsplit(each).hostname for each in vendor.addresses(job.client) if each != url]:
+        others = [urlsplit(each).hostname for each in vendor.addresses(job.client) if each != url]
+        if others:
             raise CardsyncError(
                 f"{title} already sends its orders to another address, at {others[0]}, and keeps only one. Nothing "
                 f"was changed, since another tool may depend on it. If none does, delete that webhook at {title} and "

@@ -24,7 +24,8 @@ def rotate(job: Job[PS], vault: Vault, grace_hours: int) -> None:
     """Replace the secret. With no grace, the old secret stops working at once, as after a leak."""
     if not isinstance(grace_hours, int) or not 0 <= grace_hours <= LONGEST_GRACE_HOURS:
         raise CardsyncError(f"Nothing was sent: grace_hours must be a whole number from 0 to {LONGEST_GRACE_HOURS}.")
-    subscription, hours = webhook_id(job), max(grace_hours, 1)
+    subscription = webhook_id(job)
+    hours = max(grace_hours, 1)
     verify_identity(job)
     with job.lease("webhook secret"):
         before = vault.load()

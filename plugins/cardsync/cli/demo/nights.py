@@ -14,7 +14,8 @@ from cardsync_sandbox import Fault, Sandbox
 def run_demo() -> None:
     say("The real DAGs, in a temporary Airflow, against a sandbox that stands in for the vendors and misbehaves.")
     with workspace("demo") as processes, Sandbox() as box:
-        store, stock = Store(processes.folder), opening_stock()
+        store = Store(processes.folder)
+        stock = opening_stock()
         store.configure()
         in_shopify = stock_shopify(box)
         stage = Stage(box, store, processes)
@@ -41,7 +42,8 @@ def _first_night(box: Sandbox, store: Store, stage: Stage, stock: list[Card]) ->
 def _sales(box: Sandbox, store: Store, stock: list[Card], at_the_annex: Card) -> dict[str, int]:
     last_copy = next(card for card in stock if card.quantity == 1)
     one_of_many = next(card for card in stock if card.quantity > 3 and card.price > 10)
-    waiting, shipped = box.snapcaster.sell({last_copy.sku: 1}), box.snapcaster.sell({one_of_many.sku: 1})
+    waiting = box.snapcaster.sell({last_copy.sku: 1})
+    shipped = box.snapcaster.sell({one_of_many.sku: 1})
     store.ask(
         "shop",
         {"id": "ship-1", "action": "fulfil", "order_id": shipped, "carrier": "Canada Post", "tracking_number": "0042"},
@@ -84,7 +86,8 @@ def _second_night(box: Sandbox, store: Store, stage: Stage, stock: list[Card], s
     _checked(check_pool(box.manapool.on_sale(), stock, sold))
     refund = check_once(box.snapcaster.refunds, "refund")
     shipment = check_once([each for each in box.snapcaster.orders.values() if each["shippedAt"]], "shipment")
-    packs, mat = check_once(box.catchback.purchases, "pack purchase"), check_once(box.ps.charges, "charge at PS")
+    packs = check_once(box.catchback.purchases, "pack purchase")
+    mat = check_once(box.ps.charges, "charge at PS")
     _checked(
         f"{shipment['id']} shipped and was refunded once (${refund['amountCents'] / 100:.2f}). "
         f"CatchBack charged once (${packs['total_charged']:.2f}) and PS once (${mat['amount_cents'] / 100:.2f})"

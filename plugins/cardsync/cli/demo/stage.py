@@ -69,7 +69,9 @@ def _sequel(vendor: Vendor, request: Request) -> str:
     later = vendor.requests[vendor.requests.index(request) + 1 :]
     if _contents(request) not in map(_contents, later):
         return "Not sent again"
-    return f"Retried with the same {'key' if request.key else 'body' if request.body else 'query'}"
+    if request.key:
+        return "Retried with the same key"
+    return "Retried with the same body" if request.body else "Retried with the same query"
 
 
 def _contents(request: Request) -> tuple[object, ...]:

@@ -60,7 +60,8 @@ class Card:
 
 def opening_stock() -> list[Card]:
     """The same every time."""
-    dice, stock = Random(1), list[Card]()
+    dice = Random(1)
+    stock = list[Card]()
     lines = files(__package__).joinpath("cards.csv").read_text(encoding="utf-8").splitlines()
     for number, row in enumerate(csv.DictReader(lines), 1):
         printings = _MAGIC_PRINTINGS if row["game"] == "mtg" else _OTHER_PRINTINGS
@@ -80,7 +81,8 @@ def connections(box: Sandbox) -> dict[str, Connection]:
         f"{vendor}_{name}": Connection(vendor, box.url + VENDORS[vendor].prefix, API_KEY, port=box.port)
         for name, vendor in ACCOUNTS.items()
     }
-    annex, pool = box.add("snapcaster", SHOPIFY_ACCOUNT), box.manapool
+    annex = box.add("snapcaster", SHOPIFY_ACCOUNT)
+    pool = box.manapool
     return {
         **accounts,
         f"snapcaster_{SHOPIFY_ACCOUNT}": Connection("snapcaster", annex.url, annex.api_key, port=box.port),
@@ -93,7 +95,8 @@ def stock_shopify(box: Sandbox) -> list[Card]:
     """Give the sandbox's Shopify shop some cards, titled as BinderPOS does it, and return them."""
     cards = [card for card in opening_stock() if (card.game, card.finish, card.language) == ("mtg", "nonfoil", "en")]
     for card in cards:
-        title, options = f"{card.name} [{card.set}]", {"Condition": card.condition.upper()}
+        title = f"{card.name} [{card.set}]"
+        options = {"Condition": card.condition.upper()}
         box.shopify.add_variant(card.sku, card.quantity, str(card.price), title, options, product=_MAGIC_SINGLE)
     return cards
 

@@ -8,7 +8,8 @@ _NUMBERED_LANGUAGES = "en fr de es it zhs ja pt ru ko zht nl pl ces hu id th"
 
 
 def _adapt(cells: Cells) -> None:
-    cells["sku"], cells["language"] = numeric_ids(cells["sku"]), without_point_zero(cells["language"])
+    cells["sku"] = numeric_ids(cells["sku"])
+    cells["language"] = without_point_zero(cells["language"])
 
 
 CARDMARKET = Format(

@@ -53,11 +53,13 @@ class Cells(dict[str, Text]):
 
     def put(self, role: str, values: Distinct) -> None:
         """Replaces the column."""
-        self[role], self._distinct[role] = values.column, values
+        self[role] = values.column
+        self._distinct[role] = values
 
     def fill(self, role: str, values: Distinct) -> None:
         """Puts each row's value into the column where that is blank."""
-        self[role], self._distinct[role] = either(self[role], values.column), values
+        self[role] = either(self[role], values.column)
+        self._distinct[role] = values
 
     def where(self, role: str, test: Callable[[str], object]) -> Flags:
         """The rows whose cell passes the test. If the file lacks the column, there are none."""

@@ -141,7 +141,8 @@ def _adapt_inventory(cells: Cells) -> None:
 
 def _products(cells: Cells) -> Codes:
     """A number for each row's product. A row without a handle is a product by itself."""
-    handles, unowned = cells["handle"], blank(cells["handle"])
+    handles = cells["handle"]
+    unowned = blank(cells["handle"])
     starts = np.append(True, flags(pc.not_equal(handles[1:], handles[:-1])))[: len(handles)] | unowned
     in_order: Numbers = np.cumsum(starts) - 1
     # As Shopify writes them, a product's rows are together, and only the first has the title.
@@ -182,7 +183,8 @@ def _read_skus(skus: Text) -> _InSkus:
         if in_the_list.any():
             whole = pc.replace_substring_regex(stems.filter(in_the_list), _NUMBER_IN_THE_LIST, r"\1")
             numbers = replaced(numbers, in_the_list, whole)
-        set_codes, numbers = set_codes.take(places), _once_for_both_faces(numbers).take(places)
+        set_codes = set_codes.take(places)
+        numbers = _once_for_both_faces(numbers).take(places)
     is_binders = endings.flags(_BINDER_ENDING.fullmatch)
     finishes = Distinct.of(["foil" if each and each["finish"] == "FO" else "" for each in found], endings.codes)
     if pc.any(pc.starts_with(stems, "MTG-")).as_py():

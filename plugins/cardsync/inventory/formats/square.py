@@ -29,7 +29,11 @@ def _adapt(cells: Cells) -> None:
 
 
 def _locations(header: list[str]) -> dict[str, int]:
-    return {found[1].strip(): place for place, name in enumerate(header) if (found := _QUANTITY.fullmatch(name))}
+    places = {}
+    for place, name in enumerate(header):
+        if found := _QUANTITY.fullmatch(name):
+            places[found[1].strip()] = place
+    return places
 
 
 SQUARE = Format(

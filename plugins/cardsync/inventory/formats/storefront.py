@@ -24,17 +24,24 @@ class Variant:
 
 def read_options(options: Iterable[tuple[str, str]]) -> Variant:
     """The variant with these options, such as `("Title", "Near Mint Foil")` or `("Foil", "Yes")`."""
-    graded, language, finishes, others = vocabulary.Condition(), "", [], []
+    graded = vocabulary.Condition()
+    language = ""
+    finishes = []
+    others = []
     for name, value in options:
-        if name and len(value) > 1 and value.isalpha() and (vocabulary.is_yes(value) or vocabulary.is_no(value)):
+        is_a_word = len(value) > 1 and value.isalpha()
+        if name and is_a_word and (vocabulary.is_yes(value) or vocabulary.is_no(value)):
             value = name if vocabulary.is_yes(value) else ""
         # One letter is more likely a size than a grade, and two or three more likely anything than a language.
         may_be_a_grade = len(value) > 1 and not (value.lower() == "mint" and _COLOUR_OR_FLAVOUR.search(name))
-        if may_be_a_grade and not graded.grade and (read := vocabulary.condition(value)) and read.grade:
-            graded = read
+        may_be_a_language = len(value) > 3 or "lang" in name.lower()
+        as_a_grade = vocabulary.condition(value) if may_be_a_grade and not graded.grade else None
+        spoken = vocabulary.language(value) if may_be_a_language and not language else None
+        if as_a_grade and as_a_grade.grade:
+            graded = as_a_grade
         elif finish := vocabulary.named_finish(value):
             finishes.append(finish)
-        elif (len(value) > 3 or "lang" in name.lower()) and not language and (spoken := vocabulary.language(value)):
+        elif spoken:
             language = spoken
         elif value not in ("", "Default Title"):
             others.append(value)

@@ -97,14 +97,16 @@ def read_title(title: str) -> Title:
     in_brackets = _bracketed(title)
     coded = _code_and_number(title)
     said = _said_in_notes(title)
-    name, set_name = in_brackets.name, in_brackets.set
+    name = in_brackets.name
+    set_name = in_brackets.set
     number = in_brackets.number
     set_code = _code_beside_the_set(title)
     # Without a code beside it, the number in `Morphing Jar #2` is part of the name.
     if set_code and not number:
         number = _first(_NUMBER_ALONE, title)
     if coded:
-        set_code, number = coded["code"], in_brackets.number or coded["number"]
+        set_code = coded["code"]
+        number = in_brackets.number or coded["number"]
         names_no_set = not set_name or f"[{set_name}]" in coded[0]
         if names_no_set:
             name, set_name = _name_and_set(title.replace(coded[0], "", 1))
@@ -133,7 +135,9 @@ def _code_beside_the_set(title: str) -> str:
 
 def _bracketed(title: str) -> Title:
     """The name without the brackets that hold its set, number and finish. Brackets in mid-title are not a set."""
-    finishes, brackets, cut = [], [], []
+    finishes = []
+    brackets = []
+    cut = []
     for found in _BRACKETS.finditer(title):
         if _FINISH_HINT.search(found[1]) and (finish := vocabulary.named_finish(found[1])):
             finishes.append(finish)
@@ -238,10 +242,14 @@ def reading_titles(titles: Text, pool: Executor) -> Callable[[], Titles]:
 
     def result() -> Titles:
         parts = [part.result() for part in started]
-        return {
-            role: pa.chunked_array([c for p in parts for c in p.get(role, repeated("", len(p["name"]))).chunks], TEXT)
-            for role in {role for part in parts for role in part}
-        }
+        columns = {}
+        for role in set().union(*parts):
+            chunks = []
+            for part in parts:
+                blanks = repeated("", len(part["name"]))
+                chunks += part.get(role, blanks).chunks
+            columns[role] = pa.chunked_array(chunks, TEXT)
+        return columns
 
     return result
 
@@ -249,7 +257,8 @@ def reading_titles(titles: Text, pool: Executor) -> Callable[[], Titles]:
 def read_titles(titles: Text) -> Titles:
     """`read_title` for a whole column. Most titles are a name and a set, and need no Python."""
     names, rests = pieces(titles, "[", (0, 1), splits=1)
-    names, endings = pc.ascii_rtrim(names, " "), Distinct(rests)
+    names = pc.ascii_rtrim(names, " ")
+    endings = Distinct(rests)
     parts = {"name": names, "set": spread(pc.ascii_rtrim(endings.dictionary, "]"), endings.codes)}
 
     odd_endings = ~matches(endings.dictionary, _PLAIN_ENDING) | matches(endings.dictionary, _MORE_THAN_A_SET)

@@ -57,7 +57,8 @@ def _adapt(cells: Cells) -> None:
         cells["name"] = _plain_names(cells["name"])
     for role in cells.keys() & {"product_type", "tags"}:
         cells.put(role, cells.distinct(role).map(_plain_cell))
-    kinds, parents = cells.distinct("kind"), _parents(cells)
+    kinds = cells.distinct("kind")
+    parents = _parents(cells)
     if not all_blank(cells["parent"]):
         cells.update({role: cells[role].take(parents) for role in ("name", "product_type", "tags") if role in cells})
     titles = reading_titles(without_apostrophe(cells["name"]), cells.pool)
@@ -105,7 +106,8 @@ def _plain_cell(cell: str) -> str:
 
 def _attributes(row: Sequence[str]) -> list[_Attribute]:
     """From the names of a row's attributes and then their values, those that have a value."""
-    names, values = row[: len(row) // 2], row[len(row) // 2 :]
+    names = row[: len(row) // 2]
+    values = row[len(row) // 2 :]
     return [_Attribute(name, value) for name, value in zip(names, values, strict=True) if value]
 
 
@@ -155,8 +157,13 @@ def _keep_current_sales(cells: Cells) -> None:
         return
     for role, is_outside in ("sale_starts", operator.gt), ("sale_ends", operator.lt):
         dates = Distinct(only_in(~blank(cells["sale_price"]), cells[role]))
-        verdicts = [{is_outside(day, cells.day) for day in _days(cell)} if cell else {False} for cell in dates.values]
-        outside, inside = (np.array([each == {v} for each in verdicts], bool)[dates.codes] for v in (True, False))
+        # 03/04 may be either of two days, which matters only if the export's day lies between them.
+        verdicts = []
+        for cell in dates.values:
+            of_each_meaning = {is_outside(day, cells.day) for day in _days(cell)} if cell else {False}
+            verdicts.append(of_each_meaning)
+        outside = np.array([each == {True} for each in verdicts], bool)[dates.codes]
+        inside = np.array([each == {False} for each in verdicts], bool)[dates.codes]
         reason = "it is not clear which day the sale's date means; write it as in 2026-10-20"
         cells.doubtful_prices.append((~outside & ~inside, cells[role], reason))
         cells["sale_price"] = only_in(~outside, cells["sale_price"])

@@ -122,7 +122,12 @@ class SalesView(View):
             return self._rows(counted.offset(start))
 
         asked = rows_from(min(max(number - 1, 0) * size, _FARTHEST_ROW))
-        total = asked[0][0] if asked else self._values(count)[0] if number > 1 else 0
+        total = 0
+        if asked:
+            total = asked[0][0]
+        elif number > 1:
+            # The page is past the end, so no row carries the count.
+            [total] = self._values(count)
         return ResultPage.of(total, number, lambda start: [ListedOrder(*row[1:]) for row in rows_from(start)], size)
 
     def names_to_fold(self) -> list[str]:

@@ -35,7 +35,8 @@ class ListedTillFile(TillFile):
 class StockView(View):
     def unbooked_sales(self, export_at: datetime, text: str) -> list[UnbookedSale]:
         """Oldest first. `text` is part of an order's id or label, or of a SKU."""
-        released, unbooked = holds.c.released_at.is_not(None), adjustments.c.booked_at.is_(None)
+        released = holds.c.released_at.is_not(None)
+        unbooked = adjustments.c.booked_at.is_(None)
         # Two queries, since with an OR SQLite would read every hold that the account ever had.
         is_found = self._containing(text, *holds.c["order_id", "sku"]) | self._labelled(text, holds.c.order_id)
         searched = self._select(holds).where(is_found)

@@ -32,7 +32,8 @@ def dags(config: Config) -> Iterator[DAG]:
     # A dry run of the watcher is skipped, and would be followed by the next at once, all day.
     schedule = None if dry_run.is_forced() else "@continuous"
     for inventory in config.watched:
-        name, airflow = inventory.name, inventory.airflow
+        name = inventory.name
+        airflow = inventory.airflow
         with new_dag(f"{name}_watch_stock", __doc__, schedule, airflow=airflow, tags=[name], params=PARAMS) as dag:
             WatchStockOperator(task_id="watch", inventory=name, retry_delay=timedelta(seconds=10))
         yield dag

@@ -41,7 +41,8 @@ class CloseOperator(TimeLimitedOperator):
     """Closes or reopens the account that the run's `close` or `reopen` names, and starts its sync."""
 
     def execute(self, context: Context) -> None:
-        to_close, to_reopen = run_parameter(context, "close"), run_parameter(context, "reopen")
+        to_close = run_parameter(context, "close")
+        to_reopen = run_parameter(context, "reopen")
         if not (to_close or to_reopen):
             raise AirflowSkipException("No account is to be closed or reopened.")
         from cardsync.listings.closing import set_closed
@@ -64,7 +65,8 @@ class RebindOperator(TimeLimitedOperator):
     """Adopts or resets the state of the account that the run's `adopt` or `reset` names."""
 
     def execute(self, context: Context) -> None:
-        adopted, afresh = run_parameter(context, "adopt"), run_parameter(context, "reset")
+        adopted = run_parameter(context, "adopt")
+        afresh = run_parameter(context, "reset")
         if not (adopted or afresh):
             raise AirflowSkipException("No account is to be adopted or reset.")
         from cardsync.accounts.identity import adopt, reset

@@ -97,7 +97,8 @@ class ConfirmImportOperator(AccountOperator):
         given = (run_parameter(context, "imported") if self.files is None else self.files) or []
         # A template gives a list as its text, and a person may type several names on one line.
         names = re.split(r"[,\n]", given) if isinstance(given, str) else given
-        return [name for each in names if (name := str(each).strip(" []'\""))]
+        bare = [str(name).strip(" []'\"") for name in names]
+        return [name for name in bare if name]
 
 
 class CorrectListingsOperator(AccountOperator):
@@ -119,8 +120,10 @@ def _interval(job: "Job[Any]", context: Context) -> tuple[datetime | None, datet
         moment = datetime.fromisoformat(text) if text else None
         return moment and moment.replace(tzinfo=moment.tzinfo or job.account.timezone)
 
-    since, until = parameter("since"), parameter("until")
+    since = parameter("since")
+    until = parameter("until")
     if not (since or until) and context["dag_run"].run_type == "backfill":
-        start, end = context.get("data_interval_start"), context.get("data_interval_end")
+        start = context.get("data_interval_start")
+        end = context.get("data_interval_end")
         return (start, end) if start != end else (None, None)
     return since, until

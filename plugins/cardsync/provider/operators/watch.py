@@ -32,7 +32,8 @@ class WatchStockOperator(TimeLimitedOperator):
         from cardsync.watch.watcher import Watcher
 
         self.skip_in_a_dry_run(context)
-        config, run_id = current_settings(), context["run_id"]
+        config = current_settings()
+        run_id = context["run_id"]
         inventory = next((each for each in config.watched if each.name == self.inventory), None)
         # Any error here gets Airflow's retries and their delay, since a failed run is followed by the next at once.
         if inventory is None:

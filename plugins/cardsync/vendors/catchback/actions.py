@@ -78,7 +78,8 @@ class BuyPacks(Action[Client]):
     def look_up(self, lookup: OrderLookup, use: KeyUse) -> LookupResult:
         """A held order is listed as pending. One that failed, or was settled without delivery, isn't listed."""
         orders = [order for order in lookup.named([use.key]) if order.status not in ("failed", UNLISTED)]
-        if completed := [order.order_id for order in orders if order.status == "completed"]:
+        completed = [order.order_id for order in orders if order.status == "completed"]
+        if completed:
             return LookupResult("done", order_ids=completed)
         if orders:
             return LookupResult("running", f"CatchBack is still settling the order {orders[0].order_id}.")

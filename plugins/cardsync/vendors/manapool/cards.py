@@ -144,9 +144,11 @@ def printing_of(key: str) -> str:
 
 def stand_in(tcgplayer_sku: float | str | None, product: wire.Product | None = None) -> str:
     """What a product goes by in place of a SKU of ours. It holds all that is needed to find one later."""
-    card, its_id = "", ""
+    card = ""
+    its_id = ""
     if product:
-        its_id, single = product.id, product.single
+        its_id = product.id
+        single = product.single
         if single:
             card = card_key(single.set, single.number, single.language_id, single.finish_id, single.condition_id)
     return f"{_UNMATCHED}:{card}:{int(tcgplayer_sku) if tcgplayer_sku else its_id}"
@@ -163,7 +165,8 @@ def _key_of(row: _Row) -> Keyed:
         return Keyed()
     # The last brackets of a title such as `Opt [Signed]` are read as its set.
     noted = _BLEMISH.search(row.name) if "(" in row.name or "[" in row.name else None
-    if blemish := _BLEMISHES.get((noted[1] if noted else row.set).lower()):
+    blemish = _BLEMISHES.get((noted[1] if noted else row.set).lower())
+    if blemish:
         return Keyed(problem=f"A listing on Mana Pool can't say that the card is {blemish}.")
     if row.product_kind == "graded":
         return Keyed(problem="A listing on Mana Pool can't say that the card is graded.")
@@ -188,7 +191,8 @@ def _key_by_traits(row: _Row) -> Keyed:
         "finish": finish,
         "condition": _CONDITIONS.get(row.condition, ""),
     }
-    if missing := [trait for trait, value in {"game": row.game, **traits}.items() if not value]:
+    missing = [trait for trait, value in {"game": row.game, **traits}.items() if not value]
+    if missing:
         advice = "" if row.game else " If the cards that name no game are all Magic, give the inventory `game: mtg`."
         return Keyed(problem=f"It has no TCGplayer SKU, and no {' or '.join(missing)} that Mana Pool knows.{advice}")
     stated = names.Traits(row.set, set_code, number, row.language, finish, row.condition)

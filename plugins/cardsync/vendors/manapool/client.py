@@ -107,10 +107,13 @@ class ManaPool(Client):
 
     def _as_order(self, order: Any) -> Order:
         """Mana Pool states no time of change or of shipping, so those are the time of this read, or the first scan."""
-        status, now = self._status(order.latest_fulfillment_status), self.clock.now()
+        status = self._status(order.latest_fulfillment_status)
+        now = self.clock.now()
         parcels = order.fulfillments
         scans = [each.in_transit_at for each in parcels if each.in_transit_at]
-        has_shipped = status in SHIPPED or (status in ENDED and (scans or any(e.status in SHIPPED for e in parcels)))
+        # A refund replaces the order's status, and only its parcels then show that the cards have left.
+        has_a_sent_parcel = bool(scans) or any(parcel.status in SHIPPED for parcel in parcels)
+        has_shipped = status in SHIPPED or (status in ENDED and has_a_sent_parcel)
         # The payment stays as it was at the sale, although a refunded order pays nothing out.
         is_refunded = order.latest_fulfillment_status == "refunded"
         net_cents = round(order.payment.net_cents)
@@ -143,7 +146,9 @@ def _line(line: wire.Line) -> tuple[str, int, int]:
 def _query(limit: int, cursor: str | None, since: str | None = None) -> wire.Query:
     """Our cursor is `cursor <Mana Pool's>`, or `<offset> <a digest of the page before>`."""
     kind, _, rest = (cursor or "").partition(" ")
-    return wire.Query(limit, since, int(kind) if kind.isdecimal() else None, rest if kind == "cursor" else None)
+    offset = int(kind) if kind.isdecimal() else None
+    theirs = rest if kind == "cursor" else None
+    return wire.Query(limit, since, offset, theirs)
 
 
 def _following(
@@ -157,7 +162,8 @@ def _following(
     pagination = pagination or wire.Pagination()
     if pagination.next_cursor is not msgspec.UNSET:
         return f"cursor {pagination.next_cursor}" if pagination.next_cursor else None
-    read, digest = (query.offset or 0) + len(rows), hashlib.sha256(b"".join(map(bytes, rows))).hexdigest()[:16]
+    read = (query.offset or 0) + len(rows)
+    digest = hashlib.sha256(b"".join(map(bytes, rows))).hexdigest()[:16]
     if cursor and cursor.endswith(digest):
         raise UnexpectedResponse(response, "it repeats the page before, so the list would never end")
     has_more = len(rows) >= query.limit if pagination.total is None else read < pagination.total

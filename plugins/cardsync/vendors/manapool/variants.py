@@ -62,12 +62,14 @@ def fitting_products(client: Client, keys: Sequence[str]) -> Iterator[dict[str, 
 
 def _batches(keys: Sequence[str], scryfall_ids: Mapping[str, set[str]]) -> Iterator[tuple[list[str], set[str]]]:
     """The keys in groups whose Scryfall ids fit into one look-up, each group with those ids."""
-    batch, asked = list[str](), set[str]()
+    batch = list[str]()
+    asked = set[str]()
     for key in keys:
         its = scryfall_ids[printing_of(key)]
         if batch and len(asked | its) > wire.LARGEST_LOOK_UP:
             yield batch, asked
-            batch, asked = [], set()
+            batch = []
+            asked = set()
         batch.append(key)
         asked |= its
     if batch:
@@ -80,7 +82,8 @@ def _key(card: wire.InStock | wire.Printing, variant: wire.Variant) -> str:
 
 def _rows(client: Client, response: Response, shape: type[S]) -> Iterator[S]:
     """Those that can be read. It raises if none can."""
-    rows, decode = client.contract.read(response, wire.Catalog).data, client.contract.decoder(shape).decode
+    rows = client.contract.read(response, wire.Catalog).data
+    decode = client.contract.decoder(shape).decode
     unreadable = 0
     for raw in rows:
         try:

@@ -44,7 +44,8 @@ def _find(references: Sequence[str], lookup: OrderLookup, use: KeyUse) -> Lookup
         return LookupResult("done", order_ids=[placed[reference] for reference in references])
     if placed:
         return LookupResult("unproven", f"Only {len(placed)} of its {len(references)} orders are in PS's order list.")
-    if unclear := next((order for order in orders if order.status != "failed"), None):
+    unclear = next((order for order in orders if order.status != "failed"), None)
+    if unclear:
         return LookupResult("unproven", _unclear(unclear.order_id, unclear.status))
     # After a reissue, a reversed order belongs to the earlier key.
     if orders and use.generation == 0:

@@ -95,7 +95,9 @@ class SnapcasterListings:
         return page_of(response, page.items, has_more=page.next_cursor is not None, cursor=page.next_cursor)
 
     def _live_page(self, page: Page[msgspec.Raw]) -> LivePage:
-        decode, rows, malformed = self.contract.decoder(wire.Listing).decode, [], []
+        decode = self.contract.decoder(wire.Listing).decode
+        rows = []
+        malformed = []
         for raw in page.rows:
             try:
                 rows.append(decode(raw))
@@ -127,17 +129,21 @@ class SnapcasterListings:
             return []
         # Of two results for one item, the worse one counts.
         by_sku = {str(each.sku): each for each in sorted(results, key=lambda each: each.status != applied)}
-        unapplied, sent = [], set(skus)
+        unapplied = []
+        sent = set(skus)
         respelt = {folded(sku): result for sku, result in by_sku.items() if sku not in sent}
         for sku in skus:
             result = by_sku.get(sku) or respelt.get(folded(sku))
             if result is None:
-                status, reason = WriteStatus.UNANSWERED, "Snapcaster's reply didn't mention it."
+                status = WriteStatus.UNANSWERED
+                reason = "Snapcaster's reply didn't mention it."
             elif (word := self.contract.our_status(result.status)) == "stale":
-                status, reason = WriteStatus.STALE, "It was changed on Snapcaster after the export was made."
+                status = WriteStatus.STALE
+                reason = "It was changed on Snapcaster after the export was made."
             elif word != "applied":
                 said = response.masked(f"{result.code or word} {result.message or ''}")
-                status, reason = WriteStatus.REJECTED, said.strip()[:300]
+                status = WriteStatus.REJECTED
+                reason = said.strip()[:300]
             else:
                 continue
             unapplied.append(Unapplied(sku, status, reason, response.correlation_id))

@@ -93,7 +93,8 @@ def _close_or_reopen(accounts: list[AccountView], change: str) -> None:
             sync = account.dag_id("sync_listings")
             raise HTTPException(403, f"That takes the right to edit and trigger the DAG {sync}.")
     for account in accounts:
-        person, run_id = account.visitor.name, f"page__{change}__{account.now.isoformat()}"
+        person = account.visitor.name
+        run_id = f"page__{change}__{account.now.isoformat()}"
         with account.deciding("sync_listings"):
             set_closed(account.stores, account.files, person, account.now, closed=change == "close")
         account.site.scheduler.start(account.dag_id("sync_listings"), run_id, {}, person)

@@ -36,7 +36,8 @@ def card_of_an_account(
 def card(
     request: Request, inventory: NamedInventory, sku: str = "", skip: Skipped = 0, page: int = 1, writes_to: str = ""
 ) -> Response:
-    view, shelf = cards.view_of(inventory), inventory.shelf
+    view = cards.view_of(inventory)
+    shelf = inventory.shelf
     stocked = next(iter(view.cards([sku])), None)
     sales = shelf.sales.of_sku(sku)
     written_to = shelf.accounts.get(writes_to, inventory.account)

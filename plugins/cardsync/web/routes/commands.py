@@ -61,7 +61,8 @@ def command(request: Request, account: NamedAccount, shelf: SharedShelf, id: str
 def _show(
     request: Request, account: AccountView, shelf: Shelf, command_id: str, page: int = 1, refusal: str | None = None
 ) -> Response:
-    view, found = account.views.commands, _command(account, command_id)
+    view = account.views.commands
+    found = _command(account, command_id)
     key = OrderKey(account.name, found.order_id or "")
     its_order = ItsOrder.read(account, found)
     return render(

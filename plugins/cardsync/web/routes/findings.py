@@ -93,7 +93,11 @@ def dismiss(
         was_open = [_dismiss(each, workflow, kind, subject, sku) for each in sharing if each.may_edit(workflow)]
         if not any(was_open):
             raise CardsyncError("That finding is no longer open.")
-    done = "approve" if approving else "dismiss_question" if kind in _QUESTIONS else "dismiss_finding"
+    done = "dismiss_finding"
+    if approving:
+        done = "approve"
+    elif kind in _QUESTIONS:
+        done = "dismiss_question"
     return answered(request, account, "findings", done=done, count=1)
 
 
@@ -153,7 +157,8 @@ def restock(
 
 
 def _listed(inventory: InventoryView, state: FindingState, kind: str, text: str, number: int) -> dict[str, Any]:
-    found, kinds = inventory.findings.page(state, kind, text, number), inventory.findings.count_by_kind(state)
+    found = inventory.findings.page(state, kind, text, number)
+    kinds = inventory.findings.count_by_kind(state)
     rows = _rows(inventory, list(found.rows))
 
     def for_all(of_kind: Kind, workflow: str) -> ForAll:
@@ -227,9 +232,11 @@ def _require_the_same_question(holds: list[Hold], seen: str) -> None:
 
 def _returned(holds: list[Hold], typed: dict[str, str]) -> dict[str, int]:
     in_doubt = {hold.sku: hold.in_doubt for hold in holds}
-    returned, wrong = {}, {}
+    returned = {}
+    wrong = {}
     for sku, text in typed.items():
-        most, text = in_doubt.get(sku, 0), text.strip()
+        most = in_doubt.get(sku, 0)
+        text = text.strip()
         if text.isdecimal() and len(text) < 10 and int(text) <= most:
             returned[sku] = int(text)
         else:

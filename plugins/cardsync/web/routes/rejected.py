@@ -19,7 +19,8 @@ _TEXTS = ["sku", "value", "reason", "name"]
 def rejected_rows(
     request: Request, inventory: NamedInventory, snapshot: str = "", q: str = "", page: int = 1
 ) -> Response:
-    read, found = _snapshot(inventory.account, snapshot), ResultPage[Record]([], 1, 0)
+    read = _snapshot(inventory.account, snapshot)
+    found = ResultPage[Record]([], 1, 0)
     if read and read.rejected_path:
         reader = ParquetReader(inventory.account.files, read.rejected_path)
         found = page_of(reader.at, _matching(reader, read, q), page)

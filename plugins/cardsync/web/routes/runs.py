@@ -114,11 +114,18 @@ def _chosen(every: list[Plan], plan_id: str) -> Plan:
     last_try = [plan for plan in every if plan.origin_id == last.origin_id]
     named = [plan for plan in every if plan.plan_id == plan_id]
     stopped = [plan for plan in last_try if plan.state == PlanState.BLOCKED]
-    return (named or stopped[-1:] or [plan for plan in last_try if plan.started_at] or last_try[-1:])[0]
+    sent = [plan for plan in last_try if plan.started_at]
+    if named:
+        return named[0]
+    if stopped:
+        return stopped[-1]
+    return sent[0] if sent else last_try[-1]
 
 
 def _plan(account: AccountView, plan: Plan, show: Show, text: str, number: int) -> dict[str, Any]:
-    found, lost, writes = _NOTHING, None, Writes(account, plan)
+    found = _NOTHING
+    lost = None
+    writes = Writes(account, plan)
     try:
         if plan.writes:
             found = page_of(writes.at, writes.places(show, text.strip()), number)

@@ -22,7 +22,8 @@ Fields = Annotated[list[str], Form()]
 @router.get("/inventories/{inventory}/holds")
 def hold_list(request: Request, inventory: NamedInventory, q: str = "", page: int = 1) -> Response:
     sales = held.search(inventory, q)
-    found, releasable = held.page(inventory, sales, page), _releasable(inventory, sales)
+    found = held.page(inventory, sales, page)
+    releasable = _releasable(inventory, sales)
     return render(
         request, "holds", inventory=inventory, page=found, releasable=len(releasable), seen=fingerprint(releasable)
     )
