@@ -28,6 +28,33 @@ def test_a_price_or_a_status_alone_is_sent_within_a_minute(watch, shopify, shop)
     assert "B" not in shop.listed
 
 
+def test_a_cancelled_card_is_not_offered_at_the_price_that_an_unread_repricing_has_raised(watch, shopify, shop, other):
+    repriced = [f"R{number:03}" for number in range(300)]
+    for sku in repriced:
+        shopify.add_variant(sku, 1)
+    shop.clock.advance(hours=1)
+    shop.sync()
+    other.sync()
+    watching = watch(shop)
+    order = shop.vendor.sell({"R299": 1})
+    watching.settle()
+    watching.settle(60)
+    shopify.bulk_seconds = 120
+    for sku in repriced:
+        shopify.set_price(sku, "3.00")
+    for _ in range(24):
+        watching.step()
+    assert other.vendor.listings["R298"]["priceCents"] == 200
+
+    other.vendor.writes.clear()
+    shop.vendor.cancel(order)
+    for _ in range(30):
+        watching.step(5)
+    sent = [item for write in other.vendor.writes for item in write.body["items"] if item["sku"] == "R299"]
+    assert {item["priceCents"] for item in sent} == {300}
+    assert other.listed["R299"] == 1
+
+
 def test_a_deep_cut_waits_for_the_full_sync(watch, shopify, shop):
     watching = watch(shop)
     shopify.set_price("A", "1.20")

@@ -3,6 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
+from cardsync.errors import RetryLater
 from cardsync.stock.snapshots import take_snapshot
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ShopConnections, add_seller
@@ -68,10 +69,8 @@ def test_a_cancelled_card_that_sells_again_at_once_comes_off_during_a_bulk_read(
     order = shop.vendor.sell({"B": 1})
     watching.settle()
     shopify.bulk_seconds = 600
-    for number in range(600):
-        shopify.add_variant(f"N{number}", 1)
-    for _ in range(15):
-        watching.step(3)
+    with shop.job() as job, pytest.raises(RetryLater):
+        take_snapshot(job)
     shopify.move("A", -1)
     watching.settle()
     shop.vendor.cancel(order)

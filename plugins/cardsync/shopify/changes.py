@@ -98,7 +98,10 @@ class ChangeFinder:
 
     @property
     def is_far_behind(self) -> bool:
-        return self.checked_to is None or self.polled_at - self.checked_to > _FAR_BEHIND
+        """Whether a card that wasn't read just now may long have had another count or price."""
+        if self.checked_to is None or self.awaits_a_bulk_read:
+            return True
+        return self.polled_at - self.checked_to > _FAR_BEHIND
 
     def poll(self, client: ShopifyClient, locations: Sequence[Location]) -> list[Change]:
         """Return the unread levels that changed in the last seconds, even if a walk came across them first."""

@@ -105,7 +105,7 @@ class ListingLoop(Loop):
         stock = self._live_stock
         if stock and stock.problem:
             return [_STOCK_UNREAD]
-        # After a restore or a long stop, a patched snapshot looks new, and still has cards that have sold since.
+        # After a restore, a long stop or a mass change, a patched snapshot looks new, and still has old rows.
         if stock and stock.is_catching_up:
             return [_CATCHING_UP]
         return []

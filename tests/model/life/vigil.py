@@ -1,8 +1,8 @@
 """Decides when the watcher is awake, and when the judges may hold it to its deadlines.
 
-It is awake around each event, while it is at work, and while a sale or a price is timed. Otherwise it dozes. While
-anything is amiss it is stirred at growing intervals, and a deadline is checked only at the end of such a stir, so that
-nothing is ever late only because the watcher dozed.
+It is awake around each event, while it is at work, and while a sale, a draft or a price is timed. Otherwise it
+dozes. While anything is amiss it is stirred at growing intervals, and a deadline is checked only at the end of such a
+stir, so that nothing is ever late only because the watcher dozed.
 """
 
 from tests.model.life.timeline import DAY, MINUTE
@@ -47,7 +47,8 @@ class Vigil:
         timeline = self._timeline
         judges = self._life.judges
         while True:
-            if judges.exposure.is_timing_a_sale() or judges.price.is_timing_a_rise():
+            is_timing_a_card = judges.exposure.is_timing_a_sale() or judges.exposure.is_timing_a_change_of_status()
+            if is_timing_a_card or judges.price.is_timing_a_rise():
                 timeline.rouse(1.5)
             if self._stirs and timeline.seconds >= self._stirs[0]:
                 del self._stirs[0]
