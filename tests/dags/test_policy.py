@@ -153,6 +153,9 @@ def test_check_says_that_all_is_well_only_if_an_alert_would_reach_someone(cli):
     assert f"FAIL  shop alerts: The notifier {notifier['use']} can't be loaded" in check()
 
     notifier["arguments"] = {"to": "a@example.com"}
+    assert "FAIL  shop alerts: Airflow has no connection named 'smtp_default'" in check()
+
+    cli.connections["smtp_default"] = Connection("smtp", "127.0.0.1")
     assert cli.airflow("dags", "unpause", "cardsync_maintenance")[0]
     assert cli.airflow("dags", "unpause", "shop_watch_stock")[0]
     assert "All is well" in check()

@@ -155,6 +155,47 @@ def test_a_connection_that_airflow_lacks_is_a_mistake_though_parsing_took_it(sav
     assert all("no connection named 'pol'" in mistake for mistake in config.mistakes.values())
 
 
+LIVE = GOOD.replace("path: stock.csv", "shopify: shop, write_back: true")
+
+
+@pytest.mark.parametrize("seen_by", ["parsing", "a new worker"])
+@pytest.mark.parametrize(
+    ("dropped", "turned_off"),
+    [
+        ("alerts: {email: on-call@example.com}", "alerts: {email: []}"),
+        ("watch: true", "watch: false"),
+        ("write_back: true,", "write_back: false,"),
+    ],
+)
+def test_a_protection_ends_only_when_the_file_says_so(save, seen_by, dropped, turned_off):
+    worked = Copy(LIVE, WORKED.kept_at)
+    ledger = () if seen_by == "parsing" else (worked, airflow_has)
+    if seen_by == "parsing":
+        save(LIVE)
+    for _ in range(2):
+        config = save(LIVE.replace(dropped, ""), *ledger)
+        assert set(config.mistakes) == EVERYONE
+        assert f"write `{turned_off.rstrip(',')}`" in config.mistakes["shop"]
+        assert config.alerts("shop").email == ("on-call@example.com",)
+        assert config.watched[0].writes_back
+
+    config = save(LIVE.replace(dropped, turned_off), *ledger)
+    assert config.mistakes == {}
+    assert may_replace(worked, config, airflow_has)
+
+
+def test_a_shop_that_moves_from_shopify_to_an_export_need_not_turn_write_back_off(save):
+    save(LIVE)
+    assert save(GOOD).mistakes == {}
+
+
+def test_settings_that_were_good_before_the_watcher_was_added_are_checked_again(save):
+    unwatched = GOOD.replace(", watch: true", "")
+    save(unwatched, Copy(unwatched, WORKED.kept_at), airflow_has)
+    save(GOOD)
+    assert save(unwatched, WORKED, airflow_has).watched
+
+
 def test_a_misspelt_connection_is_never_fallen_back_on(save):
     unchecked = save(MISSPELT)
     assert not may_replace(WORKED, unchecked, airflow_has)

@@ -156,7 +156,8 @@ def test_an_app_that_may_not_write_is_one_alert_for_both_accounts_and_their_writ
     watching = watch(stores[0])
     for seller in stores:
         seller.vendor.sell({"A": 1})
-    assert heard_over(watching, minutes=10) == ["cardsync: the watcher of other has a problem"]
+    assert heard_over(watching, minutes=1) == ["cardsync: the watcher of other has a problem"]
+    assert heard_over(watching, minutes=9) == []
 
 
 @pytest.mark.services

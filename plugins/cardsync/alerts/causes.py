@@ -10,7 +10,7 @@ _WRITE_BACK = "Not every sale was written back"
 _VENDOR = "|".join(re.escape(title) for title in ["Shopify", *(vendor.title for vendor in VENDORS.values())])
 _OUTAGE = re.compile(rf"({_VENDOR}) (?:did not answer|could not be reached|isn't answering|can't take the request)")
 _REFUSED_KEY = re.compile(rf"({_VENDOR}) refused the API key")
-_MISSING_SCOPE = "The app lacks `"
+_MISSING_SCOPE = re.compile(r"The app lacks `|Shopify denied the app access")
 _WRONG_CLOCK = "This worker's clock says"
 # One account's trouble is quoted like this in the runs of the others.
 _QUOTING = re.compile(r"^The orders of \S+ could not be read\. ")
@@ -28,7 +28,7 @@ def known_cause(message: str, inventory: str) -> str | None:
         return f"outage at {outage[1]}"
     if refusal := _REFUSED_KEY.search(message):
         return access_cause(inventory, refusal[1])
-    if _MISSING_SCOPE in message:
+    if lacks_a_scope(message):
         return access_cause(inventory, "Shopify")
     if _WRONG_CLOCK in message:
         return f"{inventory}: clock"
@@ -37,6 +37,10 @@ def known_cause(message: str, inventory: str) -> str | None:
     if message.startswith(_WRITE_BACK):
         return write_back_cause(inventory)
     return None
+
+
+def lacks_a_scope(message: str) -> bool:
+    return bool(_MISSING_SCOPE.search(message))
 
 
 def without_quoting(message: str) -> str:

@@ -154,7 +154,7 @@ class _Due:
         advice = list(dict.fromkeys(line for each in troubles for line in each.advice.splitlines()))
         links = list(dict.fromkeys(f"{self._page}{each.view}" for each in troubles))
         paragraphs = ["\n".join(shortened(lines, _MOST_LINES)) for lines in (texts, advice, links)]
-        return Alert(f"cardsync: {troubles[0].subject}", "\n\n".join(paragraphs).strip())
+        return Alert(f"cardsync: {troubles[0].subject}", "\n\n".join(filter(None, paragraphs)))
 
     def _endings(self) -> Iterator[_Change]:
         recoveries: dict[_Note, Recovery] = {}

@@ -38,6 +38,9 @@ _LATE_AFTER = timedelta(minutes=5)
 # An order may be old when it is first read, and is then written back within seconds.
 _TIME_TO_CATCH_UP = timedelta(minutes=2)
 _UNTIL_IT_WORKS = "The next alert comes when it works again, or fails in another way."
+_WHILE_IT_CANT_WORK = (
+    "Meanwhile a card that has sold in one place may still be on sale in another. Take the dearer ones off by hand."
+)
 
 
 @dataclass(frozen=True)
@@ -148,13 +151,14 @@ class Standing:
         if not self.is_watched:
             return
         trouble = watcher_trouble(self.inventory.name, self.stores.runs.last_beat(), self.now)
-        if trouble is None or not trouble.has_lasted:
+        if trouble is None or not trouble.needs_an_alert:
             return
         subject = f"the watcher of {self.inventory.name} {trouble.state}"
+        advice = _UNTIL_IT_WORKS if trouble.has_stopped else f"{_WHILE_IT_CANT_WORK} {_UNTIL_IT_WORKS}"
         for problem in trouble.problems:
             cause = self._stopped_watcher if trouble.has_stopped else self._cause_of(problem)
             key = "watcher has stopped" if trouble.has_stopped else f"watcher {cause}"
-            yield Trouble(self.name, key, cause, subject, problem, _UNTIL_IT_WORKS, view_of(self.name), self.now)
+            yield Trouble(self.name, key, cause, subject, problem, advice, view_of(self.name), self.now)
 
     def _watcher_works(self) -> bool:
         beats = [Stores(self._ledger, name).runs.last_beat() for name in self.inventory.accounts]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from cardsync.alerts.causes import lacks_a_scope
 from cardsync.ledger.stores.runs import BETWEEN_PROBLEMS, Beat
 
 _GRACE = timedelta(minutes=5)
@@ -11,8 +12,8 @@ _GRACE = timedelta(minutes=5)
 @dataclass(frozen=True)
 class WatcherTrouble:
     has_stopped: bool
-    has_lasted: bool
-    """Whether it has gone on long enough for an alert."""
+    needs_an_alert: bool
+    """It has lasted, or can't pass by itself."""
     message: str
 
     @property
@@ -35,8 +36,9 @@ def watcher_trouble(inventory: str, beat: Beat | None, now: datetime) -> Watcher
             f"until the next sync. Check that {inventory}_watch_stock is unpaused and has a free worker slot, and read "
             "the log of its last run. It catches up by itself once it runs."
         )
-        return WatcherTrouble(has_stopped=True, has_lasted=True, message=message)
+        return WatcherTrouble(has_stopped=True, needs_an_alert=True, message=message)
     if beat and beat.problem:
         has_lasted = abs(now - (beat.behind_since or beat.beat_at)) > _GRACE
-        return WatcherTrouble(has_stopped=False, has_lasted=has_lasted, message=beat.problem)
+        needs_an_alert = has_lasted or lacks_a_scope(beat.problem)
+        return WatcherTrouble(has_stopped=False, needs_an_alert=needs_an_alert, message=beat.problem)
     return None

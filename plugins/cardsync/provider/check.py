@@ -21,10 +21,11 @@ from cardsync.ledger.stores.findings import Kind
 from cardsync.listings.rehearsal import rehearse
 from cardsync.provider.connections import AirflowConnections, endpoint, get_connection
 from cardsync.provider.notify import build_notifier
-from cardsync.provider.runtime import VariableVault, ledger_as_it_is, ledger_url, open_files, open_job
+from cardsync.provider.runtime import VariableVault, ledger_as_it_is, ledger_url, ledgers_copy, open_files, open_job
 from cardsync.settings.account import Account, Alerts
 from cardsync.settings.config import Config, InventoryConfig, load_config
 from cardsync.settings.inventory import InventorySource
+from cardsync.settings.last_good import omission_since
 from cardsync.shopify.source import open_shop, read_any_inventory, require_own_stock
 from cardsync.shopify.variants import StockReader
 from cardsync.stock.freshness import require_fresh_sources
@@ -51,6 +52,8 @@ def check(only: str | None = None) -> Iterator[Verdict]:
         config = load_config()
     except CardsyncError as error:
         raise CardsyncError(f"{error}\n{_UNDER_A_MISTAKE}") from None
+    if mistake := omission_since(ledgers_copy(), config):
+        raise CardsyncError(f"{mistake}\n{_UNDER_A_MISTAKE}")
     yield Verdict("configuration", True, str(config.path))
     yield _verdict("ledger", _ledger)
     yield _verdict("storage", partial(_storage, config))
@@ -209,17 +212,21 @@ def _webhook(name: str) -> str:
 
 
 def _alerts(alerts: Alerts) -> str:
-    """Say who is told. A run only logs an alert that it can't deliver, so a mistake here would go unnoticed."""
+    """Say who is told. Nobody can be told of a mistake here, so it must be found now."""
     if alerts.email and not get_connection(alerts.smtp_connection).extra_dejson.get("from_email"):
         raise CardsyncError(f"No email can be sent until the connection {alerts.smtp_connection!r} has a `from_email`.")
     for notifier in alerts.notifiers:
         try:
-            build_notifier(notifier)
+            built = build_notifier(notifier)
         except Exception as error:
             raise CardsyncError(
                 f"The notifier {notifier.use} can't be loaded: {error}. Correct its name and its `arguments`, or "
                 "install its provider."
             ) from None
+        # Airflow's notifiers keep their connection under such a name, as in `slack_conn_id`.
+        for key, value in vars(built).items():
+            if key.endswith("conn_id") and value:
+                get_connection(value)
     recipients = [*alerts.email, *(notifier.use for notifier in alerts.notifiers)]
     if recipients:
         return f"They go to {', '.join(recipients)}. None was sent as a test."

@@ -61,7 +61,7 @@ def ledger_as_it_is() -> Iterator[Ledger | None]:
 
 def current_settings() -> Config:
     """The file's settings, or the last good ones of this machine or of the ledger."""
-    return settings_in_force(shared_copy=_ledgers_copy, has_connection=_has_connection)
+    return settings_in_force(shared_copy=ledgers_copy, has_connection=_has_connection)
 
 
 def keep_settings(config: Config, ledger: Ledger) -> None:
@@ -75,7 +75,7 @@ def _has_connection(connection_id: str) -> bool:
     return find_connection(connection_id) is not None
 
 
-def _ledgers_copy() -> Copy | None:
+def ledgers_copy() -> Copy | None:
     try:
         with ledger_as_it_is() as ledger:
             return SettingsStore(ledger).last_good() if ledger else None

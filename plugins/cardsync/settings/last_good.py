@@ -14,11 +14,12 @@ from cardsync.errors import CardsyncError
 from cardsync.settings.config import Config, config_path, load_config, local_folder, parse_config
 from cardsync.settings.connection_ids import check_new_connections
 from cardsync.settings.document import parse_yaml
+from cardsync.settings.omissions import omission
 
 log = logging.getLogger(__name__)
 
 _checked_texts: set[str] = set()
-"""Settings whose connections this process has checked. The page and the watcher needn't ask the ledger each time."""
+"""Settings that this process has compared with the shared copy. The page and the watcher needn't ask each time."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,19 @@ def settings_in_force(
     """
     path = path or config_path()
     shared_copy = cache(shared_copy)
+    local_copy = _local_copy()
 
     def checked(config: Config) -> Config | str:
-        if has_connection is None or config.usable_yaml in _checked_texts:
+        is_an_edit = local_copy is not None and local_copy.text != config.usable_yaml
+        if has_connection is None:
+            mistake = omission_since(local_copy, config) if is_an_edit else None
+            return mistake or config
+        if config.usable_yaml in _checked_texts and not is_an_edit:
             return config
         worked = _readable(shared_copy(), path)
         if worked is None:
             return config
-        result = check_new_connections(config, worked, has_connection)
+        result = _check_edit(config, worked, has_connection)
         if result is config:
             _checked_texts.add(config.usable_yaml)
         return result
@@ -61,7 +67,7 @@ def settings_in_force(
         keep_locally(found)
         return found
 
-    copies = sorted(filter(None, [_local_copy(), shared_copy()]), key=lambda copy: copy.kept_at, reverse=True)
+    copies = sorted(filter(None, [local_copy, shared_copy()]), key=lambda copy: copy.kept_at, reverse=True)
     candidates = []
     for copy in copies:
         # A copy may be damaged, or be from a release whose settings this one refuses.
@@ -83,7 +89,17 @@ def may_replace(kept: Copy | None, config: Config, has_connection: Callable[[str
     if kept and kept.text == config.usable_yaml:
         return False
     worked = _readable(kept, config.path)
-    return worked is None or check_new_connections(config, worked, has_connection) is config
+    return worked is None or _check_edit(config, worked, has_connection) is config
+
+
+def _check_edit(config: Config, worked: Config, has_connection: Callable[[str], bool]) -> Config | str:
+    """The same object, unless the settings have a mistake that only shows beside those that worked."""
+    return omission(config, worked) or check_new_connections(config, worked, has_connection)
+
+
+def omission_since(kept: Copy | None, config: Config) -> str | None:
+    before = _readable(kept, config.path)
+    return omission(config, before) if before else None
 
 
 def fall_back(found: Config | str, good: Config) -> Config:

@@ -172,7 +172,7 @@ def _of_the_watcher(account: AccountView, beat: Beat | None) -> Iterator[Concern
     elif beat is None:
         yield Concern(Urgency.warn, "The watcher has not started", f"Unpause {dag_id}.")
     elif trouble:
-        urgency = Urgency.bad if trouble.has_lasted else Urgency.warn
+        urgency = Urgency.bad if trouble.needs_an_alert else Urgency.warn
         yield Concern(urgency, f"The watcher {trouble.state}", trouble.message)
     if is_paused and is_running:
         yield Concern(
