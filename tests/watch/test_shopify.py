@@ -297,6 +297,21 @@ def test_the_last_copy_sold_at_the_counter_and_online_is_a_finding(watch, shopif
     assert ("oversold", order) in shop.findings
 
 
+def test_two_orders_with_a_trade_in_between_are_not_called_oversold_later(watch, shopify, shop, other):
+    shop.clock.advance(hours=2)
+    watching = watch(shop)
+    shop.vendor.sell({"B": 1})
+    shopify.move("B", 1)
+    other.vendor.sell({"B": 1})
+    watching.settle()
+    # Other cards sell, and the snapshots of that moment are thinned.
+    for number in range(4):
+        shopify.move(f"C{number:02}", -1)
+        watching.settle(300)
+    assert shopify.available["B"] == 0
+    assert shop.findings | other.findings == set()
+
+
 def test_nothing_is_listed_before_the_first_sync(world, watch, shopify):
     shopify.add_variant("A", 1)
     seller = add_seller(world, "shop", {"shopify": "shopify", "watch": True})

@@ -234,8 +234,11 @@ class Cover:
         """For each snapshot that can tell, how many more units were sold than it had, and by which sales."""
         sku = holds[0].sku
         yield self._lacking(holds, self._counts.made(sku), count), holds
-        # A till that books by itself shows a double sale as 0, so only the export before it can tell.
-        for snapshot, following in pairwise(self._recent) if count <= 0 else ():
+        # With write-back, Shopify's count goes below zero. An older one may lack a card that came in between two sales.
+        if count > 0 or self._job.inventory.writes_back:
+            return
+        # A till that stops at zero shows a double sale as 0, so only the export before it can tell.
+        for snapshot, following in pairwise(self._recent):
             sales = [hold for hold in holds if sold_at(hold) < following.taken_at]
             if not sales or sold_at(sales[-1]) < snapshot.taken_at or self._history.quantity(following, sku):
                 continue
