@@ -10,8 +10,9 @@ from datetime import datetime, timedelta
 from cardsync.listings.baseline import Begun
 from cardsync.listings.planner import Urgency, urgencies_of
 
-_MOST_ROWS_OF_A_SALE = 8
-# A sale may hide among the rows of a count, and a large basket looks like one.
+# Someone buys most of a deck at the counter. The watcher reads a count 40 levels at a time.
+_MOST_ROWS_OF_A_SALE = 30
+# A sale may hide among the rows of a count, and a still larger basket looks like one.
 _GIVES_WAY_FOR = timedelta(seconds=30)
 
 

@@ -28,3 +28,22 @@ def test_a_count_leaves_room_in_the_pace_for_a_sale_and_is_still_sent():
 
         life.timeline.sleep(180)
         assert {card: pool.offer(card).quantity for card in left} == left
+
+
+def test_a_large_basket_at_a_busy_counter_is_not_taken_for_a_count():
+    with open_life(SHOPS["small-shopify"], seed=1) as life:
+        pool = life.markets["manapool"]
+        on_sale = [card for card in life.books.cards if pool.offer(card).quantity]
+        singles = on_sale[:10]
+        basket = on_sale[10:30]
+        life.timeline.sleep(HOUR)
+        life.prepare_for_an_event()
+        life.timeline.rouse(120)
+
+        # These use up the half of the pace that a count may take.
+        for card in singles:
+            life.trade.change_stock({card: -1}, "counter", "sells at the counter")
+            life.timeline.sleep(3)
+        life.trade.change_stock(dict.fromkeys(basket, -1), "counter", "sells at the counter")
+        life.timeline.sleep(6)
+        assert [card for card in basket if pool.offer(card).quantity] == []
