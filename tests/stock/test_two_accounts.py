@@ -19,6 +19,16 @@ def test_the_only_copy_that_sells_on_one_account_leaves_the_other_at_its_next_sy
     assert pool.listed == {"OTHER": 1}
 
 
+def test_a_listing_that_is_off_sale_is_not_removed_again_for_another_accounts_order(shop, pool, night):
+    night(shop, pool, A=1)
+    shop.vendor.sell({"A": 1})
+    pool.sync()
+    pool.vendor.requests.clear()
+    shop.vendor.sell({"A": 1}, force=True)
+    pool.sync()
+    assert pool.posts() == []
+
+
 def test_each_account_prices_and_selects_for_itself_from_an_unpriced_snapshot(shop, pool, night):
     pool.settings |= {"pricing": {"markup_percent": 50}, "selection": {"cap": 2}}
     night(shop, pool, A=5)

@@ -54,7 +54,7 @@ def left_there(known: pd.DataFrame) -> Numbers:
 
 
 def with_sales(known: pd.DataFrame, sales: Sales) -> pd.DataFrame:
-    """Each listing that an order has touched becomes dirty, since our last write may have landed after the sale."""
+    """A listing that an order has touched becomes dirty, since our last write may have landed after the sale."""
     is_touched = among(known["sku"], sales.anywhere)
     if not is_touched.any():
         return known
@@ -66,11 +66,14 @@ def with_sales(known: pd.DataFrame, sales: Sales) -> pd.DataFrame:
     sold_here[is_touched] += ordered_here
     sold = known["sold"].to_numpy(copy=True)
     sold[is_touched] += looked_up(touched, sales.anywhere, 0) - seen_already
+    is_ordered_here = among(known["sku"], sales.here)
+    # Another marketplace's order can't put a card back on a listing that is off sale here.
+    may_offer_too_many = is_ordered_here | (known["quantity"].to_numpy() > 0)
     return known.assign(
-        dirty=known["dirty"].to_numpy() | is_touched,
+        dirty=known["dirty"].to_numpy() | (is_touched & may_offer_too_many),
         sold=sold.clip(min=0),
         sold_here=sold_here,
-        changed_here=known["changed_here"].to_numpy() | among(known["sku"], sales.here),
+        changed_here=known["changed_here"].to_numpy() | is_ordered_here,
     )
 
 
