@@ -36,6 +36,23 @@ def test_a_marketplace_sale_leaves_the_other_at_once_and_shopify_once(watch, sho
     assert other.sent == [("purge", ["B"]), ("bulk", ["A"])]
 
 
+def test_a_listing_that_the_watcher_lowers_during_an_audit_may_rise_again(watch, shopify, shop):
+    watching = watch(shop)
+
+    def sell_at_the_counter():
+        shopify.move("A", -1)
+        watching.step()
+
+    # The audit's second try sees what the watcher has written.
+    shop.vendor.inject(Fault("status", status=503, method="GET", path="/listings", then=sell_at_the_counter))
+    shop.sync(full_resync=True)
+    assert shop.listed["A"] == 2
+
+    shopify.move("A", 1)
+    watching.settle()
+    assert shop.listed["A"] == 3
+
+
 def test_nothing_is_raised_while_the_counter_sells_unseen(watch, shopify, shop):
     shop.set_closed(True)
     shop.sync()

@@ -22,7 +22,7 @@ from cardsync.listings.baseline import Baseline
 from cardsync.listings.claims import claim, learn_earlier_products
 from cardsync.listings.known import as_known, left_there, with_live_quantities
 from cardsync.listings.read_back import moved_limit
-from cardsync.stock.skus import among, own_spellings
+from cardsync.stock.skus import among, looked_up, own_spellings
 from cardsync.vendors.client import Client
 
 log = logging.getLogger(__name__)
@@ -161,6 +161,7 @@ def _audit(job: Job[Client], baseline: Baseline, remembered: pd.DataFrame | None
 
     # A card may have just sold there, and its order hasn't shown yet.
     short = found[(found["quantity"].to_numpy() < expected) & ~is_unreadable]
+    short = _without_own_reductions(job, baseline, short)
     now = job.clock.now()
     moved = [moved_limit(name, quantity, now) for name, quantity in short[["sku", "quantity"]].itertuples(index=False)]
 
@@ -173,6 +174,16 @@ def _audit(job: Job[Client], baseline: Baseline, remembered: pd.DataFrame | None
         malformed=malformed,
         has_unseen=not among(others["sku"], remembered["sku"]).all(),
     )
+
+
+def _without_own_reductions(job: Job[Client], baseline: Baseline, short: pd.DataFrame) -> pd.DataFrame:
+    """An audit takes minutes, and the watcher takes the counter's sales off meanwhile. No order is coming for those."""
+    current = Baseline(job)
+    if current.version == baseline.version:
+        return short
+    known = current.listings(short["sku"].tolist())
+    expected = dict(zip(known["sku"].tolist(), left_there(known).tolist(), strict=True))
+    return short[short["quantity"].to_numpy() < looked_up(short["sku"], expected, 0)]
 
 
 def _as_found(ours: pd.DataFrame, live: pd.DataFrame) -> pd.DataFrame:
