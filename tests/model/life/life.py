@@ -171,7 +171,9 @@ class Life:
             return
         now = self.timeline.seconds
         self._steep_moves = [move for move in self._steep_moves if move[0] > now - 2 * DAY]
-        self._steep_moves.append((now, max(card.cents, old_cents) * max(card.free, 1)))
+        # At Snapcaster, each of a card's rows is a listing, and the guard counts listings.
+        value = max(card.cents, old_cents) * max(card.free, 1)
+        self._steep_moves += [(now, value / len(card.skus))] * len(card.skus)
         listed_value = sum(each.cents * each.free for each in self.books.cards if each.game == "mtg")
         if len(self._steep_moves) >= 3 and sum(value for _, value in self._steep_moves) > listed_value * 0.07:
             self.doubt("prices")
