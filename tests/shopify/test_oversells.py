@@ -52,6 +52,16 @@ def test_an_oversell_is_found_while_the_app_may_not_write(shop, other, shopify):
     assert ("oversold", later) in other.findings
 
 
+def test_a_finding_stays_true_when_one_of_two_missing_copies_is_refunded(shop, shopify):
+    order = shop.vendor.sell({"A": 3})
+    shopify.move("A", -2)
+    shop.reconcile()
+    shop.send({"id": "r", "action": "refund", "order_id": order, "amount": "2", "sku": "A", "restock": "no"})
+    shop.reconcile()
+    [finding] = shop.table("findings", kind="oversold", closed_at=None)
+    assert finding.detail.startswith(f"The stock has only 1 for the order {order} (shop).")
+
+
 def test_an_oversold_card_that_is_refunded_as_missing_leaves_no_count_below_zero(shop, shopify):
     order = shop.vendor.sell({"A": 2})
     shopify.move("A", -2)

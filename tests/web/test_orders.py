@@ -110,7 +110,7 @@ def test_an_oversold_cards_other_order_is_a_link_or_is_not_named(visit, world, s
         assert visit.get(address).link(theirs).endswith(f"/accounts/other/order?id={theirs}")
         visit.visitor = visitor(reads=lambda dag_id: dag_id.startswith("shop"))
         text = visit.get(address).text
-        assert f"The order {ours} (shop) needs 1" in text
+        assert f"The stock has none for the order {ours} (shop)" in text
         assert "It also sold on the order of another account. Look" in text
 
 

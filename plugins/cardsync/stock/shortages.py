@@ -62,9 +62,11 @@ class Shortage:
         rival = "It may have sold in the shop"
         if others:
             rival = f"It also sold on the order {', '.join(others[-_ORDERS_NAMED:])}"
+        # It says what there is and not what is missing, so it stays true when staff refund one copy of two.
+        there_is = f"only {self.servable}" if self.servable else "none"
         return (
-            f"The order {hold.order_id} ({hold.account}) needs {hold.to_ship}, and the stock is {self.missing} short. "
-            f"{rival}. Look for the card on the shelf. If it isn't there, refund it as missing, or cancel the order."
+            f"The stock has {there_is} for the order {hold.order_id} ({hold.account}). {rival}. Look for the card on "
+            "the shelf. Refund as missing each copy that isn't there, or cancel the order."
         )
 
     def _of_a_shipped_order(self) -> str:
