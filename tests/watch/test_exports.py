@@ -251,6 +251,22 @@ def test_an_older_export_never_comes_back_after_a_stop_that_sent_nothing(world, 
     assert pool.vendor.on_sale()["101"] == 2
 
 
+def test_the_sales_in_a_stopped_export_come_off_once_the_marketplace_is_back(watch, pool, snap):
+    watching = watch(snap)
+    # The outage begins after the orders have been read.
+    snap.vendor.inject(Fault("status", status=503, path="/listings", times=None))
+    pool.export({"A": (3, "200.00"), **cards(30, price="200.00")})
+    watching.settle()
+    snap.vendor.inject(Fault("status", status=503, times=None))
+    watching.settle(120)
+    assert "B" in snap.listed
+
+    snap.vendor.clear_faults()
+    watching.settle(120)
+    assert "B" not in snap.listed
+    assert snap.vendor.listings["A"]["priceCents"] == 200
+
+
 def test_the_cards_of_an_unreadable_order_leave_the_other_marketplace_until_it_can_be_read(watch, pool, snap):
     watching = watch(snap)
     snap.vendor.sell({"B": 1})

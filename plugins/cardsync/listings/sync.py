@@ -7,8 +7,7 @@ from datetime import timedelta
 from cardsync.accounts.identity import verify_identity
 from cardsync.accounts.job import Job
 from cardsync.afterwards import followed_by
-from cardsync.errors import CardsyncError, GuardTripped, RetryLater
-from cardsync.ledger.database import LedgerUnavailable
+from cardsync.errors import CardsyncError, GuardTripped, RetryLater, TemporaryError
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.limits import Cause
 from cardsync.ledger.stores.listings import Plan, PlanState
@@ -211,7 +210,8 @@ def _send(job: Job[Client], plan_id: str) -> Result | None:
             else:
                 loop.start_with_plan(plan, snapshot)
             return loop.run()
-        except LedgerUnavailable:
+        except TemporaryError:
+            # A stopped run is never tried again, and its sold cards must come off when the marketplace is back.
             raise
         except CardsyncError as error:
             if loop.result.stopped is None:
