@@ -150,6 +150,25 @@ def test_a_broken_rule_file_keeps_no_sold_card_on_sale(watch, world, shopify, st
     assert watching.beat(other).problem is None
 
 
+def test_a_rule_file_that_is_mended_after_an_hour_is_noticed_within_a_minute(watch, world, shopify, stores):
+    shop, other = stores
+    prices = world.folder / "prices.csv"
+    prices.write_text("sku,price\nA,3.00\n")
+    other.settings["pricing"] = {"overrides": {"path": str(prices)}}
+    other.sync()
+    watching = watch(shop)
+    prices.write_text("sku,price\nA,tbd\n")
+    shopify.move("A", -1)
+    for _ in range(10):
+        watching.step(600)
+    assert "pricing.overrides" in watching.beat(other).problem
+
+    prices.write_text("sku,price\nA,9.00\n")
+    watching.settle(30)
+    assert other.vendor.listings["A"]["priceCents"] == 900
+    assert watching.beat(other).problem is None
+
+
 @pytest.fixture
 def hanging_rules(monkeypatch):
     """While it is clear, a read of the overrides hangs, as a query does behind a lock."""

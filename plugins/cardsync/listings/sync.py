@@ -115,7 +115,7 @@ def _push_or_fail(job: Job[Client], plan: Plan) -> None:
         raise guard_tripped(job, result.stopped, what)
     review_stock(job)
     _defer_if_the_watcher_is_behind(job, result)
-    raise_if_red(result, but=(Cause.CLOSED,))
+    _raise_if_red(result, but=(Cause.CLOSED,))
     full_plans = [each for each in job.stores.listings.sent_for(plan) if each.whole]
     if full_plans and full_plans[-1].reason:
         raise guard_tripped(job, full_plans[-1], "The guard held back some removals. All else was sent.")
@@ -134,7 +134,7 @@ def remove_sold(job: Job[Client]) -> int:
         loop = Converge(job, lease, Options(), RuleReader(), only_sales=True)
         loop.resume()
         result = loop.run()
-    raise_if_red(result, but=(Cause.CLOSED, Cause.OLD_SETTINGS, Cause.NO_STOCK, Cause.STOPPED, Cause.CUTS_STOPPED))
+    _raise_if_red(result, but=(Cause.CLOSED, Cause.OLD_SETTINGS, Cause.NO_STOCK, Cause.STOPPED, Cause.CUTS_STOPPED))
     return result.writes
 
 
@@ -150,13 +150,17 @@ def correct_late_orders(job: Job[Client]) -> int:
     return writes
 
 
-def raise_if_red(result: Result, *, but: tuple[Cause, ...]) -> None:
+def _raise_if_red(result: Result, *, but: tuple[Cause, ...]) -> None:
+    if problem := why_red(result, but=but):
+        raise CardsyncError(problem)
+
+
+def why_red(result: Result, *, but: tuple[Cause, ...]) -> str:
     """A run is red when writes failed, or when a limit on all listings kept it from its work."""
     limits = [limit for limit in result.limits if limit.cause not in but]
     messages = [*result.failures, *(limit.reason for limit in limits)]
     messages += [_ADVICE[Cause(limit.cause)] for limit in limits if limit.cause in _ADVICE]
-    if messages:
-        raise CardsyncError(" ".join(dict.fromkeys(messages)))
+    return " ".join(dict.fromkeys(messages))
 
 
 def guard_tripped(job: Job[Client], plan: Plan, what: str) -> GuardTripped:

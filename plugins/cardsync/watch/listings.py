@@ -9,13 +9,14 @@ from queue import SimpleQueue
 from cardsync import metrics
 from cardsync.accounts.identity import verify_identity
 from cardsync.clock import Clock, has_passed
+from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.ledger.stores.limits import Cause, Limit
 from cardsync.listings.converge import Converge
 from cardsync.listings.drafts import Options
 from cardsync.listings.facts import STOPS
 from cardsync.listings.news import News
 from cardsync.listings.rule_reader import RuleReader
-from cardsync.listings.sync import guard_tripped, raise_if_red
+from cardsync.listings.sync import guard_tripped, why_red
 from cardsync.watch.loop import Loop, OpenJob
 from cardsync.watch.pulse import Pulse
 from cardsync.watch.shopify import PatchLoop
@@ -86,7 +87,12 @@ class ListingLoop(Loop):
             self.lag = self.clock.now() - self.behind_since
             metrics.timing("watch.lag", self.lag, account=job.name)
             log.info("%s: sent %d changes in %.1f s.", job.name, result.writes, self.lag.total_seconds())
-        raise_if_red(result, but=_TOLD_ELSEWHERE)
+        problem = why_red(result, but=_TOLD_ELSEWHERE)
+        if result.failures:
+            raise CardsyncError(problem)
+        # Someone may mend the rule file at any moment, and looking again asks nothing of the vendor.
+        if problem:
+            raise TemporaryError(problem)
         if result.stopped:
             raise guard_tripped(job, result.stopped, "The guard stopped a change that the watcher had planned.")
         assert result.news
