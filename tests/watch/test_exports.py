@@ -113,6 +113,26 @@ def test_rows_that_share_a_product_still_add_up_when_one_of_them_sells(watch, po
     assert pool.vendor.on_sale()["101"] == 7
 
 
+@pytest.mark.parametrize(
+    ("stopped_export", "left"),
+    [
+        pytest.param(dict.fromkeys(STOCK, (2, "0.02")) | {"A": (1, "0.02"), "A2": (5, "0.02")}, 2, id="prices / 100"),
+        pytest.param({"B": 1}, 4, id="cut short"),
+    ],
+)
+def test_a_shared_products_sale_leaves_snapcaster_whole_while_an_export_is_stopped(
+    watch, pool, snap, stopped_export, left
+):
+    pool.export(STOCK | {"A2": 5})
+    watching = watch(snap)
+    pool.export(stopped_export)
+    watching.settle()
+    assert "The guard stopped" in watching.beat(snap).problem
+    pool.vendor.sell({"101": 4})
+    watching.settle(30)
+    assert snap.listed.get("A", 0) + snap.listed["A2"] == left
+
+
 def test_a_new_export_is_synced_with_its_prices_once_it_has_stood_still(watch, pool, snap):
     watching = watch(snap)
     pool.export(STOCK | {"A": (2, "2.50")})

@@ -84,22 +84,39 @@ class _Shelf:
         own: list[Line] = []
         for product, quantity, cents in lines:
             skus = self.skus.get(product) or [product]
-            taken = Counter[str]()
-            for sku in skus if len(skus) > 1 else ():
-                taken[sku] = max(0, min(self._left[sku], quantity - taken.total()))
-                self._left[sku] -= taken[sku]
+            taken = self._take_copies(skus, quantity) if len(skus) > 1 else Counter[str]()
             taken[skus[0]] += quantity - taken.total()
             own += [(sku, units, cents) for sku, units in taken.items() if units]
         return own
 
+    def _take_copies(self, skus: Sequence[str], quantity: int) -> Counter[str]:
+        """Up to that many of the copies that these SKUs have left."""
+        taken = Counter(dict.fromkeys(skus, 0))
+        for left in self._counts:
+            for sku in skus:
+                units = max(0, min(left[sku], quantity - taken.total()))
+                taken[sku] += units
+                for each in self._counts:
+                    each[sku] -= units
+        return taken
+
     @cached_property
-    def _left(self) -> Counter[str]:
+    def _counts(self) -> list[Counter[str]]:
+        """What is left of each SKU, with the copies that are surest to be there first."""
+        newest = self._snapshot(accepted=False)
+        if newest is None:
+            return []
+        believed = self._snapshot(accepted=True) or newest
+        left = self._left(believed)
+        if believed == newest:
+            return [left]
+        # The guard may have stopped the newest export for its prices. Its lower counts went out all the same.
+        return [left & self._left(newest), left]
+
+    def _left(self, snapshot: Snapshot) -> Counter[str]:
         """The stock of the SKUs in question, less what other orders of any account have taken since."""
         job = self._job
         left = Counter[str]()
-        snapshot = self._snapshot(accepted=True) or self._snapshot(accepted=False)
-        if snapshot is None:
-            return left
         with suppress(FileLost):
             skus = [sku for its in self.skus.values() for sku in its]
             rows = job.files.read_frame(snapshot.path, ["sku", "quantity"], skus)
