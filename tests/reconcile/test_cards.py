@@ -30,6 +30,16 @@ def test_an_unknown_sku_stays_bare_until_an_export_has_it(shop):
     assert described(shop) == [("Z", "Card Z")]
 
 
+def test_a_card_keeps_a_set_and_a_number_that_look_like_code(shop):
+    set_name = 'Kongming, "Sleeping Dragon" \\ 100% é {null}'
+    shop.details = {"A": {"set": set_name, "number": "007"}}
+    shop.night({"A": 1})
+    shop.vendor.sell({"A": 1})
+    described(shop)
+    [line] = shop.table("order_lines")
+    assert (line.set_name, line.number) == (set_name, "007")
+
+
 def test_an_edited_order_gets_its_cards_again(shop):
     shop.night({"A": 2, "B": 2})
     order_id = shop.vendor.sell({"A": 1})

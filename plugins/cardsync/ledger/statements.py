@@ -68,6 +68,24 @@ def append(db: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]], na
             raise sa.exc.OperationalError("COPY", None, error) from None
 
 
+def update_rows(
+    db: sa.Connection, table: sa.Table, changed: Sequence[str], keys: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> None:
+    """Update rows at the driver's own speed. Each has texts or numbers for the `changed` columns, and then its keys."""
+    if db.dialect.name == "sqlite":
+        assignments = ", ".join(f'"{name}" = ?' for name in changed)
+        is_the_row = " AND ".join(f'"{name}" = ?' for name in keys)
+        db.exec_driver_sql(f"UPDATE {table.name} SET {assignments} WHERE {is_the_row}", list(rows))
+        return
+    # Postgres takes longer to start a statement than to update a row, so all the rows go in one.
+    names = (*changed, *keys)
+    as_json = msgspec.json.encode([dict(zip(names, row, strict=True)) for row in rows]).decode()
+    given = f"json_populate_recordset(NULL::{table.name}, %s::json) AS given"
+    assignments = ", ".join(f'"{name}" = given."{name}"' for name in changed)
+    is_the_row = " AND ".join(f'{table.name}."{name}" = given."{name}"' for name in keys)
+    db.exec_driver_sql(f"UPDATE {table.name} SET {assignments} FROM {given} WHERE {is_the_row}", (as_json,))
+
+
 def refresh_statistics(db: sa.Connection, table: sa.Table) -> None:
     """Have Postgres measure a table that has grown. Otherwise it plans for a small one, for a minute or so."""
     if db.dialect.name == "postgresql":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from cardsync.ledger.statements import append, one_of, one_of_parameter, refresh_statistics, upsert
+from cardsync.ledger.statements import append, one_of, one_of_parameter, refresh_statistics, update_rows, upsert
 from cardsync.ledger.stores.store import Store, chunked
 from cardsync.ledger.tables import cursors, order_events, order_lines, orders
 from cardsync.order import ENDED, UNLISTED, LineState, Order
@@ -181,11 +181,12 @@ class OrderStore(Store):
                     state = LineState.by_status(order, quantity)
                     lines.append((account, order.order_id, number, sku, quantity, cents, *state))
             append(db, order_lines, lines, _LINE_COLUMNS)
-            # Postgres measures the table again at revisions 1, 2, 4, 8 and so on. Otherwise it would go on planning
-            # for a small one, and a first read would scan all of its orders for each page.
+            # Postgres measures the tables again at revisions 1, 2, 4, 8 and so on. Otherwise it would go on planning
+            # for small ones, and a first read would scan all of its orders for each page.
             is_a_power_of_two = revision.bit_count() == 1
             if is_a_power_of_two:
                 refresh_statistics(db, orders)
+                refresh_statistics(db, order_lines)
 
     def save_states(self, states: Mapping[str, Sequence[LineState]]) -> None:
         """Store the state of each line of these orders."""
@@ -270,11 +271,7 @@ class CardStore(Store):
 
         A line whose order was edited to another SKU meanwhile is left as it is.
         """
-        # SQLAlchemy would take longer over each row's ten values than the database does.
-        mark = "?" if self.ledger.is_sqlite else "%s"
-        values = ", ".join(f'"{name}" = {mark}' for name in Card._fields)
-        keys = " AND ".join(f"{name} = {mark}" for name in ("order_id", "line", "sku", "account"))
         for some in chunked(lines):
             # A line that a power cut leaves bare is filled in by the next run.
             with self.ledger.write(self.account, durable=False) as db:
-                db.exec_driver_sql(f"UPDATE {order_lines.name} SET {values} WHERE {keys}", some)
+                update_rows(db, order_lines, Card._fields, ("order_id", "line", "sku", "account"), some)
