@@ -165,8 +165,12 @@ def _inherited(column: Text, products: Codes) -> tuple[Text, Codes]:
 def _read_titles(titles: Text, products: Codes) -> Titles:
     """Each row's title, which is read once for its product."""
     stated, places = _inherited(titles, products)
-    read = read_titles(stated)
-    return read if len(stated) == len(titles) else {role: column.take(places) for role, column in read.items()}
+    # A read of a live shop repeats the title for each variant.
+    once, repeats = runs(stated)
+    read = read_titles(once)
+    if len(once) == len(titles):
+        return read
+    return {role: column.take(repeats[places]) for role, column in read.items()}
 
 
 def _read_skus(skus: Text) -> _InSkus:
