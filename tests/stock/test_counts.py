@@ -98,6 +98,21 @@ def test_a_renamed_single_that_sold_while_its_row_was_unreadable_does_not_wait_f
     assert shop.listed["NEW"] == 2
 
 
+def test_nor_does_one_whose_only_readable_row_of_that_day_has_been_thinned(shop, two_files, book):
+    give_the_sealed_file_a_week(shop)
+    two_files({"A": 3}, {"BOX": 6})
+    # The day's first snapshot is the one that stays.
+    shop.clock.advance(hours=40 - shop.clock.now().hour)
+    two_files({"A": (3, "tbd")})
+    two_files({"A": 3})
+    shop.vendor.sell({"A": 1})
+    book()
+    for _ in range(4):
+        two_files({"NEW": 2})
+    assert shop.listed["NEW"] == 2
+    assert not shop.findings
+
+
 def give_the_sealed_file_a_week(shop):
     shop.settings["inventory"]["sources"][1]["max_age_hours"] = 7 * 24
 
