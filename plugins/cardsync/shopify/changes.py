@@ -62,6 +62,10 @@ class _Walk:
     cursor: str | None = None
     pages: int = 0
 
+    @property
+    def opens_a_sweep_of_levels(self) -> bool:
+        return isinstance(self.feed, Location) and self.before is None and self.pages == 0
+
 
 class ChangeFinder:
     """It keeps each change until it is told that the change has been read, and finds none twice."""
@@ -150,18 +154,32 @@ class ChangeFinder:
         self._seen = {key: change for key, change in self._seen.items() if change.changed_at >= forgettable}
 
     def walk(self, client: ShopifyClient, units_of: UnitsOf) -> bool:
-        """Take a page of the most urgent walk, and return whether there was one to take."""
+        """Take a page of the most urgent walks, and return whether there was one to take."""
+        walks = self._most_urgent_walks(client.shop_time)
+        if not walks:
+            return False
+        for walk, page in zip(walks, _next_pages(client, walks), strict=True):
+            self._go_on(walk, page, units_of)
+        return True
+
+    def _most_urgent_walks(self, now: datetime) -> list[_Walk]:
+        """Those that share the next request."""
 
         def urgency(walk: _Walk) -> tuple[bool, int]:
             # The levels have the sales. A short walk, for a customer's basket, doesn't wait for a stock count's.
             is_of_levels = isinstance(walk.feed, Location)
             return is_of_levels, -walk.pages if is_of_levels else 0
 
-        ready = [walk for walk in self._walks if walk.not_before <= client.shop_time]
+        ready = [walk for walk in self._walks if walk.not_before <= now]
         if not ready:
-            return False
-        walk = max(reversed(ready), key=urgency)
-        page = _next_page(client, walk)
+            return []
+        most_urgent = max(reversed(ready), key=urgency)
+        if not most_urgent.opens_a_sweep_of_levels:
+            return [most_urgent]
+        # The watcher was down while one location sold cards. Those sales must not wait for a request to each other one.
+        return [walk for walk in ready if walk.opens_a_sweep_of_levels][:_LOCATIONS_PER_REQUEST]
+
+    def _go_on(self, walk: _Walk, page: Page[Change], units_of: UnitsOf) -> None:
         self._note(_weighed(self._news(page.rows), units_of))
         walk.cursor = page.cursor
         walk.pages += 1
@@ -172,7 +190,6 @@ class ChangeFinder:
         least_pages = walk.pages if walk.cursor is None else walk.pages + 1
         if least_pages > _MOST_PAGES or sum(each.feed == walk.feed for each in self._unread) > _MOST_UNREAD:
             self._leave_to_a_bulk_read(walk)
-        return True
 
     @property
     def possible_sales(self) -> list[Change]:
@@ -254,13 +271,21 @@ def _next_second(client: ShopifyClient) -> datetime:
     return client.shop_time.replace(microsecond=0) + timedelta(seconds=1)
 
 
-def _next_page(client: ShopifyClient, walk: _Walk) -> Page[Change]:
-    if isinstance(walk.feed, str):
-        records = client.page_of_records(walk.feed, walk.since, _CHANGES_PER_PAGE, walk.cursor)
-        changes = [Change(record.subject, walk.feed, record.changed_at) for record in records.rows if record.subject]
-        return Page(changes, records.cursor, records.response)
-    [levels] = client.pages_of_levels([LevelSearch(walk.feed, walk.since, walk.before, walk.cursor)], _CHANGES_PER_PAGE)
-    return Page(_of_levels(levels.rows), levels.cursor, levels.response)
+def _next_pages(client: ShopifyClient, walks: Sequence[_Walk]) -> list[Page[Change]]:
+    """One request, for one walk through the catalog or for some through the levels. Those share a page's points."""
+    searches = []
+    for walk in walks:
+        if isinstance(walk.feed, str):
+            return [_next_page_of_records(client, walk.feed, walk)]
+        searches.append(LevelSearch(walk.feed, walk.since, walk.before, walk.cursor))
+    pages = client.pages_of_levels(searches, _CHANGES_PER_PAGE // len(searches))
+    return [Page(_of_levels(page.rows), page.cursor, page.response) for page in pages]
+
+
+def _next_page_of_records(client: ShopifyClient, query: str, walk: _Walk) -> Page[Change]:
+    records = client.page_of_records(query, walk.since, _CHANGES_PER_PAGE, walk.cursor)
+    changes = [Change(record.subject, query, record.changed_at) for record in records.rows if record.subject]
+    return Page(changes, records.cursor, records.response)
 
 
 def _of_levels(levels: Sequence[ChangedLevel]) -> list[Change]:
