@@ -186,3 +186,17 @@ def test_a_cancelled_card_whose_file_is_not_confirmed_can_still_serve_an_order(s
     order = shop.vendor.sell({"A": sold}, force=True)
     shop.night({"A": 1, "B": 1})
     assert (("oversold", order) in shop.findings) == is_oversold
+
+
+@pytest.mark.parametrize("unreadable", [(3, "tbd"), ("three", "1.00")], ids=["price", "quantity"])
+def test_a_card_that_sold_while_its_row_was_unreadable_stays_held_once_it_is_renamed(shop, two_files, unreadable):
+    two_files({"A": 3}, {"BOX": 6})
+    # The day's first snapshot is the one that stays.
+    shop.clock.advance(hours=40 - shop.clock.now().hour)
+    two_files({"A": unreadable}, {"BOX": 5})
+    order = shop.vendor.sell({"A": 1})
+    two_files({"A": 3}, {"BOX": 4})
+    two_files({"NEW": 3}, {"BOX": 3})
+    assert shop.listed["NEW"] == 2
+    assert ("sku_changed", order) in shop.findings
+    assert ("oversold", order) not in shop.findings

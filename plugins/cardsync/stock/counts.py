@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cached_property
 
 from cardsync.inventory.columns import COUNTED_BY, source_bit
@@ -12,10 +11,8 @@ from cardsync.ledger.files import FileLost, Files
 from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import Hold
-from cardsync.stock.holds import held_units, sold_at
-
-# Long enough for a broken export to have been noticed.
-_LOOK_BACK = timedelta(days=3)
+from cardsync.stock.history import snapshots_near_the_sales
+from cardsync.stock.holds import held_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,22 +51,15 @@ class Counts:
         # Many tills leave a row out once it has sold out.
         without_a_row = [hold for hold in self.holds if hold.sku not in found]
         missing = {hold.sku for hold in without_a_row}
-        for earlier in self._snapshots_near_the_sales(without_a_row):
+        for earlier in snapshots_near_the_sales(self.stores, self.accounts, without_a_row):
             if not missing:
                 break
+            # Its bits mean other sources if some have been added to the settings since.
+            if len(earlier.source_times) != len(self.snapshot.source_times):
+                continue
             found |= self._read(earlier, missing)
             missing -= found.keys()
         return found
-
-    def _snapshots_near_the_sales(self, holds: Collection[Hold]) -> list[Snapshot]:
-        """The nearest to the first sale comes first. Its export may have been broken, and have lacked the row."""
-        if not holds:
-            return []
-        first_sale_at = min(map(sold_at, holds))
-        kept = self.stores.snapshots.kept_since(self.accounts, first_sale_at - _LOOK_BACK)
-        kept.sort(key=lambda each: abs(each.read_at - first_sale_at))
-        # Its bits mean other sources if some have been added to the settings since.
-        return [each for each in kept if len(each.source_times) == len(self.snapshot.source_times)]
 
     def _read(self, snapshot: Snapshot, skus: Iterable[str]) -> dict[str, int]:
         with suppress(FileLost):

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ from cardsync.tabular.text import TEXT
 from cardsync.vendors.client import Client
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+# Long enough for a broken export to have been noticed.
+_LOOK_BACK = timedelta(days=3)
 
 
 class _Span(NamedTuple):
@@ -195,14 +197,36 @@ def changed_skus(job: Job[Client], stock: pd.DataFrame, holds: Collection[Hold])
     holds_of_gone = [hold for hold in holds if hold.sku in gone]
     changed |= _same_cards(_noted_rows(holds_of_gone), stock, gone - changed.keys())
     unexplained = [hold for hold in holds_of_gone if hold.card_before is None and hold.sku not in changed]
-    if not unexplained:
-        return changed
-    moments = (min(map(sold_at, unexplained)), max(map(sold_at, holds)))
-    for path in _files_at(job, moments):
+    without_a_row = {hold.sku for hold in unexplained}
+    for snapshot in snapshots_near_the_sales(job.stores, job.inventory.accounts, unexplained):
+        if not without_a_row:
+            break
         with suppress(FileLost):
-            before = all_rows(job.stores, job.files, path, ["sku", *CARD]).to_pandas()
-            changed |= _same_cards(before, stock, {hold.sku for hold in unexplained} - changed.keys())
+            found = set(job.files.read_frame(snapshot.path, ["sku"], without_a_row)["sku"].tolist())
+            if found:
+                before = all_rows(job.stores, job.files, snapshot.path, ["sku", *CARD]).to_pandas()
+                changed |= _same_cards(before, stock, found)
+                without_a_row -= found
     return changed
+
+
+def snapshots_near_the_sales(stores: Stores, accounts: Collection[str], holds: Collection[Hold]) -> list[Snapshot]:
+    """Where to look for the rows of sold cards. The export of the day may have been broken, and have lacked a row.
+
+    Those that were read before the first sale come first, and on each side of it the nearest.
+    """
+    if not holds:
+        return []
+    first_sale_at = min(map(sold_at, holds))
+    last_sale_at = max(map(sold_at, holds))
+    near = stores.snapshots.kept_since(accounts, first_sale_at - _LOOK_BACK)
+    for moment in (first_sale_at, last_sale_at):
+        # The file of a thinned snapshot stays for a few more minutes.
+        if newest_then := stores.snapshots.latest(accounts, before=moment, thinned=True):
+            near.append(newest_then)
+    # Beside a weekly file, every snapshot of the week has that file's time. So this goes by when each was read.
+    near.sort(key=lambda each: (each.read_at > first_sale_at, abs(each.read_at - first_sale_at)))
+    return list({each.path: each for each in near}.values())
 
 
 def _noted_rows(holds: Collection[Hold]) -> pd.DataFrame:
@@ -213,18 +237,6 @@ def _noted_rows(holds: Collection[Hold]) -> pd.DataFrame:
             before = msgspec.json.decode(hold.card_before, type=_CardBefore)
             rows += [(sku, *before.card) for sku in before.skus]
     return pd.DataFrame(rows, columns=["sku", *CARD], dtype="str")
-
-
-def _files_at(job: Job[Client], moments: Collection[datetime]) -> list[str]:
-    """The files that may show the stock as it was at each time, the likeliest first."""
-    store = job.stores.snapshots
-    accounts = job.inventory.accounts
-    snapshots: list[Snapshot | None] = []
-    for moment in moments:
-        snapshots.append(store.latest(accounts, before=moment, thinned=True))
-        snapshots.append(store.latest(accounts, before=moment))
-        snapshots.append(_last_read_before(job, moment))
-    return list(dict.fromkeys(snapshot.path for snapshot in snapshots if snapshot))
 
 
 def _last_read_before(job: Job[Client], moment: datetime) -> Snapshot | None:
