@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from cardsync.errors import CardsyncError
 from cardsync.shopify import queries
-from cardsync.shopify.client import Node, ShopifyClient
+from cardsync.shopify.client import ShopifyClient
+from cardsync.shopify.shapes import Node
 from cardsync.shopify.variants import Stock
 from cardsync.transport.messages import Request, Response
 

@@ -11,7 +11,8 @@ import msgspec
 
 from cardsync.errors import CardsyncError, TemporaryError
 from cardsync.shopify import queries
-from cardsync.shopify.client import Location, Node, ShopifyClient
+from cardsync.shopify.client import ShopifyClient
+from cardsync.shopify.shapes import Location, Node
 from cardsync.tabular import limits
 from cardsync.transport.http import Download
 from cardsync.transport.loop import Transport

@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 from statistics import mode
 
 from cardsync.shopify import queries
-from cardsync.shopify.client import ChangedLevel, LevelSearch, Location, ShopifyClient
+from cardsync.shopify.client import ChangedLevel, LevelSearch, ShopifyClient
+from cardsync.shopify.shapes import Location
 from cardsync.transport.pagination import Page
 
 # Shopify's search may show a change some time after the time that it gives it.

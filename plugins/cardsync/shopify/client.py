@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
 from cardsync.clock import Clock
 from cardsync.errors import CardsyncError
-from cardsync.shopify import queries
+from cardsync.shopify import queries, shapes
 from cardsync.shopify.rules import RULES, has_points_to_spare
+from cardsync.shopify.shapes import ChangedRecord, Location, Shop
 from cardsync.shopify.token import TOKEN_HEADER, RenewingHttpClient
 from cardsync.tabular.table import key
 from cardsync.transport.http import Endpoint, HttpClient
@@ -37,23 +38,6 @@ _MUTATION = re.compile(r"^\s*mutation\b", re.MULTILINE)
 _GRAPHQL = f"/admin/api/{queries.API_VERSION}/graphql.json"
 
 
-class Node(msgspec.Struct, rename="camel", frozen=True):
-    """An object in a reply."""
-
-
-class Location(Node, frozen=True):
-    id: str
-    name: str
-    is_active: bool
-    fulfills_online_orders: bool
-
-
-class Shop(Node, frozen=True):
-    name: str
-    myshopify_domain: str
-    currency_code: str
-
-
 @dataclass(frozen=True)
 class ChangedLevel:
     item_id: str
@@ -63,88 +47,6 @@ class ChangedLevel:
     available: int
     """0 where the item is no longer stocked."""
     updated_at: datetime
-
-
-class _Data(msgspec.Struct, Generic[T]):
-    data: T
-
-
-class _Scope(Node, frozen=True):
-    handle: str
-
-
-class _Installation(Node, frozen=True):
-    access_scopes: list[_Scope]
-
-
-class _About(Node, frozen=True):
-    shop: Shop
-    current_app_installation: _Installation
-
-
-class _PageInfo(Node, frozen=True):
-    has_next_page: bool
-    end_cursor: str | None
-
-
-class _Connection(Node, Generic[T], frozen=True):
-    nodes: list[T]
-    page_info: _PageInfo
-
-    def page(self, response: Response) -> Page[T]:
-        if self.page_info.has_next_page and not self.page_info.end_cursor:
-            raise UnexpectedResponse(response, "it says that there is more, but gives no cursor")
-        return Page(self.nodes, self.page_info.end_cursor if self.page_info.has_next_page else None, response)
-
-
-class _Locations(Node, frozen=True):
-    locations: _Connection[Location]
-
-
-class _Channel(Node, frozen=True):
-    handle: str
-
-
-class _Channels(Node, frozen=True):
-    nodes: list[_Channel]
-
-
-class _Publication(Node, frozen=True):
-    id: str
-    channels: _Channels
-
-
-class _Publications(Node, frozen=True):
-    publications: _Connection[_Publication]
-
-
-class _Variant(Node, frozen=True):
-    id: str
-
-
-class _Variants(Node, frozen=True):
-    nodes: list[_Variant]
-
-
-class _Item(Node, frozen=True):
-    id: str
-    sku: str | None
-    variants: _Variants | None
-
-
-class _Quantity(Node, frozen=True):
-    quantity: int
-
-
-class _Level(Node, frozen=True):
-    is_active: bool
-    updated_at: datetime
-    item: _Item
-    quantities: tuple[_Quantity]
-
-
-class _Levels(Node, frozen=True):
-    inventory_levels: _Connection[_Level]
 
 
 @dataclass(frozen=True)
@@ -160,18 +62,6 @@ class LevelSearch:
     def filter(self) -> str:
         since = _at_or_after("updated_at", self.since)
         return f"{since} updated_at:<{_quoted(self.before)}" if self.before else since
-
-
-class ChangedRecord(Node, frozen=True):
-    """A product or a variant that was changed or deleted."""
-
-    changed_at: datetime
-    subject: str | None = None
-    """Its id. An event that is only a comment has none."""
-
-
-class _ChangedRecords(Node, frozen=True):
-    changes: _Connection[ChangedRecord]
 
 
 class ShopifyClient:
@@ -225,9 +115,9 @@ class ShopifyClient:
         if not self.has_scope("read_publications"):
             return None
 
-        def page(after: str | None) -> Page[_Publication]:
+        def page(after: str | None) -> Page[shapes.Publication]:
             response = self.transport.send(self.request(queries.PUBLICATIONS, {"after": after}))
-            return self.read(response, _Publications).publications.page(response)
+            return self.read(response, shapes.Publications).publications.page(response)
 
         for publication in all_rows(page):
             if any(channel.handle == "online_store" for channel in publication.channels.nodes):
@@ -256,7 +146,7 @@ class ShopifyClient:
         cursor = None
         while True:
             response = self.transport.send(self.request(queries.LOCATIONS, {"after": cursor}))
-            page = self.read(response, _Locations).locations.page(response)
+            page = self.read(response, shapes.Locations).locations.page(response)
             known = len(found)
             found.update((location.id, location) for location in page.rows)
             if page.cursor is None:
@@ -305,7 +195,7 @@ class ShopifyClient:
             variables[f"filter{place}"] = search.filter
             variables[f"after{place}"] = search.cursor
         response = self.transport.send(self.request(queries.changed_levels(len(searches)), variables))
-        found = self.read(response, dict[str, _Levels])
+        found = self.read(response, dict[str, shapes.Levels])
 
         pages = []
         for place, search in enumerate(searches):
@@ -324,7 +214,7 @@ class ShopifyClient:
         else:
             search = _at_or_after("updated_at", since)
         response = self.transport.send(self.request(document, {"filter": search, "first": size, "after": after}))
-        return self.read(response, _ChangedRecords).changes.page(response)
+        return self.read(response, shapes.ChangedRecords).changes.page(response)
 
     def request(self, document: str, variables: Mapping[str, object], *, only_reads: bool = True) -> Request:
         body = msgspec.json.encode({"query": document, "variables": variables})
@@ -347,13 +237,13 @@ class ShopifyClient:
                 "has probably retired. Upgrade cardsync before a change in the API stops the sync."
             )
             log.warning("%s", self.version_warning)
-        envelope: Any = _Data
+        envelope: Any = shapes.Data
         data: T = _decode(response, envelope[shape]).data
         return data
 
     @cached_property
-    def _about(self) -> _About:
-        return self.fetch(queries.SHOP, {}, _About)
+    def _about(self) -> shapes.About:
+        return self.fetch(queries.SHOP, {}, shapes.About)
 
     def _http(self) -> HttpClient:
         if self.endpoint.login:
@@ -361,7 +251,7 @@ class ShopifyClient:
         return HttpClient(self.title, self.endpoint, TOKEN_HEADER, None, _TIMEOUT_SECONDS)
 
 
-def _changed_level(level: _Level, location: Location) -> ChangedLevel:
+def _changed_level(level: shapes.Level, location: Location) -> ChangedLevel:
     item = level.item
     available = level.quantities[0].quantity if level.is_active else 0
     variant_ids = tuple(variant.id for variant in item.variants.nodes) if item.variants else ()

@@ -11,7 +11,8 @@ from cardsync.ledger.database import Ledger
 from cardsync.ledger.rate_limits import SharedRateLimiter
 from cardsync.settings.config import InventoryConfig
 from cardsync.settings.inventory import InventorySource
-from cardsync.shopify.client import Location, ShopifyClient
+from cardsync.shopify.client import ShopifyClient
+from cardsync.shopify.shapes import Location
 from cardsync.shopify.variants import StockReader
 from cardsync.tabular.sources import Connections
 

@@ -22,7 +22,8 @@ from cardsync.inventory.reader import Inventory
 from cardsync.inventory.rows import Rows
 from cardsync.settings.inventory import InventorySource
 from cardsync.shopify import bulk, queries
-from cardsync.shopify.client import Location, Node, ShopifyClient
+from cardsync.shopify.client import ShopifyClient
+from cardsync.shopify.shapes import Location, Node
 from cardsync.tabular import limits
 from cardsync.tabular.text import TEXT, Text, release_memory, spread
 from cardsync.tabular.typed import table_of
