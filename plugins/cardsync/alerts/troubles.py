@@ -79,7 +79,11 @@ def oversold_advice(*vendors: Vendor) -> str:
 
 def _remedy_at(vendor: Vendor) -> str:
     effects = {action.EFFECT for action in vendor.actions.values()}
-    verbs = [verb for effect, verb in ((Effect.CANCELLED, "cancel"), (Effect.REFUNDED, "refund")) if effect in effects]
+    verbs = []
+    if Effect.CANCELLED in effects:
+        verbs.append("cancel")
+    if Effect.REFUNDED in effects:
+        verbs.append("refund")
     if verbs:
         return f"open the order on the cardsync page and {' or '.join(verbs)} it"
     return f"cancel or refund the order on {vendor.title}'s own site, since cardsync can do neither there"
@@ -154,10 +158,15 @@ class Standing:
         if trouble is None or not trouble.needs_an_alert:
             return
         subject = f"the watcher of {self.inventory.name} {trouble.state}"
-        advice = _UNTIL_IT_WORKS if trouble.has_stopped else f"{_WHILE_IT_CANT_WORK} {_UNTIL_IT_WORKS}"
         for problem in trouble.problems:
-            cause = self._stopped_watcher if trouble.has_stopped else self._cause_of(problem)
-            key = "watcher has stopped" if trouble.has_stopped else f"watcher {cause}"
+            if trouble.has_stopped:
+                cause = self._stopped_watcher
+                key = "watcher has stopped"
+                advice = _UNTIL_IT_WORKS
+            else:
+                cause = self._cause_of(problem)
+                key = f"watcher {cause}"
+                advice = f"{_WHILE_IT_CANT_WORK} {_UNTIL_IT_WORKS}"
             yield Trouble(self.name, key, cause, subject, problem, advice, view_of(self.name), self.now)
 
     def _watcher_works(self) -> bool:
@@ -194,7 +203,10 @@ class Standing:
         own_cause = write_back_cause(self.inventory.name)
         if command and cause_of(command.detail, self.inventory.name) == SHOPIFY_OUTAGE:
             explanations = [*explanations, SHOPIFY_OUTAGE]
-        cause = explanations[0] if explanations and not has_failed else own_cause
+        cause = own_cause
+        # One that is only late shares the alert of the outage that holds it up. A refusal needs its own answer.
+        if explanations and not has_failed:
+            cause = explanations[0]
         why = describe(command, "Shopify") if command else "It has not been sent yet. The watcher's log may say why."
         return Trouble(
             self.name,
@@ -269,9 +281,18 @@ class Standing:
                     "If that is right, there is nothing to do. If it isn't, correct the stock in Shopify, and the "
                     "listings follow."
                 )
-            view = view_of(self.name, "findings", kind=each.kind)
-            about = (self.name, key, subject, subject, text, advice, view, self.now)
-            yield Trouble(*about, is_always_news=True, needs_a_person=each.kind != Kind.MASS_CHANGE)
+            yield Trouble(
+                self.name,
+                key=key,
+                cause=subject,
+                subject=subject,
+                text=text,
+                advice=advice,
+                view=view_of(self.name, "findings", kind=each.kind),
+                seen_at=self.now,
+                is_always_news=True,
+                needs_a_person=each.kind != Kind.MASS_CHANGE,
+            )
 
     def _no_good_run(self, account: Account) -> Iterator[Trouble]:
         late = overdue(self._ledger, self.name, account, self.now)

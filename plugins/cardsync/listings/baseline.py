@@ -232,7 +232,9 @@ class Baseline:
         self.record = record
         self.marker = LastPush(plan.plan_id, record.as_of, record.snapshot_at)
         self._journal.write(self.marker)
-        self.is_lost = self.ledger_is_behind = self.is_an_audits = False
+        self.is_lost = False
+        self.ledger_is_behind = False
+        self.is_an_audits = False
 
         if plan.base_path:
             self._file = None

@@ -108,10 +108,10 @@ def _push_or_fail(job: Job[Client], plan: Plan) -> None:
         return
     thin_files(job)
     if result.stopped:
-        sent = f"Only the reductions that it doesn't doubt were sent ({result.writes:,})."
-        what = " ".join(
-            ["The guard stopped this run.", sent if result.writes else "Nothing was sent.", *result.failures]
-        )
+        sent = "Nothing was sent."
+        if result.writes:
+            sent = f"Only the reductions that it doesn't doubt were sent ({result.writes:,})."
+        what = " ".join(["The guard stopped this run.", sent, *result.failures])
         raise guard_tripped(job, result.stopped, what)
     review_stock(job)
     _defer_if_the_watcher_is_behind(job, result)

@@ -81,7 +81,6 @@ def _verdict(subject: str, look: Callable[[], str]) -> Verdict:
 
 def _account(config: Config, name: str, scratch: Ledger) -> Iterator[Verdict]:
     account = config.account(name)
-    kind = account.descriptor.client
     if account.inventory:
         if account.inventory.shopify:
             yield _verdict(f"{name} Shopify", partial(_shopify, account.inventory, config.inventory_of(name)))
@@ -100,7 +99,8 @@ def _account(config: Config, name: str, scratch: Ledger) -> Iterator[Verdict]:
     alerts = _verdict(f"{name} alerts", partial(_alerts, account.alerts))
     yield alerts if account.alerts.has_recipients else replace(alerts, warning=_SILENCE)
     api = account.api.model_copy(update={"attempts": 1})
-    with closing(kind(endpoint(account.connection, account.vendor), api, SystemClock())) as client:
+    vendor = endpoint(account.connection, account.vendor)
+    with closing(account.descriptor.client(vendor, api, SystemClock())) as client:
         for probe in client.probes():
             yield _verdict(f"{name} {client.contract.paths[probe.name]}", partial(_probe, client, probe))
         yield _verdict(f"{name} errors", partial(check_an_error, client))
@@ -185,16 +185,24 @@ def _is_closed(name: str) -> bool:
 
 def _till(name: str, account: Account, inventory: InventoryConfig) -> str:
     """The question of when the till books a sale. It is always put, since nothing can check the answer."""
-    chosen = account.listings.stock_drops
-    how = "is set to" if "stock_drops" in account.listings.model_fields_set else "isn't set, so it is"
-    lines = [f"When does your till book a marketplace sale? `listings.stock_drops` {how} {chosen}."]
-    lines += [f"{'->' if setting == chosen else '  '} {setting}: {meaning}" for setting, meaning in _TILLS.items()]
     if inventory.writes_back:
         lines = ["cardsync writes each sale back to Shopify. Check that no other app or person books these sales too."]
+    else:
+        lines = _stock_drops_and_its_choices(account)
     others = [other for other in inventory.accounts if other != name]
     if others:
         lines.append(f"It sells from the inventory {inventory.name}, which it shares with {', '.join(others)}.")
     return "\n".join(lines)
+
+
+def _stock_drops_and_its_choices(account: Account) -> list[str]:
+    chosen = account.listings.stock_drops
+    how = "is set to" if "stock_drops" in account.listings.model_fields_set else "isn't set, so it is"
+    lines = [f"When does your till book a marketplace sale? `listings.stock_drops` {how} {chosen}."]
+    for setting, meaning in _TILLS.items():
+        mark = "->" if setting == chosen else "  "
+        lines.append(f"{mark} {setting}: {meaning}")
+    return lines
 
 
 def _commands(account: Account) -> str:

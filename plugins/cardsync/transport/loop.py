@@ -54,10 +54,11 @@ class Attempt:
     def cause(self) -> str:
         """A sentence on what went wrong, for someone who doesn't know HTTP."""
         if self.response is None or self.rule is None:
-            lost = self.response_class is ResponseClass.UNANSWERED
-            return f"{self.vendor} {'did not answer' if lost else 'could not be reached'}: {self.said}."
-        if not self.rule.advice and (cause := _CAUSES.get(self.response_class)):
-            cause = cause.format(vendor=self.vendor)
+            if self.response_class is ResponseClass.UNANSWERED:
+                return f"{self.vendor} did not answer: {self.said}."
+            return f"{self.vendor} could not be reached: {self.said}."
+        if self.response_class in _CAUSES and not self.rule.advice:
+            cause = _CAUSES[self.response_class].format(vendor=self.vendor)
         elif self.api_error:
             cause = f"{self.vendor} {self.rule.meaning}"
         else:
@@ -256,10 +257,7 @@ class Transport:
         if self.rules.is_success(response):
             return Attempt(vendor, request, number, ResponseClass.DONE, response=response)
         rule, api_error = self.rules.classify(response)
-        asked = waits.asked_wait(response, api_error, self.clock.now())
-        if asked is None and rule.response_class is ResponseClass.EXHAUSTED:
-            asked = waits.until_midnight(response, self.clock.now())
-        seconds = waits.backoff(number, self.random) if asked is None else asked + self.random.random()
+        seconds = self._seconds_to_wait(response, api_error, rule, number)
         if 300 <= response.status < 400:
             said = "a redirect, which is never followed"
         elif api_error:
@@ -268,6 +266,15 @@ class Transport:
             said = hide_buyer(response.outline(), request, self.rules.statuses)
         return Attempt(vendor, request, number, rule.response_class, said, response, api_error, rule, seconds)
 
+    def _seconds_to_wait(self, response: Response, api_error: ApiError | None, rule: Rule, number: int) -> float:
+        asked = waits.asked_wait(response, api_error, self.clock.now())
+        if asked is None and rule.response_class is ResponseClass.EXHAUSTED:
+            asked = waits.until_midnight(response, self.clock.now())
+        if asked is None:
+            return waits.backoff(number, self.random)
+        # Workers that were all told the same time must not all come back at once.
+        return asked + self.random.random()
+
     def _tell_other_workers(self, attempt: Attempt, sent_at: datetime) -> None:
         if not (self.rate_limiter and attempt.response):
             return
@@ -275,7 +282,11 @@ class Transport:
             self.rate_limiter.pause(attempt.request.rate_limit, attempt.wait)
         elif seconds := self.rules.pause_after(attempt.response):
             self.rate_limiter.pause(attempt.request.rate_limit, seconds)
-        if self.rules.requests_per_minute and (left := waits.allowance(attempt.response, self.clock.now())):
+        if not self.rules.requests_per_minute:
+            return
+        # Another program may be using the same key, so the vendor's own count outranks ours.
+        left = waits.allowance(attempt.response, self.clock.now())
+        if left:
             self.rate_limiter.correct(attempt.request.rate_limit, sent_at, left.limit, left.remaining, left.resets_in)
 
 

@@ -83,38 +83,53 @@ class Health:
 
 
 def health(account: AccountView) -> Health:
-    good_at = last_good_run(account.ledger, account.name, account.settings, account.now) if account.settings else None
+    good_at = None
+    if account.settings:
+        good_at = last_good_run(account.ledger, account.name, account.settings, account.now)
     runs = account.views.runs
-    baseline = account.stores.listings.baseline()
-    workflows = dict.fromkeys([*account.workflows, *runs.count_by_workflow()])
-    last_runs = {
-        each: runs.last(each, but_not=RunStatus.IDLE) for each in workflows if each not in (PREVIEW, WATCH_STOCK)
-    }
+    last_runs = _last_runs(account)
     failed_in_airflow = _failed_in_airflow(account, last_runs)
+    baseline = account.stores.listings.baseline()
     plan = runs.plan(baseline.plan_id) if baseline else None
     beat = account.stores.runs.last_beat() if account.watched_as else None
     is_closed = account.stores.limits.is_closed()
-    step = going_live.unfinished_step(account)
-    concerns = [
-        *(_of_going_live(account, step) if step else ()),
-        *(_of_closing(account, plan) if is_closed else ()),
-        *map(_shared, _of_settings(account)),
-        *_of_removed_accounts(account),
-        *map(_shared, _of_the_watcher(account, beat)),
-        *_of_commands(account),
-        *_of_runs(account, last_runs, failed_in_airflow),
-        *(_of_paused_dags(account) if good_at and not step else ()),
-        # The findings of an account that sells cards are its inventory's.
-        *(() if account.sells else of_findings(inventory_of(account))),
-        *_of_listings(account, runs.last_full_sync()),
-    ]
+    next_step = going_live.unfinished_step(account)
+
+    concerns: list[Concern] = []
+    if next_step:
+        concerns.append(_of_going_live(account, next_step))
+    if is_closed:
+        concerns.append(_of_closing(account, plan))
+    concerns += map(_shared, _of_settings(account))
+    concerns += _of_removed_accounts(account)
+    concerns += map(_shared, _of_the_watcher(account, beat))
+    concerns += _of_commands(account)
+    concerns += _of_runs(account, last_runs, failed_in_airflow)
+    # Until the shop has gone live, its DAGs are meant to be paused.
+    if good_at and not next_step:
+        concerns += _of_paused_dags(account)
+    # The findings of an account that sells cards are its inventory's.
+    if not account.sells:
+        concerns += of_findings(inventory_of(account))
+    concerns += _of_listings(account, runs.last_full_sync())
     concerns.sort(key=lambda concern: concern.urgency)
     return Health(account, good_at, last_runs, failed_in_airflow, plan, concerns, beat, is_closed)
 
 
+def _last_runs(account: AccountView) -> dict[str, Run | None]:
+    runs = account.views.runs
+    last_runs = {}
+    for workflow in dict.fromkeys([*account.workflows, *runs.count_by_workflow()]):
+        if workflow not in (PREVIEW, WATCH_STOCK):
+            last_runs[workflow] = runs.last(workflow, but_not=RunStatus.IDLE)
+    return last_runs
+
+
 def has_stopped(ending: Run | None, scheduled: ScheduledRun | None) -> bool:
     """Whether a run is over. Airflow knows best, since a cleared run has an ending and a killed one has none."""
-    return not scheduled.is_under_way if scheduled else ending is not None
+    if scheduled:
+        return not scheduled.is_under_way
+    return ending is not None
 
 
 def _work_of(workflow: str) -> str:
@@ -126,13 +141,15 @@ def _shared(concern: Concern) -> Concern:
     return replace(concern, is_shared=True)
 
 
-def _of_closing(account: AccountView, plan: Plan | None) -> Iterator[Concern]:
-    if plan and (plan.listings or plan.state == PlanState.PUSHING):
-        sync = account.dag_id("sync_listings")
-        advice = f"{sync} is paused. Unpause it." if account.is_paused("sync_listings") else f"{sync} takes them off."
-        yield Concern(Urgency.bad, "Closed, but its listings are not all off yet", advice, "runs")
-    else:
-        yield Concern(Urgency.info, "Closed", "Its listings stay off until it is reopened. Its orders are still read.")
+def _of_closing(account: AccountView, plan: Plan | None) -> Concern:
+    may_still_list_cards = plan and (plan.listings or plan.state == PlanState.PUSHING)
+    if not may_still_list_cards:
+        return Concern(Urgency.info, "Closed", "Its listings stay off until it is reopened. Its orders are still read.")
+    sync = account.dag_id("sync_listings")
+    advice = f"{sync} takes them off."
+    if account.is_paused("sync_listings"):
+        advice = f"{sync} is paused. Unpause it."
+    return Concern(Urgency.bad, "Closed, but its listings are not all off yet", advice, "runs")
 
 
 def _of_removed_accounts(account: AccountView) -> Iterator[Concern]:
@@ -151,7 +168,8 @@ def _of_settings(account: AccountView) -> Iterator[Concern]:
 
 
 def _of_the_watcher(account: AccountView, beat: Beat | None) -> Iterator[Concern]:
-    if not (inventory := account.watched_as):
+    inventory = account.watched_as
+    if not inventory:
         return
     scheduler = account.site.scheduler
     dag_id = account.dag_id(WATCH_STOCK)
@@ -183,16 +201,24 @@ def _of_the_watcher(account: AccountView, beat: Beat | None) -> Iterator[Concern
 def _of_commands(account: AccountView) -> Iterator[Concern]:
     states = account.views.commands.count_by_state()
     sender = account.dag_id("send_commands")
-    paused = State.PENDING in states and account.is_paused("send_commands")
-    waiting = f"{sender} is paused. Unpause it." if paused else f"The next run of {sender} sends what is waiting."
-    where = f"{account.vendor.title}{', or at Shopify for a write-back' if account.writes_back else ''}"
-    for state, urgency, title, advice in (
-        (State.UNKNOWN, Urgency.bad, "with an unknown outcome", f"Look at {where}, and say what happened."),
-        (State.FAILED, Urgency.warn, "failed", "A failed command is not resent until you reissue it."),
-        (State.PENDING, Urgency.warn if paused else Urgency.info, "waiting to be sent", waiting),
-    ):
-        if count := states.get(state):
-            yield Concern(urgency, f"{counted(count, 'command')} {title}", advice, "commands", {"state": state})
+
+    def about(state: State, urgency: Urgency, title: str, advice: str) -> Concern:
+        return Concern(urgency, f"{counted(states[state], 'command')} {title}", advice, "commands", {"state": state})
+
+    if State.UNKNOWN in states:
+        where = account.vendor.title
+        if account.writes_back:
+            where += ", or at Shopify for a write-back"
+        yield about(State.UNKNOWN, Urgency.bad, "with an unknown outcome", f"Look at {where}, and say what happened.")
+    if State.FAILED in states:
+        yield about(State.FAILED, Urgency.warn, "failed", "A failed command is not resent until you reissue it.")
+    if State.PENDING in states:
+        urgency = Urgency.info
+        advice = f"The next run of {sender} sends what is waiting."
+        if account.is_paused("send_commands"):
+            urgency = Urgency.warn
+            advice = f"{sender} is paused. Unpause it."
+        yield about(State.PENDING, urgency, "waiting to be sent", advice)
 
 
 def _failed_in_airflow(account: AccountView, last_runs: dict[str, Run | None]) -> dict[str, ScheduledRun]:
@@ -214,9 +240,9 @@ def _failed_in_airflow(account: AccountView, last_runs: dict[str, Run | None]) -
     return failed
 
 
-def _of_going_live(account: AccountView, step: going_live.Step) -> Iterator[Concern]:
+def _of_going_live(account: AccountView, step: going_live.Step) -> Concern:
     advice = f"Its listings at {account.vendor.title} don't follow the stock yet. Next: {step.value}."
-    yield Concern(Urgency.warn, "Finish going live", advice, "going-live")
+    return Concern(Urgency.warn, "Finish going live", advice, "going-live")
 
 
 def _of_paused_dags(account: AccountView) -> Iterator[Concern]:
@@ -273,11 +299,12 @@ def _sent_instead(plans: Sequence[Plan]) -> str:
 def of_findings(inventory: InventoryView, but_not: Kind | None = None) -> Iterator[Concern]:
     """One for each kind that is open."""
     for kind, count in inventory.findings.count_by_kind("open").items():
+        if kind == but_not:
+            continue
         words = words_for(kind)
         urgency = Urgency.bad if kind in (Kind.OVERSOLD, Kind.REMOVED_ACCOUNT) else Urgency.warn
         advice = _advice_on_oversells(inventory) if kind == Kind.OVERSOLD else words.advice
-        if kind != but_not:
-            yield Concern(urgency, words.of(count), advice, "findings", {"kind": kind})
+        yield Concern(urgency, words.of(count), advice, "findings", {"kind": kind})
 
 
 def _advice_on_oversells(inventory: InventoryView) -> str:
