@@ -8,6 +8,7 @@ import pytest
 from cardsync.errors import RetryLater
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.rate_limits import RateLimit
+from cardsync.pace import EVERYDAY, FOR_SALES, WHOLE_PACE
 from cardsync_sandbox import Fault, Sandbox
 from tests.support.world import cards
 
@@ -51,18 +52,30 @@ def statuses(seller):
 def test_single_requests_do_not_keep_a_read_and_its_write_waiting():
     pace = RateLimit(sent=[6.0 * number for number in range(10)])
     now = 60.0
-    while pace.take(now, per_minute=20, requests=2, share=0.5):
+    while pace.take(now, per_minute=20, requests=2, share=EVERYDAY):
         now += 1
-        pace.take(now, per_minute=20, requests=1, share=0.5)
+        pace.take(now, per_minute=20, requests=1, share=EVERYDAY)
         assert now < 75
 
 
 def test_a_write_that_its_read_made_needless_leaves_its_room_to_the_next():
     pace = RateLimit(sent=[1.0] * 17)
-    assert pace.take(2, per_minute=20, requests=2, share=1) == 0
+    assert pace.take(2, per_minute=20, requests=2, share=WHOLE_PACE) == 0
     pace.give_back()
-    assert pace.take(3, per_minute=20, requests=2, share=1) == 0
-    assert pace.take(4, per_minute=20, requests=1, share=1) > 0
+    assert pace.take(3, per_minute=20, requests=2, share=WHOLE_PACE) == 0
+    assert pace.take(4, per_minute=20, requests=1, share=WHOLE_PACE) > 0
+
+
+def test_sales_that_would_spend_the_whole_pace_at_once_get_another_turn_within_half_a_minute():
+    pace = RateLimit()
+    now = 1000
+    while not (seconds := pace.take(now, per_minute=20, requests=2, share=FOR_SALES)):
+        pass
+    assert 30 < seconds < 31
+    # A poll for orders, and then a read and its write.
+    assert pace.take(now + seconds, per_minute=20, requests=1, share=FOR_SALES) == 0
+    assert pace.take(now + seconds, per_minute=20, requests=2, share=FOR_SALES) == 0
+    assert 30 < pace.take(now + seconds, per_minute=20, requests=2, share=FOR_SALES) < 31
 
 
 def test_workers_share_60_requests_a_minute(mats, clock):

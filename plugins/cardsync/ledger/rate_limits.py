@@ -12,6 +12,7 @@ from cardsync.clock import Clock
 from cardsync.ledger.database import Ledger
 from cardsync.ledger.statements import upsert
 from cardsync.ledger.tables import rate_limits
+from cardsync.pace import WHOLE_PACE, Share
 
 # A request reaches the vendor a little after it is counted here.
 WINDOW_SECONDS = 61.0
@@ -44,23 +45,22 @@ class RateLimit:
     kept_until: float = 0
     """Until then, what comes free is kept for a claim of several requests."""
 
-    def take(self, now: float, per_minute: int, requests: int, share: float) -> float:
+    def take(self, now: float, per_minute: int, requests: int, share: Share) -> float:
         """Count these requests as sent and return 0, or else return the seconds to wait before asking again."""
         # After the clock has stepped back, requests that seem to lie ahead count as just sent.
         self.sent = [min(moment, now) for moment in self.sent if moment > now - WINDOW_SECONDS]
-        allowed = ceil((self.limit or per_minute) * share)
-        # More requests than a minute allows can only wait for an empty minute.
-        may_stay = max(allowed - requests, 0)
-        free_at = self.paused_until
-        if len(self.sent) > may_stay:
-            last_that_must_expire = self.sent[-may_stay - 1]
-            free_at = max(free_at, last_that_must_expire + WINDOW_SECONDS)
+        limit = self.limit or per_minute
+        free_at = max(
+            self.paused_until,
+            self._has_room_at(requests, ceil(limit * share.in_a_minute), WINDOW_SECONDS),
+            self._has_room_at(requests, ceil(limit * share.in_half_a_minute), WINDOW_SECONDS / 2),
+        )
         # The vendor's own count is used up, perhaps by another program on the account.
         if self.remaining <= 0:
             free_at = max(free_at, self.resets_at)
         # Two hundred shipped orders are read one at a time. They would take each request as it comes free, and a
         # listing's read and write, which need two at once, would wait for them all.
-        is_urgent = share == 1
+        is_urgent = share.in_a_minute == 1
         if requests == 1 and not is_urgent:
             free_at = max(free_at, self.kept_until)
         seconds = _seconds_until(free_at, now)
@@ -71,6 +71,15 @@ class RateLimit:
         self.sent += [now] * requests
         self.remaining -= requests
         return 0
+
+    def _has_room_at(self, requests: int, allowed: int, window: float) -> float:
+        """When a window of so many seconds has room for these requests."""
+        # More requests than it allows can only wait for it to be empty.
+        may_stay = max(allowed - requests, 0)
+        if len(self.sent) <= may_stay:
+            return 0
+        last_that_must_expire = self.sent[-may_stay - 1]
+        return last_that_must_expire + window
 
     def give_back(self) -> None:
         """The last request that was counted was not sent after all."""
@@ -102,7 +111,7 @@ class SharedRateLimiter:
     look_every_seconds: float = _LOOK_EVERY_SECONDS
     _clear_until: dict[str, float] = field(default_factory=dict)
 
-    def take(self, name: str, per_minute: int | None, requests: int = 1, share: float = 1) -> float:
+    def take(self, name: str, per_minute: int | None, requests: int = 1, share: Share = WHOLE_PACE) -> float:
         if per_minute is None:
             return self._paused_for(name)
         with self._changing(name) as state:

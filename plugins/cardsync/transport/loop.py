@@ -12,6 +12,7 @@ from tenacity import RetryCallState, Retrying, stop_after_attempt
 from cardsync import dry_run, metrics
 from cardsync.clock import Clock, wait
 from cardsync.errors import CardsyncError, RetryLater, TemporaryError
+from cardsync.pace import EVERYDAY, FOR_SALES, WHOLE_PACE, Share
 from cardsync.stopping import raise_if_stopped
 from cardsync.transport import waits
 from cardsync.transport.http import HttpClient, NoResponse
@@ -127,10 +128,10 @@ class PaceUsedUp(TemporaryError):
 class RateLimiter(Protocol):
     """An account's rate limits, shared by its workers."""
 
-    def take(self, rate_limit: str, per_minute: int | None, requests: int = 1, share: float = 1) -> float:
+    def take(self, rate_limit: str, per_minute: int | None, requests: int = 1, share: Share = WHOLE_PACE) -> float:
         """Claim some requests and return 0, or return the seconds to wait before asking again.
 
-        They are granted only while the last minute's requests, with these, stay within that `share` of the limit.
+        They are granted only while the recent requests, with these, stay within that `share` of the limit.
         """
 
     def give_back(self, rate_limit: str) -> None: ...
@@ -176,7 +177,9 @@ class Transport:
         """Claim some requests from the account's pace and return 0, or return the seconds to wait before asking."""
         if self.rate_limiter is None or self.is_paid_for:
             return 0
-        share = 1 if self.urgent else self.rules.everyday_share
+        share = WHOLE_PACE
+        if self.rules.keeps_room_for_sales:
+            share = FOR_SALES if self.urgent else EVERYDAY
         return self.rate_limiter.take(rate_limit, self.rules.requests_per_minute, requests, share)
 
     def give_back(self, rate_limit: str) -> None:

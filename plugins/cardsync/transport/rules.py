@@ -69,8 +69,8 @@ class Rules:
     """A 2xx reply may hold an error, as in GraphQL."""
     pause_after: Callable[[Response], float] = lambda response: 0
     """For a vendor that reports its budget in each reply: the seconds until it allows another such request."""
-    everyday_share: float = 1
-    """The share of the pace that is open to requests that aren't urgent."""
+    keeps_room_for_sales: bool = False
+    """A part of the pace is open only to urgent requests."""
 
     def is_success(self, response: Response) -> bool:
         return 200 <= response.status < 300 and not (self.errors_in_success and self.read_error(response))

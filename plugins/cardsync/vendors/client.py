@@ -67,8 +67,8 @@ class Client(ABC):
     KEY_NAMES_ONE_ACCOUNT: ClassVar[bool] = False
     """An API key never comes to mean another account, so the vendor is asked whose it is only when it changes."""
     REQUESTS_PER_MINUTE: ClassVar[int | None] = None
-    EVERYDAY_SHARE: ClassVar[float] = 1
-    """The share of the pace that is open to any request. A marketplace keeps the rest for sold cards."""
+    KEEPS_ROOM_FOR_SALES: ClassVar[bool] = False
+    """A marketplace keeps a part of its pace for sold cards."""
     KEY_LIFE: ClassVar[timedelta | None] = None
     """How long the vendor remembers a key. None is for ever."""
     ORDER_WINDOW: ClassVar[timedelta | None] = None
@@ -89,7 +89,9 @@ class Client(ABC):
         http = HttpClient(self.title, endpoint, auth_header, api.auth_scheme, timeout, self._login_header())
         read_error = partial(self.read_error, self.contract)
         pace = api.requests_per_minute or self.REQUESTS_PER_MINUTE
-        rules = Rules(self.RULES, read_error, pace, self.contract.status_words, everyday_share=self.EVERYDAY_SHARE)
+        rules = Rules(
+            self.RULES, read_error, pace, self.contract.status_words, keeps_room_for_sales=self.KEEPS_ROOM_FOR_SALES
+        )
         self.transport = Transport(http, rules, clock, api.attempts, rate_limiter)
 
     @property

@@ -45,7 +45,7 @@ class ManaPool(Client):
     KEY_NAMES_ONE_ACCOUNT = True
     # No limit is published. One shop was stopped after a minute at three times this pace.
     REQUESTS_PER_MINUTE = 20
-    EVERYDAY_SHARE = 0.5
+    KEEPS_ROOM_FOR_SALES = True
     LISTS_SUMMARIES = True
 
     @staticmethod

@@ -22,7 +22,7 @@ class Snapcaster(Client):
     RULES = rules.RULES
     ORDER = wire.Order
     ORDER_LINE = wire.Line
-    EVERYDAY_SHARE = 0.5
+    KEEPS_ROOM_FOR_SALES = True
     CREATED = wire.Created
 
     read_error = staticmethod(rules.read_error)
