@@ -5,6 +5,7 @@ import sqlalchemy as sa
 
 from cardsync.errors import RetryLater
 from cardsync.stock.snapshots import take_snapshot
+from cardsync.watch.listings import CatalogLoop
 from cardsync_sandbox import Fault
 from tests.shopify.sellers import ShopConnections, add_seller
 
@@ -262,7 +263,9 @@ def test_a_sale_during_a_bulk_read_comes_off_at_once_and_stays_off(watch, shopif
     assert len(shop.listed) == 631
 
 
-def test_a_card_that_was_never_stocked_reaches_mana_pool_within_ten_minutes(watch, world, shopify):
+@pytest.fixture
+def pool(world, shopify):
+    """A Mana Pool store that has listed Owl 1. Its catalog has Owls 2 and 3 as well."""
     pool = world.account("pool", "manapool", inventory={"shopify": "shopify"}, pricing={"currency": "CAD"})
     pool.settings["pricing"]["exchange_rate"] = 0.7
     pool.connections = ShopConnections(shopify.url, shopify.api_key)
@@ -270,6 +273,25 @@ def test_a_card_that_was_never_stocked_reaches_mana_pool_within_ten_minutes(watc
         pool.vendor.add_product("ABC", number, name=f"Owl {number}")
     shopify.add_variant("ABC-1-EN-NF-1", 1, title="Owl 1", options={"Title": "Near Mint"})
     pool.sync()
+    return pool
+
+
+def test_a_new_card_whose_product_was_found_as_the_run_ended_is_listed_by_the_next(watch, pool, shopify):
+    ending = watch(pool)
+    shopify.add_variant("ABC-2-EN-NF-1", 1, title="Owl 2", options={"Title": "Near Mint"})
+    [look_ups] = [loop for loop in ending.watcher.loops if isinstance(loop, CatalogLoop)]
+    ending.watcher.loops.remove(look_ups)
+    ending.settle(60)
+    look_ups.step()
+    look_ups.close()
+    ending.close()
+    assert len(pool.vendor.on_sale()) == 1
+
+    watch(pool).settle(30)
+    assert len(pool.vendor.on_sale()) == 2
+
+
+def test_a_card_that_was_never_stocked_reaches_mana_pool_within_ten_minutes(watch, pool, shopify):
     watching = watch(pool)
     for listings, number in enumerate("23", 2):
         shopify.add_variant(f"ABC-{number}-EN-NF-1", 1, title=f"Owl {number}", options={"Title": "Near Mint"})

@@ -72,6 +72,9 @@ class Catalog(Protocol):
     def awaiting_a_look_up(self) -> list[str]:
         """The names of the listings that `look_up_cards` would ask about."""
 
+    def skus_looked_up_since(self, moment: datetime) -> set[str]:
+        """The SKUs for whose products the marketplace has been asked since then."""
+
     def misnamed(self, listings: Collection[str]) -> set[str]:
         """Those of these listings whose product has turned out to be another card than one of their rows."""
 

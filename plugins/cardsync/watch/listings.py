@@ -30,6 +30,8 @@ _STOCK_UNREAD = Limit(Cause.STOCK_UNREAD, "Shopify can't be read, so the counter
 _CATCHING_UP = Limit(Cause.STOCK_UNREAD, "The watcher is catching up with what has changed in Shopify.")
 # Each look-up downloads the marketplace's catalog, so the new cards of a few minutes share one.
 _LOOK_UP_EVERY = timedelta(minutes=5)
+# A long push at Mana Pool's pace makes plans for sold cards, and only after it one for the cards that were looked up.
+_PLANNED_WITHIN = timedelta(hours=1)
 _WAIT_FOR_RULES_SECONDS = 2
 
 
@@ -58,6 +60,8 @@ class ListingLoop(Loop):
 
     def note_look_up(self, skus: Collection[str]) -> None:
         """Another loop has asked the catalog for these SKUs' products."""
+        if not skus:
+            return
         for sku in skus:
             self._matched_skus.put(sku)
         self.look_ups += 1
@@ -140,12 +144,20 @@ class CatalogLoop(Loop):
 
     def work(self) -> None:
         job = self.job
-        names = self._due()
-        if not (names and job.marketplace.catalog and job.stores.listings.baseline()):
+        catalog = job.marketplace.catalog
+        baseline = job.stores.listings.baseline()
+        if not (catalog and baseline):
             return
-        skus = job.marketplace.catalog.skus_under(names)
+        # The last run may have ended between finding a card's product and listing it.
+        if not self.has_worked:
+            last_planned_at = job.stores.listings.plan(baseline.plan_id).made_at
+            self._listings.note_look_up(catalog.skus_looked_up_since(last_planned_at - _PLANNED_WITHIN))
+        names = self._due()
+        if not names:
+            return
+        skus = catalog.skus_under(names)
         self._looked_up_at = self.clock.now()
-        job.marketplace.catalog.look_up_cards()
+        catalog.look_up_cards()
         self._listings.note_look_up(skus)
         # A job asks the catalog only once.
         self.close()

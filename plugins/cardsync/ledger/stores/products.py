@@ -63,6 +63,9 @@ class ProductStore(Store):
     def without_an_id(self) -> list[Product]:
         return self._where(products.c.product_id.is_(None))
 
+    def looked_up_since(self, moment: datetime) -> list[Product]:
+        return self._where(products.c.looked_up_at >= moment)
+
     def count_ids(self) -> int:
         ids = sa.func.count(products.c.product_id.distinct())
         return int(self._values(sa.select(ids).where(products.c.account == self.account))[0])

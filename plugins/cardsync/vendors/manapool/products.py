@@ -129,6 +129,9 @@ class Products:
     def awaiting_a_look_up(self) -> list[str]:
         return [each.listed_as for each in self.store.with_keys(self._due_for_a_look_up())]
 
+    def skus_looked_up_since(self, moment: datetime) -> set[str]:
+        return self.skus_under([each.listed_as for each in self.store.looked_up_since(moment)])
+
     def _due_for_a_look_up(self) -> list[str]:
         wanted = [each for each in self.store.without_an_id() if not is_tcgplayer_sku(each.key)]
         # In key order, the conditions of one printing share a request. Cards that were never asked for go first.
