@@ -12,7 +12,8 @@ from cardsync.ledger.stores import Stores
 from cardsync.ledger.stores.snapshots import Snapshot
 from cardsync.ledger.stores.stock import Hold
 from cardsync.stock.history import snapshots_near_the_sales
-from cardsync.stock.holds import held_units
+from cardsync.stock.holds import held_units, is_shown
+from cardsync.stock.lines import void_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,13 @@ class Counts:
 
     def held_units(self, hold: Hold) -> int:
         """The most units that the snapshot may count although they are sold."""
-        return held_units(hold, self.made(hold.sku))
+        made = self.made(hold.sku)
+        units = held_units(hold, made)
+        # An oversold card was refunded as missing. No file will take it off, so a copy that comes in is for sale.
+        if self.snapshot.format == "tcgplayer" and units > 0:
+            unshown = [each for each in hold.adjustments if not is_shown(each, made)]
+            units -= min(void_units(hold, unshown), units)
+        return units
 
     def made(self, sku: str) -> Span:
         """When the exports that have the SKU were made. If it isn't known which have it, the span of them all."""

@@ -19,6 +19,11 @@ def sold_at(hold: Hold) -> datetime:
     return hold.adjustments[0].happened_at
 
 
+def is_shown(adjustment: Adjustment, made: Span) -> bool:
+    """Whether an export of that time surely shows it."""
+    return adjustment.booked_at is not None and adjustment.booked_at < made.earliest
+
+
 def held_units(hold: Hold, made: Span) -> int:
     """The most units that an export of that time may count although they are sold.
 
@@ -29,8 +34,7 @@ def held_units(hold: Hold, made: Span) -> int:
     unsure = []
     only_from_us = True
     for adjustment in hold.adjustments:
-        is_shown = adjustment.booked_at is not None and adjustment.booked_at < made.earliest
-        if not is_shown:
+        if not is_shown(adjustment, made):
             unsure.append(adjustment)
         elif adjustment.booked_by not in _TOLD_BY_US:
             only_from_us = False

@@ -22,7 +22,7 @@ from cardsync.ledger.stores.import_files import ImportFile, ImportState
 from cardsync.ledger.stores.stock import BookedBy, Hold
 from cardsync.stock.holds import sold_at
 from cardsync.stock.import_bookings import take_up_import_file
-from cardsync.stock.lines import never_existed
+from cardsync.stock.lines import void_units
 from cardsync.stock.netting import ImportedSince, Netted, Unbooked, net
 from cardsync.stock.replay import catch_up, replay_journal
 from cardsync.stock.till_files import file_what_is_due
@@ -199,8 +199,6 @@ def _unbooked(stores: Stores) -> Iterator[Unbooked]:
         if not rows:
             continue
         taken = [each for each in rows if each.change < 0]
-        # A card that was added to the order after its shortage is a real one.
-        taken_before = [each for each in taken if hold.short_since and each.happened_at <= hold.short_since]
         yield Unbooked(
             hold.order_id,
             hold.sku,
@@ -210,7 +208,7 @@ def _unbooked(stores: Stores) -> Iterator[Unbooked]:
             is_final=hold.has_shipped or not (hold.to_ship or hold.in_doubt),
             was_lost_at_zero=_was_lost_at_zero(stores, hold, hold.short_since if hold.short else None),
             gone=min(max(hold.gone - hold.in_doubt, 0), -sum(each.change for each in taken)),
-            never_existed=min(never_existed(hold), -sum(each.change for each in taken_before)),
+            never_existed=void_units(hold, rows),
         )
 
 

@@ -6,10 +6,10 @@ Holds, the till's rows, write-backs, reserves, oversells, the pick list and the 
 A refund, a cancellation or a person's answer *names* a unit when it says that this card returns to stock, or stays out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from cardsync.ledger.stores.stock import Hold, Statement
+from cardsync.ledger.stores.stock import Adjustment, Hold, Statement
 from cardsync.listing import folded
 from cardsync.order import ENDED, LineState, Order
 
@@ -58,6 +58,15 @@ def line_states(order: Order, lines: Sequence[Line], said: Sequence[Statement]) 
 def never_existed(hold: Hold) -> int:
     """The oversold units that are known not to ship."""
     return min(hold.short, max(hold.gone - hold.in_doubt, 0))
+
+
+def void_units(hold: Hold, adjustments: Iterable[Adjustment]) -> int:
+    """How many of the units that these adjustments take never existed. TCGplayer's file leaves those out."""
+    if hold.short_since is None:
+        return 0
+    # A card that was added to the order after its shortage is a real one.
+    taken_before = [each for each in adjustments if each.change < 0 and each.happened_at <= hold.short_since]
+    return min(never_existed(hold), -sum(each.change for each in taken_before))
 
 
 def units_edited_off(hold: Hold, ordered: int, said: Sequence[Statement]) -> int:

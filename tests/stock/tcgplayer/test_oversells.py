@@ -127,6 +127,21 @@ def test_an_oversold_order_that_is_refunded_cancelled_and_returned_makes_no_card
     assert tcgplayer.counts["1"] == 5
 
 
+def test_a_trade_in_is_listed_at_once_after_an_oversold_copy_was_refunded_as_missing(morning, tcgplayer, shop):
+    order = shop.vendor.sell({"3": 1})
+    tcgplayer.counts["3"] = 0
+    shop.clock.sleep(60)
+    listed_after_an_export(tcgplayer, shop)
+    assert ("oversold", order) in shop.findings
+    refund_as_missing(shop, order, "3")
+
+    tcgplayer.counts["3"] = 2
+    assert listed_after_an_export(tcgplayer, shop)["3"] == 2
+    morning()
+    assert tcgplayer.counts["3"] == 2
+    assert listed_after_an_export(tcgplayer, shop)["3"] == 2
+
+
 def test_a_missing_card_takes_the_shortage_that_no_sync_has_seen(morning, tcgplayer, shop):
     order = shop.vendor.sell({"1": 5})
     shop.reconcile()

@@ -111,6 +111,9 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
         sale, *later = self.adjustments
         if later or self.released_at:
             return None
+        # An oversold card that was refunded as missing is in no export.
+        if self.short and self.gone:
+            return None
         if sale.booked_at or sale.change >= 0:
             return None
         return -sale.change
