@@ -16,6 +16,7 @@ from airflow.sdk.exceptions import (
 
 from cardsync import dry_run, stopping
 from cardsync.errors import CardsyncError, RetryLater, TemporaryError
+from cardsync.memory import fewer_collections
 from cardsync.provider.links import RunLink
 
 if TYPE_CHECKING:
@@ -114,6 +115,8 @@ class AccountOperator(TimeLimitedOperator):
         """Return ids, paths and counts for XCom. All that a retry needs is in the ledger."""
         raise NotImplementedError
 
+    # A task is a new process, and loading pandas would have the collector look through all of Airflow's objects.
+    @fewer_collections()
     def execute(self, context: Context) -> object:
         from cardsync.provider.runtime import open_job
 
